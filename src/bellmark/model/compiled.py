@@ -24,12 +24,13 @@ signed = cast("Callable[[Any], int]", np.int64)
 
 # Sums may be regrouped and fused, but infinities and NaN keep their meaning.
 _REGROUP = {"reassoc", "contract"}
+_KERNEL_PACKAGES = ("model", "planning", "worlds", "learning", "deep")
 
 
 @cache
 def _sources_digest() -> str:
-    sources = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
-    return hashlib.sha256(b"".join(sources)).hexdigest()
+    paths = (path for name in _KERNEL_PACKAGES for path in sorted((Path(__file__).parents[1] / name).rglob("*.py")))
+    return hashlib.sha256(b"".join(map(Path.read_bytes, paths))).hexdigest()
 
 
 class _CheckedCacheFile(IndexDataCacheFile):  # type: ignore[misc]
