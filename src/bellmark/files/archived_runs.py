@@ -11,7 +11,7 @@ from bellmark.learning.sources.spaces import Space
 from bellmark.storage.archives import Archive, damaged
 from bellmark.storage.labels import decode_labels, encode_labels
 
-KIND, VERSION = "run", 1
+KIND, VERSION = "run", 2
 _PLAIN = ("gamma", "max_episode_steps", "seed", "score_every", "environment", "own_code", "interrupted")
 
 
@@ -35,6 +35,8 @@ def to_archive(run: Run) -> Archive:
 
 def from_archive(archive: Archive) -> Run:
     metadata, memory = archive.metadata, _section(archive, "memory.")
+    if archive.version == 1:  # it also held a table that is made from the model
+        memory.pop("world.sampler.cells", None)
     try:
         agent = agent_class(metadata["agent"]["name"])(**metadata["agent"]["settings"])
         space: Any

@@ -13,7 +13,7 @@ Scalar = TypeVar("Scalar", bound=np.generic)
 EPS = float(np.finfo(np.float64).eps)
 
 
-def frozen(array: NDArray[Any], dtype: type[Scalar]) -> NDArray[Scalar]:
+def frozen(array: NDArray[Any], dtype: type[Scalar] | np.dtype[Scalar]) -> NDArray[Scalar]:
     """A contiguous, read-only view. Kernels are compiled per kind of array, so a model has only this kind."""
     view = np.ascontiguousarray(array, dtype).view()
     view.flags.writeable = False

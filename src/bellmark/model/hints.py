@@ -49,6 +49,24 @@ overload(either, jit_options=_INLINED, strict=False)(
 )
 
 
+def settled(number: int) -> int:
+    """The whole number, worked out just here: the compiler can neither put its load off nor turn its branch into a select."""
+    return number
+
+
+def _pin(_: Any, number: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = arguments[0].type
+        nothing = ir.InlineAsm(ir.FunctionType(kind, [kind]), "", "=r,0", side_effect=True)
+        return builder.call(nothing, arguments, attrs=("nounwind", "readnone"))
+
+    return number(number), generate
+
+
+_pinned = intrinsic(_pin)
+overload(settled, jit_options=_INLINED, strict=False)(lambda number: lambda number: _pinned(number))
+
+
 def short_loop() -> None:
     """In the body of a loop that runs only a few times: unrolling or vectorising it would cost more than it saves."""
 

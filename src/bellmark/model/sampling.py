@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from bellmark.model.arrays import Floats, Indices, frozen, offsets
 from bellmark.model.compiled import inline, kernel, signed, unsigned
 from bellmark.model.errors import BellmarkError
-from bellmark.model.hints import either
+from bellmark.model.hints import either, settled
 from bellmark.model.mdp import MDP
 from bellmark.model.methods import with_methods
 from bellmark.model.randomness import below
@@ -28,6 +28,9 @@ class Sampler(NamedTuple):
 
     def outcome(self, pair: int, bits: int) -> tuple[int, float, bool]:
         """The next state, the reward, and whether the episode has ended."""
+        if self.stride == 1:
+            cell = self.cells[unsigned(pair)]
+            return _arrival(self, signed(cell["successor"][0]), cell["reward"][0])
         if self.stride:
             return _split(self, signed(pair) * self.stride + below(bits, self.stride), bits)
         return _split(self, _cell(self, signed(pair), bits), bits)
@@ -46,10 +49,15 @@ def _cell(sampler: Sampler, row: int, bits: int) -> int:
 def _split(sampler: Sampler, position: int, bits: int) -> tuple[int, float, bool]:
     cell = sampler.cells[unsigned(position)]
     second = signed(bits & unsigned(0xFFFFFFFF)) >= cell["threshold"]
-    successor = either(second, signed(cell["successor"][1]), signed(cell["successor"][0]))
+    successor = either(second, settled(signed(cell["successor"][1])), settled(signed(cell["successor"][0])))
+    return _arrival(sampler, successor, cell["reward"][unsigned(second)])
+
+
+@inline
+def _arrival(sampler: Sampler, successor: int, reward: float) -> tuple[int, float, bool]:
     if successor >= sampler.size:
-        return successor - sampler.size, cell["reward"][unsigned(second)], True
-    return successor, cell["reward"][unsigned(second)], False
+        return settled(successor - sampler.size), reward, True
+    return successor, reward, False
 
 
 _samplers: WeakKeyDictionary[MDP, Sampler] = WeakKeyDictionary()
@@ -76,7 +84,7 @@ def sampler(mdp: MDP) -> Sampler:
         chances = mdp.start_probabilities[starts]
         shares[first[-2] :], cells["successor"][first[-2] :, 0] = chances / chances.sum(), starts
         _pair_off(first, shares, cells, np.empty(np.diff(first).max(), np.int64))
-        _samplers[mdp] = Sampler(frozen(first, np.uint32), cells, len(mdp.states), stride)
+        _samplers[mdp] = Sampler(frozen(first, np.uint32), frozen(cells, _CELL), len(mdp.states), stride)
     return _samplers[mdp]
 
 

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bellmark.model.arrays import EPS, Flags, Floats, Indices
-from bellmark.model.compiled import kernel, unsigned
+from bellmark.model.compiled import inline, kernel, signed, unsigned
+from bellmark.model.hints import short_loop
 from bellmark.planning.problem import NONE, Problem, span
 
 MAX_STATES = 1200
@@ -15,15 +16,20 @@ class Bench(NamedTuple):
     choice: Indices
     marked: Flags
     queue: Indices
-    place: Indices
+    place: Indices  # per state: its position in `queue`
+    group_size: Indices  # at the position where a group begins
+    low: Indices  # per state: NONE until it is reached; then the earliest of those `waiting` that it leads back to
+    waiting: Indices
+    path: Indices
+    cursor: Indices  # per state on the `path`: the outcome to go on from
     values: Floats
     matrix: Floats
 
 
 def new_bench(states: int, matrix_size: int) -> Bench:
-    choice, queue, place = np.full((3, states), NONE)
-    marked, values = np.zeros(states, np.bool_), np.empty(matrix_size)
-    return Bench(choice, marked, queue, place, values, np.empty((matrix_size, matrix_size + 2)))
+    choice, *lists = np.empty((8, states), np.int64)
+    matrix = np.empty((matrix_size, matrix_size + 2))
+    return Bench(choice, np.empty(states, np.bool_), *lists, np.zeros(states), matrix)  # type: ignore[call-arg]
 
 
 def eliminated_values(problem: Problem, choice: Indices) -> tuple[Floats, float]:
@@ -36,69 +42,113 @@ def eliminated_values(problem: Problem, choice: Indices) -> tuple[Floats, float]
     if len(states) > MAX_STATES:
         return np.zeros(problem.size), np.inf
     bench = new_bench(problem.size, len(states))._replace(choice=choice)
-    count, longest = reach(problem, states, bench), int(np.diff(problem.first_outcome).max())
+    count, longest = reach(problem, states, bench)[0], int(np.diff(problem.first_outcome).max())
     relative = (count + 4.0) ** 2 * (count + longest + 8) * EPS
     sizes = relative * np.abs(problem.reward) + (problem.noise if len(problem.noise) else 0.0)
     eliminate(problem.rewarded(-sizes), bench, count)
     bound = -1.01 * float(bench.values.min(initial=0.0))
     eliminate(problem, bench, count)
-    values = np.zeros(problem.size)
-    values[states] = bench.values
+    values = bench.values.copy()
     # Chances below 1e-308 would be lost, but only in episodes that are as long as these.
     eliminate(problem.rewarded(-np.ones(len(problem.reward))), bench, count)
     return values, bound if bench.values.min(initial=0.0) > -1e250 else np.inf
 
 
 @kernel
-def reach(problem: Problem, starts: Indices, bench: Bench) -> int:
-    """Number the states that the policy can reach, in `place` and `queue`. Returns how many there are."""
-    place, queue, head = bench.place, bench.queue, 0
-    place[:], count = NONE, len(starts)
-    for position in range(count):
-        place[starts[position]], queue[position] = position, starts[position]
-    while head < count:
-        pair = bench.choice[queue[head]]
-        head += 1
-        if pair != NONE:
-            for outcome in span(problem.first_outcome, pair):
-                successor = problem.successor[outcome]
-                if successor < len(place) and place[successor] == NONE:
-                    place[successor], queue[count] = count, successor
-                    count += 1
-    return count
+def reach(problem: Problem, starts: Indices, bench: Bench) -> tuple[int, int]:
+    """List the states that the policy can reach in `queue`, by groups that lead to each other (Tarjan, 1972).
+
+    A group comes after all that it leads to. Returns the number of states, and of those in the largest group.
+    """
+    low, waiting, path = bench.low, bench.waiting, bench.path
+    low[:] = NONE
+    count = largest = held = depth = 0
+    for start in starts:
+        entered = signed(start) if low[start] == NONE else NONE
+        while entered != NONE or depth > 0:
+            if entered != NONE:
+                low[unsigned(entered)], bench.cursor[unsigned(entered)] = held, 0
+                waiting[unsigned(held)] = path[unsigned(depth)] = entered
+                held, depth = held + 1, depth + 1
+            state = path[unsigned(depth - 1)]
+            entered = _next_unseen(problem, bench, unsigned(state))
+            if entered == NONE:
+                depth -= 1
+                if waiting[unsigned(low[unsigned(state)])] == state:
+                    members = held - low[unsigned(state)]
+                    bench.group_size[unsigned(count)], largest = members, max(largest, members)
+                    for _ in range(members):
+                        short_loop()
+                        held -= 1
+                        member = unsigned(waiting[unsigned(held)])
+                        low[member], bench.place[member], bench.queue[unsigned(count)] = len(low), count, member
+                        count += 1
+    return count, largest
+
+
+@inline
+def _next_unseen(problem: Problem, bench: Bench, state: int) -> int:
+    """Go on through the state's successors, lowering its `low` by theirs, up to one that has not been reached."""
+    pair, low = bench.choice[state], bench.low
+    if pair != NONE:
+        resumed = max(bench.cursor[state], signed(problem.first_outcome[unsigned(pair)]))
+        for outcome in range(unsigned(resumed), unsigned(problem.first_outcome[unsigned(pair + 1)])):
+            successor = problem.successor[outcome]
+            if successor < len(low):
+                if low[successor] == NONE:
+                    bench.cursor[state] = outcome
+                    return signed(successor)
+                low[state] = min(low[state], low[successor])
+    return NONE
 
 
 @kernel
 def eliminate(problem: Problem, bench: Bench, count: int) -> None:
-    """Grassmann, Taksar and Heyman's elimination, over the states that `reach` has numbered.
+    """Find the `values` of the states that `reach` has listed. The matrix must hold the largest group."""
+    first = 0
+    while first < count:
+        _eliminate_group(problem, bench, unsigned(first), unsigned(bench.group_size[first]))
+        first += bench.group_size[first]
 
-    Each row ends up as the chances of moving to later states, then of ending, then the reward on the way.
+
+@inline
+def _eliminate_group(problem: Problem, bench: Bench, first: int, count: int) -> None:
+    """Grassmann, Taksar and Heyman's elimination.
+
+    Each row ends up as the chances of moving to later states, then of leaving the group, then the reward on the way.
     """
-    ending, reward = unsigned(count), unsigned(count + 1)
-    for row in range(ending):
-        own, pair = bench.matrix[row], bench.choice[bench.queue[row]]
-        own[: count + 2] = 0.0
+    leaving, reward, one = count, count + unsigned(1), unsigned(1)
+    for row in range(count):
+        own, pair = bench.matrix[row], bench.choice[unsigned(bench.queue[first + row])]
+        for column in range(count):
+            own[column] = 0.0
+        away, earned = 1.0 - problem.gamma, 0.0 if pair == NONE else problem.reward[unsigned(pair)]
         if pair != NONE:
-            own[ending], own[reward] = 1.0 - problem.gamma, problem.reward[pair]
             for outcome in span(problem.first_outcome, pair):
-                successor = problem.successor[outcome]
-                column = unsigned(bench.place[successor]) if successor < len(bench.place) else ending
-                own[column] += problem.gamma * problem.probability[outcome]
+                successor, chance = problem.successor[outcome], problem.gamma * problem.probability[outcome]
+                if successor >= len(bench.place):
+                    away += chance
+                elif unsigned(bench.place[successor]) >= first:
+                    own[unsigned(bench.place[successor]) - first] += chance
+                elif chance > 0:
+                    away, earned = away + chance, earned + chance * bench.values[successor]
+        own[leaving], own[reward] = away, earned
         for earlier in range(row):
             share = own[earlier]
             if share > 0:
-                for column in range(earlier + unsigned(1), unsigned(count + 2)):
+                for column in range(earlier + one, reward + one):
                     own[column] += share * bench.matrix[earlier, column]
         away = 0.0
-        for column in range(row + unsigned(1), reward):
+        for column in range(row + one, reward):
             away += own[column]
         if away == 0:  # a closed loop, which idles or loses without end
-            own[ending], own[reward], away = 1.0, -np.inf if own[reward] < 0 else 0.0, 1.0
-        for column in range(row + unsigned(1), unsigned(count + 2)):
+            own[leaving], own[reward], away = 1.0, -np.inf if own[reward] < 0 else 0.0, 1.0
+        for column in range(row + one, reward + one):
             own[column] /= away
-    for row in range(count - 1, -1, -1):
+    for back in range(count):
+        row = count - one - back
         value = bench.matrix[row, reward]
-        for column in range(unsigned(row + 1), ending):
+        for column in range(row + one, count):
             if bench.matrix[row, column] > 0:
-                value += bench.matrix[row, column] * bench.values[column]
-        bench.values[row] = value
+                value += bench.matrix[row, column] * bench.values[unsigned(bench.queue[first + column])]
+        bench.values[unsigned(bench.queue[first + row])] = value

@@ -1,7 +1,7 @@
 """The greedy policy of action values, and what it loses. Compiled, as a learning curve asks for it again and again."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary, proxy
 
 import numpy as np
@@ -17,7 +17,16 @@ from bellmark.planning.problem import NONE, Problem, span
 from bellmark.planning.solver import return_optimum
 
 SMALL = 600
-"""Up to this many states, a policy is evaluated by plain elimination, with no call back into Python."""
+"""Where no more states than this lead to each other, a policy is evaluated by plain elimination, with no call back into Python."""
+
+
+class _Mark(NamedTuple):
+    """What the optimum earns from each start, to within `error`."""
+
+    starts: Indices
+    chances: Floats
+    best: Floats
+    error: float
 
 
 class Judge:
@@ -42,25 +51,21 @@ class Judge:
 
     def gaps(self, tables: Floats, preferred: Floats) -> Floats:
         """What the greedy policy of each row loses against the optimum, averaged over the start."""
-        best, error = self.optimum.values[self.starts], self.optimum.bound
-        earned, size = np.empty((len(tables), len(self.starts))), self.problem.size
-        if size <= SMALL:
-            _evaluate_all(
-                self.problem, self.graph, tables, preferred, self.starts, new_bench(self.problem.size, size), earned
-            )
-        else:
-            for row, q in enumerate(tables):
-                earned[row], bound = self._evaluate(self.choice(q, preferred))
-                error = max(error, self.optimum.bound + bound)
-        with np.errstate(invalid="ignore"):
-            losses = best - earned
-        losses[~(losses > error + 1e-12 * np.abs(best))] = 0.0  # also where both are −∞
-        return losses @ self.mdp.start_probabilities[self.starts]
+        bench, gaps, row = new_bench(self.problem.size, min(self.problem.size, SMALL)), np.empty(len(tables)), 0
+        arguments = (self.problem, self.graph, tables, preferred, self._mark, bench, gaps)
+        while (row := _score(*arguments, row)) < len(tables):
+            bench.values[self.starts], bound = self._evaluate(np.where(bench.low == NONE, NONE, bench.choice))
+            gaps[row] = _loss(self._mark._replace(error=self._mark.error + bound), bench.values)
+            row += 1
+        return gaps
+
+    @cached_property
+    def _mark(self) -> _Mark:
+        best, chances = self.optimum.values[self.starts], self.mdp.start_probabilities[self.starts]
+        return _Mark(self.starts, chances, best, float(self.optimum.bound))
 
     def _evaluate(self, choice: Indices) -> tuple[Floats | float, float]:
-        bench = new_bench(self.problem.size, 0)._replace(choice=choice)
-        reach(self.problem, self.starts, bench)
-        chain, request = self.problem.following(np.where(bench.place == NONE, NONE, choice)), Request()
+        chain, request = self.problem.following(choice), Request()
         while True:
             try:
                 answer = return_optimum(chain, self.mdp.states, request)
@@ -137,17 +142,32 @@ def _makes_headway(problem: Problem, q: Floats, bench: Bench, state: int, switch
 
 
 @kernel
-def _evaluate_all(
+def _score(
     problem: Problem,
     graph: Predecessors,
     tables: Floats,
     preferred: Floats,
-    starts: Indices,
+    mark: _Mark,
     bench: Bench,
-    earned: Floats,
-) -> None:
-    for row in range(len(tables)):
+    gaps: Floats,
+    first: int,
+) -> int:
+    """Fill in `gaps` from row `first` on. Stops at a row whose policy is too tangled for the bench, and returns it."""
+    for row in range(first, len(tables)):
         _choose(problem, graph, tables[row], preferred, bench)
-        eliminate(problem, bench, reach(problem, starts, bench))
-        for position in range(len(starts)):
-            earned[row, position] = bench.values[position]
+        count, largest = reach(problem, mark.starts, bench)
+        if largest > len(bench.matrix):
+            return row
+        eliminate(problem, bench, count)
+        gaps[row] = _loss(mark, bench.values)
+    return len(tables)
+
+
+@kernel
+def _loss(mark: _Mark, values: Floats) -> float:
+    total = 0.0
+    for position in range(len(mark.starts)):
+        loss = mark.best[position] - values[mark.starts[position]]
+        if loss > mark.error + 1e-12 * abs(mark.best[position]):  # not where both are −∞
+            total += mark.chances[position] * loss
+    return total

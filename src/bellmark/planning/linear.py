@@ -40,7 +40,7 @@ class LinearSystems:
         problem = self.problem
         if problem.size <= DENSE_SIZE:  # not by LAPACK, whose threads are a hundred times slower on a busy machine
             bench = new_bench(problem.size, problem.size)._replace(choice=choice)
-            count = reach(problem, np.arange(problem.size), bench)
+            count, _ = reach(problem, np.arange(problem.size), bench)
             eliminate(problem.rewarded(right.repeat(np.diff(problem.first_pair))), bench, count)
             return bench.values
         if (width := _bandwidth(problem, choice, self._place)) <= _NARROW_BAND:

@@ -62,6 +62,21 @@ def leader(values: Floats) -> tuple[int, bool]:
 
 
 @inline
+def _any_like(values: Floats, best: float, bits: int) -> int:
+    """One of the positions that hold `best`, each as likely as the others."""
+    ties = 0
+    for other in range(unsigned(len(values))):
+        short_loop()
+        ties += values[other] == best
+    passed, choice = below(bits, ties), 0
+    for other in range(unsigned(len(values) - 1)):
+        short_loop()
+        passed -= values[other] == best
+        choice += passed >= 0
+    return choice
+
+
+@inline
 def level(curve: Curve, mind: Mind, state: int) -> float:
     return curve.at(mind.clock["steps"], mind.clock["episodes"], mind.state_visits[unsigned(state)])
 
@@ -76,9 +91,11 @@ class Greedy(NamedTuple):
             return below(bits, mind.layout.width(state))
         values = outlook(mind, state).values
         choice, tied = leader(values)
-        if tied:
+        if not tied:
+            return choice
+        if len(mind.policy):
             return sample(_best_chances(mind, state, values, 0.0).values, fraction(bits >> unsigned(32)))
-        return choice
+        return _any_like(values, values[unsigned(choice)], bits)
 
     def chances(self, mind: Mind, state: int) -> Row:
         return _best_chances(mind, state, outlook(mind, state).values, level(self.epsilon, mind, state))
