@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from functools import cache
 from inspect import Parameter, Signature, isfunction
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core.errors import NumbaError
 from numba.core.typing.templates import make_overload_method_template
 from numba.extending import infer_getattr, overload
@@ -67,10 +68,10 @@ def bind(kernel: Function, *arguments: Any) -> Function:
     That saves microseconds a call. It also tells apart two classes of the same name, which Numba's own look does not.
     """
     kinds = tuple(map(_kind, arguments))
-    if (kernel, kinds) not in _bound:
+    if (bound := _bound.get((kernel, kinds))) is None:
         dispatcher: Any = kernel if all(map(_is_ours, kinds)) else uncached(kernel)
         try:
-            _bound[kernel, kinds] = dispatcher.compile(tuple(map(numba.typeof, arguments)))
+            bound = _bound[kernel, kinds] = dispatcher.compile(tuple(map(numba.typeof, arguments)))
         except NumbaError as error:
             if dispatcher is kernel:
                 raise
@@ -78,8 +79,7 @@ def bind(kernel: Function, *arguments: Any) -> Function:
                 "Your function could not be compiled. Keep to numbers, loops and NumPy arrays; the error above this "
                 "one shows the line."
             ) from error
-    bound: Function = _bound[kernel, kinds]
-    return bound
+    return cast("Function", bound)
 
 
 _bound: dict[Any, Any] = {}
@@ -88,8 +88,9 @@ _bound: dict[Any, Any] = {}
 def _kind(value: Any) -> Any:
     if isinstance(value, tuple):
         return (type(value), *map(_kind, value))
-    flags = getattr(value, "flags", None)
-    return type(value) if flags is None else (value.dtype, value.ndim, flags.writeable, flags.c_contiguous)
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.ndim, value.flags.writeable, value.flags.c_contiguous
+    return value.dtype if isinstance(value, np.void) else type(value)
 
 
 @cache

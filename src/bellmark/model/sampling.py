@@ -25,12 +25,13 @@ class Sampler(NamedTuple):
     cells: NDArray[np.void]
     size: int
     stride: int  # the cells of every pair, which spares each step a look-up; 0 if their numbers differ
+    successor: Indices  # these two serve where nothing is left to chance, as they fit in a nearer cache
+    reward: Floats
 
     def outcome(self, pair: int, bits: int) -> tuple[int, float, bool]:
         """The next state, the reward, and whether the episode has ended."""
         if self.stride == 1:
-            cell = self.cells[unsigned(pair)]
-            return _arrival(self, signed(cell["successor"][0]), cell["reward"][0])
+            return _arrival(self, signed(self.successor[unsigned(pair)]), self.reward[unsigned(pair)])
         if self.stride:
             return _split(self, signed(pair) * self.stride + below(bits, self.stride), bits)
         return _split(self, _cell(self, signed(pair), bits), bits)
@@ -84,7 +85,8 @@ def sampler(mdp: MDP) -> Sampler:
         chances = mdp.start_probabilities[starts]
         shares[first[-2] :], cells["successor"][first[-2] :, 0] = chances / chances.sum(), starts
         _pair_off(first, shares, cells, np.empty(np.diff(first).max(), np.int64))
-        _samplers[mdp] = Sampler(frozen(first, np.uint32), frozen(cells, _CELL), len(mdp.states), stride)
+        tables = frozen(first, np.uint32), frozen(cells, _CELL)
+        _samplers[mdp] = Sampler(*tables, len(mdp.states), stride, given.successor, given.reward)
     return _samplers[mdp]
 
 

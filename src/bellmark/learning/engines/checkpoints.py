@@ -1,5 +1,8 @@
 """When to score a learner, and the scores so far."""
 
+from functools import lru_cache
+from typing import NamedTuple
+
 import numpy as np
 
 from bellmark.learning.results.scoring import Scorer
@@ -15,6 +18,23 @@ def spacing(mdp: MDP) -> int:
     return max(size * size // 8, 10) if size <= SMALL else 100 * len(mdp.dynamics.successor)
 
 
+class _Pace(NamedTuple):
+    least_gap: int
+    growth: int
+
+    def after(self, step: int) -> int:
+        return step + max(self.least_gap, step // self.growth)
+
+
+@lru_cache(16)  # every seed of a study asks the same
+def _plan(pace: _Pace, step: int, until: int, most: int) -> tuple[tuple[int, ...], int]:
+    due = list[int]()
+    while step <= until and len(due) < most:
+        due.append(step)
+        step = pace.after(step)
+    return tuple(due), min(until, step - 1)
+
+
 class Checkpoints:
     """They lie a fixed number of steps apart, or a fixed share of all steps so far if that is more.
 
@@ -22,30 +42,22 @@ class Checkpoints:
     """
 
     def __init__(self, scorer: Scorer | None, every: int | None) -> None:
-        self._scorer, self._growth = scorer, 200 if every else 4
-        self._least_gap = UNLIMITED if scorer is None else every or spacing(scorer.mdp)
-        self._next = self._least_gap
+        self._scorer, self._next = scorer, UNLIMITED if scorer is None else every or spacing(scorer.mdp)
+        self._pace = _Pace(self._next, 200 if every else 4)
         self.rows: Floats = np.empty((0, 3))
         """The step, the gap and the error."""
 
     def restore(self, rows: Floats, steps: int) -> None:
         self.rows = rows
         while self._next <= steps:
-            self._next = self._after(self._next)
+            self._next = self._pace.after(self._next)
 
-    def plan(self, until: int, most: int) -> tuple[list[int], int]:
+    def plan(self, until: int, most: int) -> tuple[tuple[int, ...], int]:
         """At most `most` checkpoints up to `until`, and how far one can go without passing over another."""
-        due, step = list[int](), self._next
-        while step <= until and len(due) < most:
-            due.append(step)
-            step = self._after(step)
-        return due, min(until, step - 1)
+        return _plan(self._pace, self._next, until, most)
 
-    def score(self, steps: list[int], weights: Floats) -> None:
+    def score(self, steps: tuple[int, ...], weights: Floats) -> None:
         """`weights` has a row for each of `steps`."""
         if self._scorer and steps:
             self.rows = np.vstack([self.rows, np.column_stack([steps, self._scorer.scores(weights)])])
-            self._next = self._after(steps[-1])
-
-    def _after(self, step: int) -> int:
-        return step + max(self._least_gap, step // self._growth)
+            self._next = self._pace.after(steps[-1])

@@ -121,7 +121,7 @@ class TableLearner:
         self._get_ready(until - int(self.clock["steps"]))
         copies, before = np.empty((len(due), len(self.mind.store.weights))), self._counts()
         try:
-            reached = self.source.advance(self.mind, journal, np.array([*due, until]), episodes, copies)
+            reached = self.source.advance(self.mind, journal, np.array((*due, until)), episodes, copies)
         finally:  # an environment may raise at any step
             self._record(journal, *before)
         self._settle(due[:reached], copies[:reached])
@@ -149,7 +149,7 @@ class TableLearner:
         if self._recorded is not None and journal is not None:
             self._recorded.append(recorded_rows(journal.step, self.mind, steps_before, episodes_before))
 
-    def _settle(self, due: list[int], copies: Floats) -> None:
+    def _settle(self, due: tuple[int, ...], copies: Floats) -> None:
         check_health(self.mind, self.agent, self.source, self._initial_size)
         self._checkpoints.score(due, copies)
         if self.clock["steps"] == self._refit_due:
@@ -189,7 +189,7 @@ class TableLearner:
         if isinstance(self.agent, DynaQ | ModelBased):
             outcomes = getattr(self.mind.rule, "counts", self.mind.rule).used[0] + self.source.new_outcomes(steps)
         if states > state_room or outcomes > self._outcome_room:
-            known = dict(memory(self.mind))
+            known = memory(self.mind)
             self._rebuild(state_room if states <= state_room else 2 * states, max(2 * outcomes, self._outcome_room))
             self._fill(known)
 
@@ -202,7 +202,7 @@ class TableLearner:
                 array[: len(known[name])] = known[name]
 
     def _memory(self) -> dict[str, NDArray[Any]]:
-        return dict([*memory(self.mind), *memory(self.source.world, "world")])
+        return memory(self.mind) | memory(self.source.world, "world.")
 
     def restore(self, run: Run) -> None:
         self.source.adopt(run)

@@ -49,8 +49,8 @@ def highest(values: Floats) -> float:
 
 
 @inline
-def leader(values: Floats) -> tuple[int, bool]:
-    """The position of the highest value, and whether another equals it."""
+def leader(values: Floats) -> tuple[int, float, bool]:
+    """The position of the highest value, that value, and whether another equals it."""
     best, choice, second = values[0], unsigned(0), -math.inf
     for other in range(unsigned(1), unsigned(len(values))):
         short_loop()
@@ -58,7 +58,7 @@ def leader(values: Floats) -> tuple[int, bool]:
         lesser = either(value < best, value, best)
         second = either(lesser > second, lesser, second)
         choice, best = either(value > best, other, choice), either(value > best, value, best)
-    return signed(choice), second == best
+    return signed(choice), best, second == best
 
 
 @inline
@@ -90,12 +90,12 @@ class Greedy(NamedTuple):
         if fraction(bits) < level(self.epsilon, mind, state):
             return below(bits, mind.layout.width(state))
         values = outlook(mind, state).values
-        choice, tied = leader(values)
+        choice, best, tied = leader(values)
         if not tied:
             return choice
         if len(mind.policy):
             return sample(_best_chances(mind, state, values, 0.0).values, fraction(bits >> unsigned(32)))
-        return _any_like(values, values[unsigned(choice)], bits)
+        return _any_like(values, best, bits)
 
     def chances(self, mind: Mind, state: int) -> Row:
         return _best_chances(mind, state, outlook(mind, state).values, level(self.epsilon, mind, state))

@@ -4,7 +4,6 @@ A state is a row of the layout. Each of its available actions has a key, which n
 choice, which is its position among those of the state.
 """
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +18,7 @@ from bellmark.model.methods import with_methods
 from bellmark.model.randomness import Stream
 
 NONE = -1
+_UNLEARNED = frozenset(["habits", "explorer", "sampler", "scratch", "rules"])
 
 CLOCK = np.dtype(
     [(name, np.int64) for name in ("steps", "episodes", "episode_steps", "state", "pending", "returns_kept")]
@@ -112,14 +112,17 @@ class Mind(NamedTuple):
     returns: Floats  # per run of episodes: their summed return, and the step on which the last one ended
 
 
-def memory(part: Any, name: str = "") -> Iterator[tuple[str, NDArray[Any]]]:
-    """Every array in `part` that learning writes to, by a dotted name. Writing to one writes to `part`."""
-    if isinstance(part, np.void):
-        yield name, part.base  # type: ignore[misc]
-    elif isinstance(part, np.ndarray):
-        if part.flags.writeable:
-            yield name, part
-    elif isinstance(part, tuple):
-        for field, member in zip(getattr(part, "_fields", ()), part, strict=False):
-            if field not in ("scratch", "rules"):
-                yield from memory(member, f"{name}.{field}".lstrip("."))
+def memory(part: Any, prefix: str = "") -> dict[str, NDArray[Any]]:
+    """Every array in a named tuple that learning writes to, by a dotted name. Writing to one writes to `part`."""
+    found = {}
+    for field, member in zip(getattr(part, "_fields", ()), part or (), strict=False):
+        if field in _UNLEARNED:
+            continue
+        if isinstance(member, np.ndarray):
+            if member.flags.writeable:
+                found[prefix + field] = member
+        elif isinstance(member, tuple):
+            found |= memory(member, f"{prefix}{field}.")
+        elif isinstance(member, np.void):
+            found[prefix + field] = member.base  # type: ignore[assignment]
+    return found

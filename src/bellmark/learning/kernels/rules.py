@@ -172,14 +172,14 @@ class Double(NamedTuple):
 @inline
 def _second_opinion(mind: Mind, state: int, own: Table, other: Table) -> float:
     values = mind.layout.row(own, state, mind.scratch[0]).values
-    choice, tied = leader(values)
+    choice, best, tied = leader(values)
     if not tied:
         return other.value(mind.layout.key(state, choice))
     # Tied actions share the verdict: in the mean, that is breaking the tie at random.
     total = ties = 0.0
     for rival in range(len(values)):
         short_loop()
-        if values[rival] == values[choice]:
+        if values[rival] == best:
             total, ties = total + other.value(mind.layout.key(state, rival)), ties + 1
     return total / ties
 
