@@ -43,7 +43,7 @@ class Stream(NamedTuple):
 
 
 def new_stream(source: np.random.Generator) -> Stream:
-    return Stream(source.integers(2**64, size=1, dtype=np.uint64))
+    return Stream(source.bit_generator.random_raw(1))
 
 
 @inline

@@ -15,6 +15,7 @@ MAX_STATES = 1200
 class Bench(NamedTuple):
     choice: Indices
     marked: Flags
+    earlier: Indices  # the choice before this one
     queue: Indices
     place: Indices  # per state: its position in `queue`
     group_size: Indices  # at the position where a group begins
@@ -27,7 +28,7 @@ class Bench(NamedTuple):
 
 
 def new_bench(states: int, matrix_size: int) -> Bench:
-    choice, *lists = np.empty((8, states), np.int64)
+    choice, *lists = np.empty((9, states), np.int64)
     matrix = np.empty((matrix_size, matrix_size + 2))
     return Bench(choice, np.empty(states, np.bool_), *lists, np.zeros(states), matrix)  # type: ignore[call-arg]
 

@@ -86,8 +86,10 @@ def judge(mdp: MDP) -> Judge:
 
 
 @kernel
-def _choose(problem: Problem, graph: Predecessors, q: Floats, preferred: Floats, bench: Bench) -> None:
+def _choose(problem: Problem, graph: Predecessors, q: Floats, preferred: Floats, bench: Bench) -> bool:
+    """Returns whether that changed any choice on the bench."""
     for state in range(len(bench.choice)):
+        bench.earlier[state] = bench.choice[state]
         best, rank, chosen = -np.inf, -1.0, NONE
         for pair in span(problem.first_pair, state):
             if q[pair] >= best:
@@ -98,6 +100,10 @@ def _choose(problem: Problem, graph: Predecessors, q: Floats, preferred: Floats,
         bench.choice[state] = chosen
     if problem.gamma == 1:
         _leave_idle_loops(problem, graph, q, bench)
+    changed = False
+    for state in range(len(bench.choice)):
+        changed |= bench.choice[state] != bench.earlier[state]
+    return changed
 
 
 @inline
@@ -154,7 +160,9 @@ def _score(
 ) -> int:
     """Fill in `gaps` from row `first` on. Stops at a row whose policy is too tangled for the bench, and returns it."""
     for row in range(first, len(tables)):
-        _choose(problem, graph, tables[row], preferred, bench)
+        if not _choose(problem, graph, tables[row], preferred, bench) and row > first:
+            gaps[row] = gaps[row - 1]
+            continue
         count, largest = reach(problem, mark.starts, bench)
         if largest > len(bench.matrix):
             return row

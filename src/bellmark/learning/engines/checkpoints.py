@@ -59,5 +59,7 @@ class Checkpoints:
     def score(self, steps: tuple[int, ...], weights: Floats) -> None:
         """`weights` has a row for each of `steps`."""
         if self._scorer and steps:
-            self.rows = np.vstack([self.rows, np.column_stack([steps, self._scorer.scores(weights)])])
+            rows = np.empty((len(steps), 3))
+            rows[:, 0], rows[:, 1:] = steps, self._scorer.scores(weights)
+            self.rows = np.concatenate([self.rows, rows])
             self._next = self._pace.after(steps[-1])
