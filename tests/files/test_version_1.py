@@ -8,9 +8,9 @@ import json
 
 import numpy as np
 import pytest
+from saved_cases import FIXTURES, RUNS, STEPS, contents, learned
 
 import bellmark as bm
-from saved_cases import FIXTURES, RUNS, STEPS, contents, learned
 
 
 def rows(mdp):

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from learning_cases import STEADY, table, tangle
 
 import bellmark as bm
+from bellmark.planning.greedy import judge
 
 
 def loss(mdp, run):
@@ -76,3 +77,22 @@ def test_costs_are_rewards_with_the_sign_turned():
         np.testing.assert_array_equal(getattr(charged, name), -getattr(paid, name))
     assert charged.policy == paid.policy
     assert charged.gap == paid.gap > 0
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(st.integers(0, 10**6), st.integers(1, 40), st.integers(1, 3))
+def test_gaps_of_many_tables_match_a_dense_solve(seed, size, fan):
+    """Sparse moves give chains of groups of all sizes; repeated tables are scored once."""
+    rng, moves = np.random.default_rng(seed), np.zeros((size, 2, size))
+    np.add.at(moves, (*np.indices((size, 2, fan))[:2], rng.integers(size, size=(size, 2, fan))), 1 / fan)
+    rewards, states = rng.normal(size=(size, 2)), np.arange(size)
+    start = dict.fromkeys({0, size // 2}, 1 / len({0, size // 2}))
+    mdp = bm.MDP.from_arrays(moves, rewards, layout="state_first", gamma=0.9, start=start)
+    tables = rng.normal(size=(3, size, 2))[[0, 0, 1, 2, 2, 0]]
+    earned = [np.linalg.solve(np.eye(size) - 0.9 * moves[states, at], rewards[states, at]) for at in tables.argmax(2)]
+    expected = (bm.solve(mdp, tol=1e-9).values - earned) @ mdp.start_probabilities
+    assert judge(mdp).gaps(tables.reshape(6, -1), np.empty(0)) == pytest.approx(expected, abs=1e-5)
+
+
+def test_a_run_does_not_carry_the_models_sampling_table():
+    assert not [name for name in bm.learn(bm.world("lecture"), steps=10).memory if "sampler" in name]

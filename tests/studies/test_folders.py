@@ -1,9 +1,16 @@
+import shutil
+from pathlib import Path
+
 import gymnasium
+import numpy as np
+import pandas as pd
 import pytest
 from study_cases import Fragile, assert_same, two_choices
 
 import bellmark as bm
+from bellmark.studies import folders
 from bellmark.studies.fingerprints import fingerprint
+from bellmark.studies.plans import Plan
 
 QUESTION = {"problems": "lecture", "agents": ["q-learning", "sarsa"], "steps": 500, "seeds": 6, "rng": 0}
 
@@ -104,3 +111,29 @@ def test_what_cannot_be_looked_into_is_never_reused():
     opaque = (number for number in range(3))
     with pytest.warns(UserWarning, match="not reused"):
         assert fingerprint(opaque) != fingerprint(opaque)
+
+
+def test_runs_of_another_bellmark_are_taken_over_only_if_they_can_be_repeated(tmp_path, monkeypatch):
+    whole = bm.compare(**QUESTION, folder=tmp_path)
+    monkeypatch.setattr(folders, "library_digest", lambda: "a later one that learns alike")
+    longer = bm.compare(**QUESTION | {"seeds": 8}, folder=tmp_path)
+    assert longer.reused == 12
+    assert_same(longer, bm.compare(**QUESTION | {"seeds": 8}))
+
+    monkeypatch.setattr(folders, "library_digest", lambda: "a later one that learns otherwise")
+    monkeypatch.setattr(Plan, "first_seed", 77)
+    changed = bm.compare(**QUESTION, folder=tmp_path)
+    assert changed.reused == 0
+    assert not np.array_equal(changed.measured, whole.measured, equal_nan=True)
+
+
+def test_a_folder_of_format_1_is_taken_over_whole(tmp_path, monkeypatch):
+    saved = Path(__file__).parents[1] / "fixtures" / "version-1"
+    libraries = {"python": "3.11.7", "numpy": "2.4.6", "scipy": "1.17.1", "numba": "0.68.1", "gymnasium": "1.4.0"}
+    monkeypatch.setattr(folders, "versions", lambda: {"bellmark": "later", **libraries, "jax": "0.10.2"})
+    shutil.copytree(saved / "study-folder", tmp_path, dirs_exist_ok=True)
+    question = bm.read_study(saved / "study.toml")
+    for _ in range(2):
+        study = bm.compare(**question, folder=tmp_path)
+        assert study.reused == study.plan.runs == 18
+        assert study.to_frame()["gap"].tolist() == pytest.approx(pd.read_csv(saved / "study-runs.csv")["gap"].tolist())

@@ -50,7 +50,7 @@ overload(either, jit_options=_INLINED, strict=False)(
 
 
 def settled(number: int) -> int:
-    """The whole number, worked out just here: the compiler can neither put its load off nor turn its branch into a select."""
+    """The same whole number, pinned: the compiler can neither put off its load nor flatten the branch it is in."""
     return number
 
 

@@ -9,50 +9,87 @@ import numpy as np
 from bellmark.model.arrays import Floats, Indices
 from bellmark.model.errors import BellmarkError
 from bellmark.storage.archives import Archive, read_archive, write_archive
-from bellmark.studies.batches import FAILED, Batch, Task
+from bellmark.studies.batches import FAILED, FINISHED, MISSING, Batch, Task, failed_batch, run_batch
 from bellmark.studies.fingerprints import fingerprint, library_digest, versions
 from bellmark.studies.plans import Plan
 
-VERSION = 1
+VERSION = 2
 _SEED, _BATCH, _SEED_FILE = "study seed", "study batch", "seed.npz"
+_SOURCE_OF_VERSION_1 = "bcd5d873cb04a4abce3aaac81581089d0b9e1340f6be66d4d74fedfd1e2104d4"
+
+Maker = tuple[str, dict[str, str]]
+"""The digest of Bellmark's source, and the versions of it and its libraries."""
 
 
 def stored_rng(path: str | os.PathLike[str]) -> int | None:
     """The seed of the study that last used the folder, so that one that gave none still goes on."""
-    with suppress(BellmarkError, KeyError, TypeError):
+    with suppress(BellmarkError, KeyError, TypeError, ValueError):
         return int(read_archive(Path(path).expanduser() / _SEED_FILE, {_SEED: VERSION}).metadata["rng"])
     return None
+
+
+def _stored_makers(root: Path) -> list[Maker]:
+    with suppress(BellmarkError, KeyError, TypeError, ValueError):
+        _, version, facts, _ = read_archive(root / _SEED_FILE, {_SEED: VERSION})
+        if version == 1:
+            return [(_SOURCE_OF_VERSION_1, versions() | {"bellmark": "0.1.0"})]
+        return [(str(digest), dict(libraries)) for digest, libraries in facts["makers"]]
+    return []
 
 
 class Folder:
     def __init__(self, path: str | os.PathLike[str], plan: Plan) -> None:
         self._root, self._plan = Path(path).expanduser(), plan
         self._make(self._root)
-        write_archive(self._root / _SEED_FILE, Archive(_SEED, VERSION, {"rng": plan.rng}, {}))
-        shared = (library_digest(), versions(), plan.steps, plan.score_every, plan.rng)
+        own = library_digest(), versions()
+        makers = [own, *(maker for maker in _stored_makers(self._root) if maker != own)]
+        write_archive(self._root / _SEED_FILE, Archive(_SEED, VERSION, {"rng": plan.rng, "makers": makers}, {}))
         problems = {name: fingerprint(problem) for name, problem in plan.problems.items()}
         agents = {entry.label: fingerprint(entry.agent) for entry in plan.entries}
-        self._keys = [fingerprint((shared, problems[name], agents[entry.label])) for name, entry in plan.cells]
+        terms = [(*maker, plan.steps, plan.score_every, plan.rng) for maker in makers]
+        self._keys = [
+            [fingerprint((shared, problems[name], agents[entry.label])) for shared in terms]
+            for name, entry in plan.cells
+        ]
+        """Per cell: where its runs are filed, and then where those of earlier makers are."""
 
     def fill(self, status: Indices, curves: Floats) -> None:
-        """Enter what is stored. A file that is damaged, or out of its place, counts as missing."""
-        for cell, key in enumerate(self._keys):
-            for path in (self._root / key).glob("*.npz"):
-                with suppress(ValueError, KeyError, IndexError):
-                    _, _, facts, arrays = read_archive(path, {_BATCH: VERSION})
-                    seeds, wanted = arrays["seeds"], arrays["seeds"] < self._plan.seeds
-                    fits = arrays["curves"].shape == (len(seeds), *curves.shape[2:]) and (seeds >= 0).all()
-                    if facts["key"] == key and fits and (arrays["status"] < FAILED).all():
-                        curves[cell, seeds[wanted]] = arrays["curves"][wanted]
-                        status[cell, seeds[wanted]] = arrays["status"][wanted]
+        """Enter what is stored. An earlier maker's runs are taken over if one of them, run again, comes out alike."""
+        for cell, (own, *earlier) in enumerate(self._keys):
+            self._read(own, status[cell], curves[cell])
+            for key in earlier:
+                old = failed_batch(self._plan, Task(cell, range(self._plan.seeds)), None)
+                self._read(key, old.status, old.curves)
+                wanted = (old.status != FAILED) & (status[cell] == MISSING)
+                if wanted.any() and self._holds(cell, old):
+                    status[cell, wanted], curves[cell, wanted] = old.status[wanted], old.curves[wanted]
+                    old.status[~wanted] = FAILED
+                    self.store(Task(cell, range(self._plan.seeds)), old)
+
+    def _holds(self, cell: int, old: Batch) -> bool:
+        seed = int(old.status.argmin())
+        again = run_batch(self._plan, Task(cell, range(seed, seed + 1)))
+        alike = np.allclose(again.curves[0], old.curves[seed], rtol=1e-9, atol=0, equal_nan=True)
+        return bool(again.status[0] == old.status[seed] == FINISHED and alike)
+
+    def _read(self, key: str, status: Indices, curves: Floats) -> None:
+        """A file that is damaged, or out of its place, counts as missing."""
+        for path in (self._root / key).glob("*.npz"):
+            with suppress(ValueError, KeyError, IndexError):
+                _, _, facts, arrays = read_archive(path, {_BATCH: VERSION})
+                seeds, wanted = arrays["seeds"], arrays["seeds"] < self._plan.seeds
+                fits = arrays["curves"].shape == (len(seeds), *curves.shape[1:]) and (seeds >= 0).all()
+                if facts["key"] == key and fits and (arrays["status"] < FAILED).all():
+                    curves[seeds[wanted]] = arrays["curves"][wanted]
+                    status[seeds[wanted]] = arrays["status"][wanted]
 
     def store(self, task: Task, batch: Batch) -> None:
         """Failed runs are left out, so that a rerun tries them again."""
-        key, kept = self._keys[task.cell], batch.status != FAILED
+        key, kept = self._keys[task.cell][0], batch.status != FAILED
         if kept.any():
             arrays = {"seeds": np.array(task.seeds)[kept], "status": batch.status[kept], "curves": batch.curves[kept]}
             self._make(self._root / key)
-            path = self._root / key / f"{task.seeds[0]}-{task.seeds[-1]}.npz"
+            path = self._root / key / f"{arrays['seeds'][0]}-{arrays['seeds'][-1]}.npz"
             write_archive(path, Archive(_BATCH, VERSION, {"key": key}, arrays))
 
     @staticmethod
