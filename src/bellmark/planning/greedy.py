@@ -17,7 +17,7 @@ from bellmark.planning.problem import NONE, Problem, span
 from bellmark.planning.solver import return_optimum
 
 SMALL = 600
-"""Where no more states than this lead to each other, a policy is evaluated by plain elimination, with no call back into Python."""
+"""Where no more states than this lead to each other, a policy is evaluated without calling back into Python."""
 
 
 class _Mark(NamedTuple):
