@@ -87,6 +87,33 @@ def tandem(length=200, gamma=0.99):
     return from_columns(moves, np.array([0.3, 0.7]), np.repeat(-0.01 * (first + 2 * second), 2), gamma)
 
 
+def three_queues(length=40, gamma=0.99):
+    """Three kinds of customer, and one server who picks among them."""
+    shape, steps = (length,) * 3, np.eye(3, dtype=int)[..., None]
+    waiting = np.indices(shape).reshape(3, -1)
+    after = [np.ravel_multi_index(waiting + step, shape, mode="clip") for step in (*steps, *-steps)]
+    moves = np.stack([np.stack([*after[:3], served], axis=1) for served in after[3:]], axis=1)
+    return from_columns(moves, np.array([0.15, 0.15, 0.15, 0.55]), np.repeat([-0.01, -0.02, -0.03] @ waiting, 3), gamma)
+
+
+def laps(side=200, gamma=0.999):
+    """A slippery field whose far corner pays 10 and sends the agent back to the start."""
+    cells, steps = np.indices((side, side)).reshape(2, -1), np.array([[-1, 0], [0, 1], [1, 0], [0, -1]])[..., None]
+    after = np.transpose([np.ravel_multi_index(cells + step, (side, side), mode="clip") for step in steps])
+    moves, rewards = after[:, (np.arange(4)[:, None] + [0, 1, 3]) % 4], np.zeros((side**2, 4))
+    moves[-1], rewards[-1] = 0, 10
+    return from_columns(moves, np.array([0.8, 0.1, 0.1]), rewards, gamma)
+
+
+def savings(levels=3000, gamma=0.99):
+    """How much to consume, with wealth on a grid and ten levels of income that drifts."""
+    wealth, (level, income) = np.linspace(0, 20, levels), np.divmod(np.arange(10 * levels), 10)
+    kept = np.clip(level[:, None] + np.arange(-20, 21), 0, levels - 1)
+    moves = 10 * kept[..., None] + np.clip(income[:, None, None] + np.array([-1, 0, 1]), 0, 9)
+    spent = (1.03 * wealth[level] + 0.5 + income / 9)[:, None] - wealth[kept]
+    return from_columns(moves, np.array([0.15, 0.7, 0.15]), np.log(np.maximum(spent, 1e-3)), gamma)
+
+
 def acyclic(states=100_000, gamma=1.0):
     rng = np.random.default_rng(0)
     successors = np.minimum(np.arange(states)[:, None, None] + rng.integers(1, 200, (states, 4, 3)), states - 1)
@@ -146,6 +173,9 @@ OTHERS = {
     "queue 50k, γ .999": queue,
     "tandem queues 200², γ .99": tandem,
     "tandem queues 200², γ .999": partial(tandem, gamma=0.999),
+    "three queues 40³, γ .99": three_queues,
+    "laps 200², γ .999": laps,
+    "savings 3000 × 10, γ .99": savings,
     "acyclic 100k, γ 1": acyclic,
     "acyclic 100k, γ .99": partial(acyclic, gamma=0.99),
     "slippery chain 20k, γ 1": chain,

@@ -46,12 +46,12 @@ def eliminated_values(problem: Problem, choice: Indices) -> tuple[Floats, float]
     count, longest = reach(problem, states, bench)[0], int(np.diff(problem.first_outcome).max())
     relative = (count + 4.0) ** 2 * (count + longest + 8) * EPS
     sizes = relative * np.abs(problem.reward) + (problem.noise if len(problem.noise) else 0.0)
-    eliminate(problem.rewarded(-sizes), bench, count)
+    eliminate(problem.rewarded(-sizes), bench, 0, count)
     bound = -1.01 * float(bench.values.min(initial=0.0))
-    eliminate(problem, bench, count)
+    eliminate(problem, bench, 0, count)
     values = bench.values.copy()
     # Chances below 1e-308 would be lost, but only in episodes that are as long as these.
-    eliminate(problem.rewarded(-np.ones(len(problem.reward))), bench, count)
+    eliminate(problem.rewarded(-np.ones(len(problem.reward))), bench, 0, count)
     return values, bound if bench.values.min(initial=0.0) > -1e250 else np.inf
 
 
@@ -104,12 +104,12 @@ def _next_unseen(problem: Problem, bench: Bench, state: int) -> int:
 
 
 @kernel
-def eliminate(problem: Problem, bench: Bench, count: int) -> None:
-    """Find the `values` of the states that `reach` has listed. The matrix must hold the largest group."""
-    first = 0
-    while first < count:
+def eliminate(problem: Problem, bench: Bench, first: int, count: int) -> int:
+    """Find the `values` of the states in `queue[first:count]`. Returns where a group outgrew the matrix, or `count`."""
+    while first < count and bench.group_size[first] <= len(bench.matrix):
         _eliminate_group(problem, bench, unsigned(first), unsigned(bench.group_size[first]))
         first += bench.group_size[first]
+    return first
 
 
 @inline

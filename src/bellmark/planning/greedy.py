@@ -166,7 +166,7 @@ def _score(
         count, largest = reach(problem, mark.starts, bench)
         if largest > len(bench.matrix):
             return row
-        eliminate(problem, bench, count)
+        eliminate(problem, bench, 0, count)
         gaps[row] = _loss(mark, bench.values)
     return len(tables)
 

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bellmark.model.arrays import Floats, Indices
+from bellmark.model.arrays import Floats, Indices, frozen
 from bellmark.model.compiled import kernel, signed
-from bellmark.planning.backups import sweep_in_place
-from bellmark.planning.elimination import eliminate, new_bench, reach
+from bellmark.planning.elimination import Bench, eliminate, new_bench, reach
+from bellmark.planning.krylov import krylov
 from bellmark.planning.problem import NONE, Problem, span
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 DENSE_SIZE = 200
 _NARROW_BAND = 16
-_KRYLOV_STEPS = 25
+_KRYLOV_STEPS, _MOST_KRYLOV_STEPS = 40, 2000
 _STEP_COST, _FACTORING_COST = 4, 200  # in plain sweeps
 # A policy that never ends has no finite value at γ = 1. This much discount makes it merely terrible.
 _GREATEST_DISCOUNT = 1 - 1e-12
@@ -33,25 +33,42 @@ class LinearSystems:
         self.budget = budget
         """The work that is left to spend, in plain sweeps. Once it is gone, solutions may be rough."""
         self._place = np.arange(problem.size, dtype=np.uint32)
-        self._try_krylov = True
+        self._krylov_steps = _KRYLOV_STEPS
 
     def solve(self, choice: Indices, right: Floats, accuracy: float) -> Floats:
         """`accuracy` is the residual that would do, should the solution have to be approached step by step."""
         problem = self.problem
-        if problem.size <= DENSE_SIZE:  # not by LAPACK, whose threads are a hundred times slower on a busy machine
-            bench = new_bench(problem.size, problem.size)._replace(choice=choice)
-            count, _ = reach(problem, np.arange(problem.size), bench)
-            eliminate(problem.rewarded(right.repeat(np.diff(problem.first_pair))), bench, count)
-            return bench.values
-        if (width := _bandwidth(problem, choice, self._place)) <= _NARROW_BAND:
+        if problem.size > DENSE_SIZE and (width := _bandwidth(problem, choice, self._place)) <= _NARROW_BAND:
             return self._banded(choice, right, width)
+        if (solution := self._by_groups(choice, right, accuracy)) is not None:
+            return solution
         chain = problem.following(choice)
-        if self._try_krylov:
-            solution, converged = self._krylov(chain, right, accuracy, _KRYLOV_STEPS)
+        if self._krylov_steps:
+            solution, converged = self._krylov(chain, right, accuracy)
             if converged or self.budget < 3 * _FACTORING_COST:
                 self.budget = self.budget if converged else 0.0
                 return solution
         return self._eliminate(chain, choice, right, accuracy)
+
+    def _by_groups(self, choice: Indices, right: Floats, accuracy: float) -> Floats | None:
+        """One group of states that lead to each other after another, unless most states are in the same one.
+
+        Small groups are not left to LAPACK, whose threads are a hundred times slower on a busy machine.
+        """
+        size = self.problem.size
+        bench = new_bench(size, min(size, DENSE_SIZE))._replace(choice=choice)
+        if reach(self.problem, np.arange(size), bench)[1] > max(DENSE_SIZE, 0.8 * size):
+            return None
+        self.budget -= 2 * _STEP_COST
+        paid, first = self.problem.rewarded(right.repeat(np.diff(self.problem.first_pair))), 0
+        while (first := eliminate(paid, bench, first, size)) < size:
+            members = np.sort(bench.queue[first : first + bench.group_size[first]])
+            group, own = _cut_out(paid, bench, members, first), np.arange(len(members))
+            systems = LinearSystems(group, self.report, np.inf)
+            bench.values[members] = systems.solve(own, group.reward.copy(), accuracy)
+            self.budget -= _FACTORING_COST * len(members) / size
+            first += len(members)
+        return bench.values
 
     def _banded(self, choice: Indices, right: Floats, width: int) -> Floats:
         from scipy.linalg import solve_banded
@@ -63,31 +80,12 @@ class LinearSystems:
         solution: Floats = solve_banded((width, width), bands, ordered, True, True, check_finite=False)
         return solution[self._place]
 
-    def _krylov(self, chain: Problem, right: Floats, accuracy: float, steps: int) -> tuple[Floats, bool]:
-        """BiCGSTAB on top of Gauss-Seidel sweeps that run against the likeliest flow."""
-        from scipy.sparse.linalg import LinearOperator, bicgstab
+    def _krylov(self, chain: Problem, right: Floats, accuracy: float) -> tuple[Floats, bool]:
+        def each_step() -> None:
+            self.budget -= 2 * _STEP_COST
+            self.report()
 
-        size, values = chain.size, chain.padded()
-        depth = np.zeros(size, np.int64)
-        _flow_depth(chain, depth, np.empty(size, np.int64))
-        order = np.argsort(depth, kind="stable").astype(np.uint32)
-        scale = float(np.abs(right).max()) or 1.0  # the solver's tests for breakdown are absolute
-        sweep_in_place(chain.rewarded(right[np.diff(chain.first_pair) > 0] / scale), values, order)
-        swept, unpaid = values[:size].copy(), chain.rewarded(np.zeros(len(chain.reward)))
-
-        def apply(vector: Floats) -> Floats:
-            self.budget -= _STEP_COST
-            values[:size] = vector
-            sweep_in_place(unpaid, values, order)
-            return vector - values[:size]
-
-        system = LinearOperator((size, size), apply, dtype=np.float64)
-        with np.errstate(all="ignore"):
-            solution, failed = bicgstab(
-                system, swept, rtol=1e-12, atol=accuracy / scale, maxiter=steps, callback=lambda _: self.report()
-            )
-            improved = not failed or np.abs(apply(solution) - swept).max() < np.abs(swept).max()
-        return scale * (solution if improved else swept), bool(improved and not failed)
+        return krylov(chain, right, accuracy, self._krylov_steps, each_step)
 
     def _eliminate(self, chain: Problem, choice: Indices, right: Floats, accuracy: float) -> Floats:
         from scipy.sparse import eye_array
@@ -97,43 +95,42 @@ class LinearSystems:
         size = chain.size
         matrix = (eye_array(size, format="csr") - chain.gamma * chain.moves()).tocsr()
         self._place[reverse_cuthill_mckee(matrix)] = np.arange(size)
-        # A plane takes about n² steps in this order, and far fewer in SuperLU's. Well-connected states take n³.
-        self._try_krylov = _elimination_work(matrix, self._place) > max(30.0 * size**2, 1e10)
-        if self._try_krylov:
-            return self._krylov(chain, right, accuracy, 80 * _KRYLOV_STEPS)[0]
         if (width := _bandwidth(self.problem, choice, self._place)) <= _NARROW_BAND:
+            self._krylov_steps = 0
             return self._banded(choice, right, width)
+        front = _front(matrix, self._place)
+        # A plane takes about n² steps in this order, and far fewer in SuperLU's. Well-connected states take n³.
+        hopeless = np.square(front).sum() > max(30.0 * size**2, 1e10)
+        # SuperLU takes about the cube of the widest front, which in three dimensions is a great deal.
+        worth = _MOST_KRYLOV_STEPS if hopeless else int(min(front.max() ** 3 / matrix.nnz / 4, _MOST_KRYLOV_STEPS))
+        if hopeless or worth > 4 * self._krylov_steps > 0:
+            self._krylov_steps = worth
+            solution, converged = self._krylov(chain, right, accuracy)
+            if converged or hopeless:
+                return solution
+        self._krylov_steps = 0
         self.budget -= _FACTORING_COST
         return splu(matrix.tocsc(), "MMD_AT_PLUS_A", 0.0, relax=1, panel_size=1).solve(right)
 
 
-def _elimination_work(matrix: csr_array[np.float64], place: Indices) -> float:
-    """The cost of eliminating in this order: the sum of the squared number of rows that are open at each step."""
+def _cut_out(problem: Problem, bench: Bench, members: Indices, first: int) -> Problem:
+    """A group's own chain, in which a move to an earlier group is an ending that pays the value found there."""
+    count = len(members)
+    chain = problem.select(bench.choice[members], np.arange(count + 1))
+    bench.place[members] = first + np.arange(count)
+    goes_on, local = chain.successor < problem.size, bench.place.take(chain.successor, mode="clip") - first
+    beyond = chain.probability * goes_on * bench.values.take(chain.successor, mode="clip")
+    successor = frozen(np.where(goes_on & (local >= 0), local, count), np.uint32)
+    reward = chain.reward + chain.gamma * np.add.reduceat(beyond, chain.first_outcome[:-1])
+    return chain._replace(successor=successor, can_end=True).rewarded(reward)
+
+
+def _front(matrix: csr_array[np.float64], place: Indices) -> Floats:
+    """The number of rows that are open at each step of an elimination in this order."""
     rows, columns = (place[part] for part in matrix.nonzero())
     opens = np.arange(len(place), dtype=np.uint32)
     np.minimum.at(opens, np.maximum(rows, columns), np.minimum(rows, columns))
-    front = np.cumsum(np.bincount(opens, minlength=len(place)) - 1.0)
-    return float(front @ front)
-
-
-@kernel
-def _flow_depth(chain: Problem, depth: Indices, path: Indices) -> None:
-    """Count from 1 the likeliest moves that it takes each state to end the episode or to come round in a circle."""
-    on_path = -1
-    for origin in range(len(depth)):
-        state, length = origin, 0
-        while state < len(depth) and depth[state] == 0:
-            depth[state], path[length] = on_path, state
-            length += 1
-            likeliest, onward = 0.0, len(depth)
-            for pair in span(chain.first_pair, state):
-                for outcome in span(chain.first_outcome, pair):
-                    if chain.probability[outcome] > likeliest and chain.successor[outcome] != state:
-                        likeliest, onward = chain.probability[outcome], chain.successor[outcome]
-            state = onward
-        known = max(depth[state], 0) if state < len(depth) else 0
-        for position in range(length):
-            depth[path[position]] = known + length - position
+    return np.cumsum(np.bincount(opens, minlength=len(place)) - 1.0)
 
 
 @kernel

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from bellmark.model.arrays import EPS, Flags, Floats, Indices
 from bellmark.model.compiled import fast_kernel, inline, signed, unsigned
 from bellmark.model.hints import either
-from bellmark.planning.ordering import goal_values, outward_order
+from bellmark.planning.backups import sweep_in_place
+from bellmark.planning.ordering import Goals, find_goals, outward_order
 from bellmark.planning.problem import span
 from bellmark.planning.rows import ROW, Rows, evaluate, lay_out
 from bellmark.planning.search import Search
@@ -33,26 +34,46 @@ class _Window(NamedTuple):
 
 def ordered_sweeps(search: Search) -> None:
     """Does nothing where there is no goal, and gives up where values creep as in a random walk."""
-    estimate, floor = goal_values(search.problem)
-    if estimate.max() > -np.inf:
-        search.method = "ordered sweeps"
-        with search.ceilings_released():
-            values, updates = _sweep_outwards(search, estimate, floor)
-        search.move_to(search.problem.padded(values * search.acting), iterations=round(updates / len(values)))
+    problem = search.problem
+    is_sure = len(problem.successor) == len(problem.reward) and not search.iterations
+    for sweep in (_sweep_once, _sweep_outwards)[not is_sure :]:
+        goals = find_goals(problem)
+        if goals.estimate.max() > -np.inf:
+            search.method = "ordered sweeps"
+            with search.ceilings_released():
+                values, updates = sweep(search, goals)
+            search.move_to(problem.padded(values * search.acting), iterations=round(updates / len(values)))
+        if search.done:
+            return
 
 
-def _sweep_outwards(search: Search, estimate: Floats, floor: float) -> tuple[Floats, int]:
-    problem, size, graph = search.problem, search.problem.size, search.predecessors()
+def _below(goals: Goals) -> tuple[float, float]:
+    """A value to start from, at which a state that is yet to be reached never looks inviting; and the values' size."""
+    estimate, floor, _ = goals
+    lowest, highest = estimate.min(where=estimate > -np.inf, initial=0.0), estimate.max(initial=0.0)
+    return floor if floor > -np.inf else lowest - 4 * (highest - lowest), max(highest, -2 * lowest)
+
+
+def _sweep_once(search: Search, goals: Goals) -> tuple[Floats, int]:
+    """Where nothing is left to chance, each state mostly comes after its best successor, so one pass is exact."""
+    problem = search.problem
+    order, _ = outward_order(problem, search.predecessors(), goals.estimate)
+    values = problem.padded(_below(goals)[0] * search.acting)
+    sweep_in_place(problem, values, order)
+    return values[: problem.size], problem.size
+
+
+def _sweep_outwards(search: Search, goals: Goals) -> tuple[Floats, int]:
+    problem, size, graph, estimate = search.problem, search.problem.size, search.predecessors(), goals.estimate
     order, front = outward_order(problem, graph, estimate)
     place = np.empty(size, np.uint32)
     place[order] = np.arange(size, dtype=np.uint32)
     graph = graph._replace(reward=graph.reward[:0].copy(), chance=graph.chance[:0].copy())
     table = lay_out(problem, graph, order, place)
     del graph
-    lowest, highest = estimate.min(where=estimate > -np.inf, initial=0.0), estimate.max(initial=0.0)
-    floor = floor if floor > -np.inf else lowest - 4 * (highest - lowest)
+    floor, scale = _below(goals)
     # Elimination is the alternative, and costs the more the wider the front is.
-    patience = 30 + 3 * float(front.mean())
+    patience = 30 + min(3 * float(front.mean()), size**0.5)
     window = _Window(
         width=_WINDOW_DEPTH * np.minimum(front + 2, size // _WINDOW_DEPTH + 1),
         values=np.zeros(size + 2),
@@ -61,9 +82,8 @@ def _sweep_outwards(search: Search, estimate: Floats, floor: float) -> tuple[Flo
         active=front,
         policy=np.empty(table.longest_policy + 1, ROW),
     )
-    # From below, a state that is yet to be reached never looks inviting.
     window.values[:size] = search.values[order] if search.iterations else floor
-    threshold = 0.45 * search.target(max(highest, -2 * lowest))
+    threshold = 0.45 * search.target(scale)
     if problem.gamma < 1 and abs(estimate[order[-1]] - floor) < 100 * search.tol:
         threshold *= (1 - problem.gamma) / 4  # the far end looks like a plateau, which would call for a second pass
     begin = furthest = updates = 0
@@ -71,7 +91,7 @@ def _sweep_outwards(search: Search, estimate: Floats, floor: float) -> tuple[Flo
         begin, end, done = _advance(table, window, threshold, begin, min(_UPDATES_BETWEEN_REPORTS, 20_000 + updates))
         furthest, updates = max(furthest, end), updates + done
         search.report()
-        if begin == size and window.stale.any():
+        if begin == size and not goals.recur and window.stale.any():  # else each pass would only add one lap
             begin = 0
     del table
     window.values[furthest:size] = np.maximum(estimate[order[furthest:]], floor)

@@ -19,10 +19,25 @@ class _Queue(NamedTuple):
     keys: Floats
 
 
-def goal_values(problem: Problem) -> tuple[Floats, float]:
-    """A rough value for each state that can end the episode or never leaves (else −∞), and a lower bound on all."""
-    values = np.empty(problem.size)
-    return values, min(in_parallel(_goal_values, problem.parts(), problem, values))
+class Goals(NamedTuple):
+    estimate: Floats  # a rough value for each goal, and −∞ for other states
+    floor: float  # a lower bound on all values
+    recur: bool  # whether some can be reached again and again
+
+
+def find_goals(problem: Problem) -> Goals:
+    """The states that can end the episode or never leave; and where nearly all steps pay alike, those that pay more."""
+    estimate = np.empty(problem.size)
+    floor = min(in_parallel(_goal_values, problem.parts(), problem, estimate))
+    sample = np.sort(problem.reward[:: len(problem.reward) // 1000 | 1])
+    usual = sample[len(sample) * 49 // 50]
+    if problem.gamma == 1 or not usual == sample[len(sample) // 4] > -np.inf:
+        return Goals(estimate, floor, False)
+    prizes = np.flatnonzero(problem.reward > usual).astype(np.uint32)
+    states = np.searchsorted(problem.first_pair, prizes, side="right") - 1
+    passing = estimate[states] == -np.inf
+    np.maximum.at(estimate, states[passing], problem.reward[prizes[passing]] + problem.gamma * floor)
+    return Goals(estimate, floor, bool(passing.any()))
 
 
 @kernel

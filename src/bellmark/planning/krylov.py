@@ -1,0 +1,134 @@
+"""A chain's values by BiCGSTAB, on top of an incomplete elimination that follows the likeliest flow."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from bellmark.model.arrays import Floats, Indices
+from bellmark.model.compiled import kernel, unsigned
+from bellmark.model.hints import short_loop
+from bellmark.planning.problem import Problem, span
+
+# Fill-in is moved to the diagonal, so that smooth errors are removed too. Moving all of it is less robust.
+_KEPT_FILL = 0.95
+
+
+class _Factors(NamedTuple):
+    """The system as K − L − U, with its rows divided by their pivots. A row holds its part of L, then that of U."""
+
+    first: Indices
+    middle: Indices
+    end: Indices
+    column: Indices
+    weight: Floats
+    pivot: Floats
+    diagonal: Floats
+
+
+def krylov(
+    chain: Problem, right: Floats, accuracy: float, steps: int, each_step: Callable[[], None]
+) -> tuple[Floats, bool]:
+    """The solution of (I − γP) x = `right`, or the nearest found; and whether its residual is within `accuracy`."""
+    from scipy.sparse.linalg import LinearOperator, bicgstab
+
+    size, count = chain.size, len(chain.successor)
+    depth, place = np.zeros(size, np.int64), np.empty(size, np.uint32)
+    _flow_depth(chain, depth, np.empty(size, np.int64))
+    order = np.argsort(-depth, kind="stable")
+    place[order] = np.arange(size)
+    first, middle, end = np.empty((3, size), np.uint32)
+    pivot, diagonal, spare = np.empty((3, size))
+    factors = _Factors(first, middle, end, np.empty(count, np.uint32), np.empty(count), pivot, diagonal)
+    _factor(chain, order, place, factors, spare)
+    scale = float(np.abs(right).max()) or 1.0  # the solver's tests for breakdown are absolute
+    start = right[order] / (scale * pivot)
+    _forward(factors, start)
+
+    def apply(vector: Floats) -> Floats:
+        """(I − L)⁻¹ (K − L − U) (I − U)⁻¹ in one pass over the outcomes (Eisenstat, 1981)."""
+        _backward(factors, vector, spare)
+        result = vector + (diagonal - 2) * spare
+        _forward(factors, result)
+        result += spare
+        return result
+
+    system = LinearOperator((size, size), apply, dtype=np.float64)
+    with np.errstate(all="ignore"):
+        solution, failed = bicgstab(
+            system, start, rtol=1e-12, atol=accuracy / scale, maxiter=steps, callback=lambda _: each_step()
+        )
+        if failed and not np.abs(apply(solution) - start).max() < np.abs(start).max():
+            return right, False  # one plain sweep, which never does harm
+    _backward(factors, solution, spare)
+    return scale * spare[place], not failed
+
+
+@kernel
+def _factor(chain: Problem, order: Indices, place: Indices, factors: _Factors, onward: Floats) -> None:
+    """`onward` is left with each row's sum in U."""
+    at = unsigned(0)
+    for row in range(unsigned(len(order))):
+        diagonal, returning, later = 1.0, 0.0, 0.0
+        factors.first[row] = at
+        for in_lower in (True, False):
+            factors.middle[row] = at
+            for pair in span(chain.first_pair, order[row]):
+                for outcome in span(chain.first_outcome, pair):
+                    if chain.successor[outcome] < len(place):
+                        column, chance = place[chain.successor[outcome]], chain.gamma * chain.probability[outcome]
+                        if column == row:
+                            diagonal -= chance * in_lower
+                        elif (column < row) == in_lower:
+                            factors.column[at], factors.weight[at] = column, chance
+                            at += unsigned(1)
+                            if in_lower:
+                                returning += chance * onward[column]
+                            else:
+                                later += chance
+        pivot = diagonal - _KEPT_FILL * returning
+        for entry in range(unsigned(factors.first[row]), at):
+            factors.weight[entry] /= pivot
+        factors.end[row], factors.pivot[row], factors.diagonal[row] = at, pivot, diagonal / pivot
+        onward[row] = later / pivot
+
+
+@kernel
+def _forward(factors: _Factors, values: Floats) -> None:
+    for row in range(unsigned(len(values))):
+        total = values[row]
+        for entry in range(unsigned(factors.first[row]), unsigned(factors.middle[row])):
+            short_loop()
+            total += factors.weight[entry] * values[factors.column[entry]]
+        values[row] = total
+
+
+@kernel
+def _backward(factors: _Factors, given: Floats, values: Floats) -> None:
+    for back in range(len(values)):
+        row = unsigned(len(values) - 1 - back)
+        total = given[row]
+        for entry in range(unsigned(factors.middle[row]), unsigned(factors.end[row])):
+            short_loop()
+            total += factors.weight[entry] * values[factors.column[entry]]
+        values[row] = total
+
+
+@kernel
+def _flow_depth(chain: Problem, depth: Indices, path: Indices) -> None:
+    """Count from 1 the likeliest moves that it takes each state to end the episode or to come round in a circle."""
+    on_path = -1
+    for origin in range(len(depth)):
+        state, length = origin, 0
+        while state < len(depth) and depth[state] == 0:
+            depth[state], path[length] = on_path, state
+            length += 1
+            likeliest, onward = 0.0, len(depth)
+            for pair in span(chain.first_pair, state):
+                for outcome in span(chain.first_outcome, pair):
+                    if chain.probability[outcome] > likeliest and chain.successor[outcome] != state:
+                        likeliest, onward = chain.probability[outcome], chain.successor[outcome]
+            state = onward
+        known = max(depth[state], 0) if state < len(depth) else 0
+        for position in range(length):
+            depth[path[position]] = known + length - position
