@@ -18,6 +18,7 @@ BENCHMARKS = [
     "studies.dask_tasks",
     "interfaces.large_map",
     "interfaces.commands",
+    "growth.every_feature",
     "features.samples",
     "features.transfer",
     "features.mountain_car",
