@@ -72,8 +72,8 @@ def _sweep_outwards(search: Search, goals: Goals) -> tuple[Floats, int]:
     table = lay_out(problem, graph, order, place)
     del graph
     floor, scale = _below(goals)
-    # Elimination is the alternative, and costs the more the wider the front is.
-    patience = 30 + min(3 * float(front.mean()), size**0.5)
+    # Policy iteration is the alternative. It costs the more the wider the front is, and little with nothing to choose.
+    patience = 30 + min(3 * float(front.mean()), size**0.5 / 2) if len(problem.reward) > size else 20
     window = _Window(
         width=_WINDOW_DEPTH * np.minimum(front + 2, size // _WINDOW_DEPTH + 1),
         values=np.zeros(size + 2),
