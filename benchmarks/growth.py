@@ -122,4 +122,6 @@ def every_feature():
             sizes = " · ".join(f"{size:,}" for size in job.sizes)
             row(job.name, sizes, *(" · ".join(map(duration, times)) for times in (here, there)), duration(first))
     claim = f"ten times the input takes at most {max(growth):.0f}× (target 20×)"
-    return target(f"{claim}; a first call at most {slowest_first:.0f} s (15 s)", max(growth) <= 20 and slowest_first < 15)
+    return target(
+        f"{claim}; a first call at most {slowest_first:.0f} s (15 s)", max(growth) <= 20 and slowest_first < 15
+    )

@@ -3,38 +3,16 @@
 import numpy as np
 
 from bellmark.model.arrays import EPS, Floats, Indices
-from bellmark.model.compiled import fast_kernel, in_parallel, inline, kernel, signed, unsigned
+from bellmark.model.compiled import fast_kernel, in_parallel, inline, kernel, signed
 from bellmark.model.mdp import MDP
 from bellmark.planning.problem import NONE, Problem, span
 from bellmark.planning.residuals import advantage
 
 
-@inline
-def expected_value(problem: Problem, values: Floats, pair: int) -> float:
-    successor, probability = problem.successor, problem.probability
-    one = unsigned(1)
-    at, end = unsigned(problem.first_outcome[unsigned(pair)]), unsigned(problem.first_outcome[unsigned(pair) + one])
-    total = 0.0
-    while at + one < end:
-        total += probability[at] * values[successor[at]] + probability[at + one] * values[successor[at + one]]
-        at += unsigned(2)
-    return total + probability[at] * values[successor[at]] if at < end else total
-
-
 def action_values(mdp: MDP, values: Floats, gamma: float) -> Floats:
     """One step of look-ahead from `values`, as states × actions, in the model's own terms. NaN where unavailable."""
-    problem = Problem.of(mdp, gamma)
-    q = problem.reward.copy()
-    if gamma > 0:  # 0 × ∞ is not a number
-        in_parallel(_look_ahead, problem.parts(), problem, problem.padded(mdp.reported(values)), q)
-    table: Floats = mdp.by_action(mdp.reported(q), np.nan)
+    table: Floats = mdp.by_action(mdp.reported(Problem.of(mdp, gamma).look_ahead(mdp.reported(values))), np.nan)
     return table
-
-
-@kernel
-def _look_ahead(problem: Problem, values: Floats, q: Floats, begin: int, end: int) -> None:
-    for pair in range(problem.first_pair[begin], problem.first_pair[end]):
-        q[pair] += problem.gamma * expected_value(problem, values, pair)
 
 
 def sweep(problem: Problem, values: Floats, choice: Indices, count: int, history: Floats | None = None) -> float:

@@ -4,10 +4,10 @@ import numpy as np
 
 from bellmark.model.arrays import Flags, Floats, Indices
 from bellmark.model.compiled import in_parallel, kernel, unsigned
-from bellmark.planning.backups import expected_value, sweep
+from bellmark.planning.backups import sweep
 from bellmark.planning.chains import Chain
 from bellmark.planning.news import News
-from bellmark.planning.problem import NONE, Problem, span, split
+from bellmark.planning.problem import NONE, Problem, expected_value, span, split
 from bellmark.planning.search import Search
 
 WORK_BETWEEN_REPORTS = 50_000_000

@@ -113,9 +113,11 @@ class Problem(NamedTuple):
         return self.select(choice[acting], offsets(acting))
 
     def look_ahead(self, values: Floats) -> Floats:
-        """Q per pair, from finite `values`."""
-        ahead = self.probability * self.padded(values)[self.successor]
-        return self.reward + self.gamma * np.add.reduceat(ahead, self.first_outcome[:-1])
+        """Q per pair."""
+        q = self.reward.copy()
+        if self.gamma > 0:  # 0 × ∞ is not a number
+            in_parallel(_look_ahead, self.parts(), self, self.padded(values), q)
+        return q
 
     def moves(self) -> Any:
         """The sparse matrix of a chain, from state to state, without its endings."""
@@ -140,6 +142,24 @@ def span(starts: Indices, index: int) -> range:
     """The run that `index` owns. Unsigned, which spares every access a test for a negative index."""
     at = unsigned(index)
     return range(unsigned(starts[at]), unsigned(starts[at + unsigned(1)]))
+
+
+@inline
+def expected_value(problem: Problem, values: Floats, pair: int) -> float:
+    successor, probability = problem.successor, problem.probability
+    one = unsigned(1)
+    at, end = unsigned(problem.first_outcome[unsigned(pair)]), unsigned(problem.first_outcome[unsigned(pair) + one])
+    total = 0.0
+    while at + one < end:
+        total += probability[at] * values[successor[at]] + probability[at + one] * values[successor[at + one]]
+        at += unsigned(2)
+    return total + probability[at] * values[successor[at]] if at < end else total
+
+
+@kernel
+def _look_ahead(problem: Problem, values: Floats, q: Floats, begin: int, end: int) -> None:
+    for pair in range(problem.first_pair[begin], problem.first_pair[end]):
+        q[pair] += problem.gamma * expected_value(problem, values, pair)
 
 
 @inline
