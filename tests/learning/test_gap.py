@@ -96,3 +96,8 @@ def test_gaps_of_many_tables_match_a_dense_solve(seed, size, fan):
 
 def test_a_run_does_not_carry_the_models_sampling_table():
     assert not [name for name in bm.learn(bm.world("lecture"), steps=10).memory if "sampler" in name]
+
+
+def test_a_large_model_has_a_curve_by_default():
+    curve = bm.learn(bm.world("maze", size=30, slip=0.1, gamma=0.99), steps=1_000_000, rng=0).curve()
+    assert len(curve) > 3

@@ -13,8 +13,10 @@ MAX_STATES = 1200
 
 
 class Bench(NamedTuple):
-    choice: Indices
+    values: Floats
+    matrix: Floats
     marked: Flags
+    choice: Indices
     earlier: Indices  # the choice before this one
     queue: Indices
     place: Indices  # per state: its position in `queue`
@@ -23,14 +25,11 @@ class Bench(NamedTuple):
     waiting: Indices
     path: Indices
     cursor: Indices  # per state on the `path`: the outcome to go on from
-    values: Floats
-    matrix: Floats
 
 
 def new_bench(states: int, matrix_size: int) -> Bench:
-    choice, *lists = np.empty((9, states), np.int64)
-    matrix = np.empty((matrix_size, matrix_size + 2))
-    return Bench(choice, np.empty(states, np.bool_), *lists, np.zeros(states), matrix)  # type: ignore[call-arg]
+    values, matrix = np.zeros(states), np.empty((matrix_size, matrix_size + 2))
+    return Bench(values, matrix, np.empty(states, np.bool_), *np.empty((9, states), np.int64))
 
 
 def eliminated_values(problem: Problem, choice: Indices) -> tuple[Floats, float]:

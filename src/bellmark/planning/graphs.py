@@ -6,8 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bellmark.model.arrays import Flags, Indices, offsets, owners
-from bellmark.model.compiled import inline, kernel, unsigned
+from bellmark.model.compiled import inline, kernel, signed, unsigned
+from bellmark.model.hints import prefetch
 from bellmark.planning.problem import NONE, Problem, span
+
+_NEAR = 4096  # states
 
 
 class Predecessors(NamedTuple):
@@ -54,12 +57,30 @@ def _list_predecessors(problem: Problem, graph: Predecessors, cursor: Indices, l
                 successor, chance = problem.successor[outcome], problem.probability[outcome]
                 if successor >= len(cursor) or successor == state:
                     continue
+                if len(cursor) > 8 * _NEAR and abs(signed(successor) - state) > _NEAR:
+                    _prefetch_places(problem, graph, cursor, latest, outcome)
                 new = latest[successor] != state
                 latest[successor] = state
                 cursor[successor] += new
                 edge = unsigned(cursor[successor] - 1)
                 if new or cost * graph.chance[edge] < max(-graph.reward[edge], 1e-30) * chance:
                     graph.state[edge], graph.reward[edge], graph.chance[edge] = state, reward, chance
+
+
+@inline
+def _prefetch_places(problem: Problem, graph: Predecessors, cursor: Indices, latest: Indices, outcome: int) -> None:
+    """Where states are in no order, each outcome would wait for memory twice."""
+    last = unsigned(len(problem.successor) - 1)
+    later, soon = (
+        problem.successor[min(outcome + unsigned(96), last)],
+        problem.successor[min(outcome + unsigned(48), last)],
+    )
+    prefetch(cursor, later)
+    prefetch(latest, later)
+    edge = cursor[min(unsigned(soon), unsigned(len(cursor) - 1))]
+    prefetch(graph.state, edge)
+    prefetch(graph.reward, edge)
+    prefetch(graph.chance, edge)
 
 
 def safe_region(problem: Problem, goals: Flags | None = None) -> tuple[Problem, Flags, Predecessors]:

@@ -58,7 +58,7 @@ def _sweep_once(search: Search, goals: Goals) -> tuple[Floats, int]:
     """Where nothing is left to chance, each state mostly comes after its best successor, so one pass is exact."""
     problem = search.problem
     order, _ = outward_order(problem, search.predecessors(), goals.estimate)
-    values = problem.padded(_below(goals)[0] * search.acting)
+    values = problem.padded(np.where(search.acting, _below(goals)[0], 0.0))
     sweep_in_place(problem, values, order)
     return values[: problem.size], problem.size
 

@@ -12,10 +12,13 @@ from bellmark.model.mdp import MDP
 from bellmark.planning.greedy import SMALL
 
 
-def spacing(mdp: MDP) -> int:
-    """The fewest steps between two checkpoints that keep scoring a small share of the time."""
+def spacing(mdp: MDP, *, widening: bool = False) -> int:
+    """The fewest steps between two checkpoints that keep scoring a small share of the time.
+
+    On a large model, `widening` ones may start closer together, as there will only ever be a few.
+    """
     size = len(mdp.states)
-    return max(size * size // 8, 10) if size <= SMALL else 100 * len(mdp.dynamics.successor)
+    return max(size * size // 8, 10) if size <= SMALL else (10 if widening else 100) * len(mdp.dynamics.successor)
 
 
 class _Pace(NamedTuple):
@@ -42,7 +45,7 @@ class Checkpoints:
     """
 
     def __init__(self, scorer: Scorer | None, every: int | None) -> None:
-        self._scorer, self._next = scorer, UNLIMITED if scorer is None else every or spacing(scorer.mdp)
+        self._scorer, self._next = scorer, UNLIMITED if scorer is None else every or spacing(scorer.mdp, widening=True)
         self._pace = _Pace(self._next, 200 if every else 4)
         self.rows: Floats = np.empty((0, 3))
         """The step, the gap and the error."""
