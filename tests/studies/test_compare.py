@@ -221,3 +221,14 @@ def test_memory_does_not_grow_with_steps():
 def test_refusals(changes, message):
     with pytest.raises(bm.BellmarkError, match=message):
         bm.compare(**{"problems": "cliff", "agents": PAIR} | changes)
+
+
+def test_without_a_model_agents_are_also_ranked_by_their_greedy_policies():
+    """Both learn that b pays 3. The one that explores all the time earns 2 on average while it does."""
+    agents = {"bold": bm.QLearning(epsilon=1), "shy": bm.QLearning(epsilon=0.1)}
+    study = bm.compare(bm.to_gymnasium(two_choices()), agents, steps=400, seeds=8, rng=0, gamma=0.9, workers=1)
+    assert study.metrics == ["greedy_return", "return"]
+    assert set(study.to_frame()["greedy_return"]) == {3}
+    assert study.ranking("greedy_return")["tied_with"].tolist() == [("shy",), ("bold",)]
+    assert study.ranking("return")["tied_with"].tolist() == [(), ()]
+    assert "greedy_return" not in bm.compare(two_choices(), agents, steps=10, seeds=2).to_frame()

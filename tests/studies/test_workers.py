@@ -153,7 +153,7 @@ def test_a_lost_task_is_halved_until_the_run_that_kills_is_found(expected):
         if task.cell == 1 and 37 in task.seeds:
             future.set_exception(MemoryError("killed"))
         else:
-            future.set_result(Batch(np.zeros(len(task.seeds)), None, {}, 1e-6))
+            future.set_result(Batch(np.zeros(len(task.seeds)), None, None, {}, 1e-6))
         return future
 
     status = np.full((4, 60), -1)
@@ -168,7 +168,7 @@ def test_tasks_cover_what_is_missing_once_and_grow_to_pay(expected):
     backlog, taken, sizes = Backlog(expected.plan, missing), np.zeros(missing.shape, int), []
     while backlog.left:
         task = backlog.take(1.0, 2)
-        backlog.note(task, Batch(None, None, {}, 0.01 * len(task.seeds)))
+        backlog.note(task, Batch(None, None, None, {}, 0.01 * len(task.seeds)))
         taken[task.cell, task.seeds] += 1
         sizes.append(len(task.seeds))
     assert np.array_equal(taken, missing)

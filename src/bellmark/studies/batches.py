@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bellmark.learning.agents.predictors import Predictor
 from bellmark.learning.learner import Learner
 from bellmark.learning.results.runs import Run
 from bellmark.model.arrays import Floats, Indices
@@ -15,6 +16,8 @@ from bellmark.studies.plans import MEASURES, Plan
 FINISHED, DIVERGED, FAILED, MISSING = range(4)
 STATUSES = ("finished", "diverged", "failed")
 _FEWEST_EPISODES = 10
+_GREEDY_SHARE = 20
+_MOST_SIMULATED = 500  # steps; a simulator learns a hundred times as fast as it is walked
 
 
 class Task(NamedTuple):
@@ -26,6 +29,7 @@ class Task(NamedTuple):
 class Batch(NamedTuple):
     status: Indices
     curves: Floats  # seeds × MEASURES × stops; NaN for a score that does not exist
+    greedy: Floats  # per seed: the sampled return of the final greedy policy, where there is no exact gap
     faults: dict[int, str]  # why a run failed, by the position of its seed
     seconds: float
 
@@ -33,7 +37,7 @@ class Batch(NamedTuple):
 def failed_batch(plan: Plan, task: Task, fault: BaseException | None) -> Batch:
     curves = np.full((len(task.seeds), len(MEASURES), len(plan.stops)), np.nan)
     faults = {} if fault is None else dict.fromkeys(task.seeds, _message(fault))
-    return Batch(np.full(len(task.seeds), FAILED, np.uint8), curves, faults, 0.0)
+    return Batch(np.full(len(task.seeds), FAILED, np.uint8), curves, np.full(len(task.seeds), np.nan), faults, 0.0)
 
 
 def run_batch(plan: Plan, task: Task, stopped: Callable[[], bool] = lambda: False) -> Batch:
@@ -48,7 +52,10 @@ def run_batch(plan: Plan, task: Task, stopped: Callable[[], bool] = lambda: Fals
         try:
             with problem.fresh() as source:
                 learner = Learner(source, entry.agent, rng=plan.first_seed + seed, **terms)
-                _measure(learner.run(plan.steps, progress=lambda _: stopped()), plan.stops, batch.curves[row])
+                run = learner.run(plan.steps, progress=lambda _: stopped())
+                if not (problem.mdp or isinstance(entry.agent, Predictor) or stopped()):
+                    batch.greedy[row] = _greedy_return(source, run, plan.first_seed + seed, problem.stepped)
+                _measure(run, plan.stops, batch.curves[row])
             batch.status[row] = FINISHED
         except DivergenceError:  # when it is noticed depends on the clock, so nothing else of the run is kept
             batch.status[row] = DIVERGED
@@ -65,6 +72,19 @@ def _measure(run: Run, stops: Indices, curves: Floats) -> None:
     elif run.gap is not None:
         raise BellmarkError("This agent was not scored while it learned. Leave out eval_episodes=0.")
     curves[2] = mean_returns(run.returns, run.return_steps, stops)
+
+
+def _greedy_return(source: Any, run: Run, seed: int, stepped: bool) -> float:
+    """Agents explore differently, so the returns that they learned from say little of which learned more."""
+    from bellmark.learning.episodes import Walker
+
+    walker, returns = Walker(source, run, np.random.default_rng([seed, 2]), run.max_episode_steps), list[float]()
+    left = run.steps // _GREEDY_SHARE if stepped else min(run.steps // _GREEDY_SHARE, _MOST_SIMULATED)
+    while left > 0 or not returns:
+        rewards = [frame.reward for frame in walker.episode()]
+        returns.append(sum(rewards))
+        left -= len(rewards)
+    return sum(returns) / len(returns)
 
 
 def mean_returns(returns: Floats, ends: Indices, stops: Indices) -> Floats | float:

@@ -63,8 +63,9 @@ def compare(
 
     status = np.full((len(plan.cells), seeds), MISSING, np.uint8)
     curves, faults = np.empty((*status.shape, len(MEASURES), len(plan.stops))), dict[tuple[int, int], str]()
+    greedy = np.empty(status.shape)
     if store := None if folder is None else Folder(folder, plan):
-        store.fill(status, curves)
+        store.fill(status, curves, greedy)
     done = reused = int(np.count_nonzero(status != MISSING))
     if done < plan.runs:
         with local_workers(plan, count) if client is None else _cluster(plan, client) as pool:
@@ -72,7 +73,8 @@ def compare(
                 for task, batch in arrived:
                     if store:
                         store.store(task, batch)
-                    status[task.cell, task.seeds], curves[task.cell, task.seeds] = batch.status, batch.curves
+                    runs = task.cell, task.seeds
+                    status[runs], curves[runs], greedy[runs] = batch.status, batch.curves, batch.greedy
                     faults |= {(task.cell, seed): fault for seed, fault in batch.faults.items()}
                     done += len(task.seeds)
                 if progress:
@@ -80,7 +82,7 @@ def compare(
     if len(faults) == plan.runs:
         raise BellmarkError(f"Every run failed. {faults[0, 0]}")
     made_by = versions() | {"bellmark source": library_digest()[:12]}
-    return Study(plan, status, curves, dict(sorted(faults.items())), near, made_by, reused, str(title))
+    return Study(plan, status, curves, greedy, dict(sorted(faults.items())), near, made_by, reused, str(title))
 
 
 def _cluster(plan: Plan, client: Any) -> AbstractContextManager[Workers]:

@@ -53,41 +53,46 @@ class Folder:
         ]
         """Per cell: where its runs are filed, and then where those of earlier makers are."""
 
-    def fill(self, status: Indices, curves: Floats) -> None:
+    def fill(self, status: Indices, curves: Floats, greedy: Floats) -> None:
         """Enter what is stored. An earlier maker's runs are taken over if one of them, run again, comes out alike."""
         for cell, (own, *earlier) in enumerate(self._keys):
-            self._read(own, status[cell], curves[cell])
-            for key in earlier:
-                old = failed_batch(self._plan, Task(cell, range(self._plan.seeds)), None)
-                self._read(key, old.status, old.curves)
-                wanted = (old.status != FAILED) & (status[cell] == MISSING)
-                if wanted.any() and self._holds(cell, old):
-                    status[cell, wanted], curves[cell, wanted] = old.status[wanted], old.curves[wanted]
-                    old.status[~wanted] = FAILED
-                    self.store(Task(cell, range(self._plan.seeds)), old)
+            task = Task(cell, range(self._plan.seeds))
+            for key in (own, *earlier):
+                found = self._read(key, task)
+                new = (found.status != FAILED) & (status[cell] == MISSING)
+                if new.any() and (key == own or self._repeats(cell, found)):
+                    status[cell, new], curves[cell, new] = found.status[new], found.curves[new]
+                    greedy[cell, new] = found.greedy[new]
+                    if key != own:
+                        self.store(task, found._replace(status=np.where(new, found.status, FAILED)))
 
-    def _holds(self, cell: int, old: Batch) -> bool:
+    def _repeats(self, cell: int, old: Batch) -> bool:
         seed = int(old.status.argmin())
         again = run_batch(self._plan, Task(cell, range(seed, seed + 1)))
-        alike = np.allclose(again.curves[0], old.curves[seed], rtol=1e-9, atol=0, equal_nan=True)
+        pairs = (again.curves[0], old.curves[seed]), (again.greedy[0], old.greedy[seed])
+        alike = all(np.allclose(*pair, rtol=1e-9, atol=0, equal_nan=True) for pair in pairs)
         return bool(again.status[0] == old.status[seed] == FINISHED and alike)
 
-    def _read(self, key: str, status: Indices, curves: Floats) -> None:
-        """A file that is damaged, or out of its place, counts as missing."""
+    def _read(self, key: str, task: Task) -> Batch:
+        """A run that is missing, or in a file that is damaged or out of its place, is marked as failed."""
+        found = failed_batch(self._plan, task, None)
         for path in (self._root / key).glob("*.npz"):
             with suppress(ValueError, KeyError, IndexError):
-                _, _, facts, arrays = read_archive(path, {_BATCH: VERSION})
+                _, version, facts, arrays = read_archive(path, {_BATCH: VERSION})
                 seeds, wanted = arrays["seeds"], arrays["seeds"] < self._plan.seeds
-                fits = arrays["curves"].shape == (len(seeds), *curves.shape[1:]) and (seeds >= 0).all()
+                fits = arrays["curves"].shape == (len(seeds), *found.curves.shape[1:]) and (seeds >= 0).all()
                 if facts["key"] == key and fits and (arrays["status"] < FAILED).all():
-                    curves[seeds[wanted]] = arrays["curves"][wanted]
-                    status[seeds[wanted]] = arrays["status"][wanted]
+                    found.curves[seeds[wanted]] = arrays["curves"][wanted]
+                    found.greedy[seeds[wanted]] = arrays["greedy"][wanted] if version > 1 else np.nan
+                    found.status[seeds[wanted]] = arrays["status"][wanted]
+        return found
 
     def store(self, task: Task, batch: Batch) -> None:
         """Failed runs are left out, so that a rerun tries them again."""
         key, kept = self._keys[task.cell][0], batch.status != FAILED
         if kept.any():
             arrays = {"seeds": np.array(task.seeds)[kept], "status": batch.status[kept], "curves": batch.curves[kept]}
+            arrays["greedy"] = batch.greedy[kept]
             self._make(self._root / key)
             path = self._root / key / f"{arrays['seeds'][0]}-{arrays['seeds'][-1]}.npz"
             write_archive(path, Archive(_BATCH, VERSION, {"key": key}, arrays))

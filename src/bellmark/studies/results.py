@@ -22,11 +22,15 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Study(Displayed):
-    """Each table begins with `problem`, `agent`, the grid's settings, and a `label` that joins the last two."""
+    """What `compare` returns: every run's scores, and tables of them.
+
+    Each table begins with `problem`, `agent`, the grid's settings, and a `label` that joins the last two.
+    """
 
     plan: Plan
     status: Indices  # cells × seeds
     measured: Floats  # cells × seeds × MEASURES × stops
+    greedy: Floats  # cells × seeds
     faults: dict[tuple[int, int], str]
     """Why a run failed, by its cell and the position of its seed."""
     near: float | None
@@ -39,10 +43,11 @@ class Study(Displayed):
     def scores(self) -> dict[str, Scores]:
         """By problem."""
         count = len(self.plan.problems)
-        parts = zip(
-            self.plan.problems.items(), np.split(self.status, count), np.split(self.measured, count), strict=True
-        )
-        return {name: Scores(it, status, curves, self.plan.stops, self.near) for (name, it), status, curves in parts}
+        runs = (np.split(part, count) for part in (self.status, self.measured, self.greedy))
+        return {
+            name: Scores(problem, status, curves, greedy, self.plan.stops, self.near)
+            for (name, problem), status, curves, greedy in zip(self.plan.problems.items(), *runs, strict=True)
+        }
 
     @property
     def metrics(self) -> list[str]:
@@ -60,7 +65,7 @@ class Study(Displayed):
         frame = self._keys(np.arange(len(plan.cells)).repeat(plan.seeds))
         frame["seed"] = np.tile(plan.first_seed + np.arange(plan.seeds), len(plan.cells))
         frame["status"] = np.array(STATUSES)[self.status.ravel()]
-        shown = [name for name in METRICS if name != "error" or name in self.metrics]
+        shown = [name for name in METRICS if name not in ("error", "greedy_return") or name in self.metrics]
         if curves:
             labels = dict.fromkeys(("problem", "agent", "label", "status"), "category")
             frame = frame.astype(labels).loc[frame.index.repeat(len(plan.stops))].reset_index(drop=True)
@@ -149,6 +154,8 @@ class Study(Displayed):
 
     def count(self, status: str) -> int:
         """How many runs "finished", "diverged" or "failed"."""
+        if status not in STATUSES:
+            raise BellmarkError(f"There is no status {status!r}. {suggestion(status, STATUSES)}")
         return int(np.count_nonzero(self.status == STATUSES.index(status)))
 
     def __repr__(self) -> str:

@@ -10,7 +10,8 @@ from bellmark.studies.batches import DIVERGED, FINISHED
 from bellmark.studies.plans import MEASURES
 from bellmark.studies.problems import Problem
 
-METRICS = {"gap": "gap", "area": "gap", "steps_to_near_optimal": "gap", "error": "error", "return": "return"}
+METRICS = {"gap": "gap", "area": "gap", "steps_to_near_optimal": "gap", "error": "error"}
+METRICS |= {"greedy_return": "greedy_return", "return": "return"}
 """The numbers that sum up a run, and the curve that each is read from."""
 NEAR_SHARE = 0.05
 
@@ -21,9 +22,12 @@ class Scores:
     `exact` values may be infinite or missing. In `counted` ones the worst that the problem knows stands in for those.
     """
 
-    def __init__(self, problem: Problem, status: Indices, curves: Floats, stops: Indices, near: float | None) -> None:
+    def __init__(
+        self, problem: Problem, status: Indices, curves: Floats, greedy: Floats, stops: Indices, near: float | None
+    ) -> None:
         self.problem, self.status, self.stops, self._near = problem, status, stops, near
         self._curves = dict(zip(MEASURES, np.moveaxis(curves, 2, 0), strict=True))
+        self._curves["greedy_return"] = greedy[..., None]
         self.costs = bool(problem.mdp and problem.mdp.costs)
         self.has = {measure: self._having(curve) for measure, curve in self._curves.items()}
         """Per measure, the entries that have it."""
@@ -55,11 +59,11 @@ class Scores:
 
     def sign(self, metric: str) -> int:
         """1 where less is better."""
-        return -1 if metric == "return" and not self.costs else 1
+        return -1 if metric.endswith("return") and not self.costs else 1
 
     def exact_curve(self, measure: str) -> Floats:
         """A diverged run has no policy to speak of, so its gap and error are infinite throughout."""
-        lost = (self.status == DIVERGED) & self.has[measure][:, None] & (measure != "return")
+        lost = (self.status == DIVERGED) & self.has[measure][:, None] & (not measure.endswith("return"))
         return np.where(lost[..., None], np.inf, self._curves[measure])
 
     def counted_curve(self, measure: str) -> Floats:

@@ -37,7 +37,8 @@ def metric_title(metric: str, scores: Scores) -> str:
         "gap": "Final gap",
         "area": "Area under the gap curve, per step",
         "error": "Final error of the values",
-        "return": f"{'Cost' if scores.costs else 'Return'} of an episode in the last tenth",
+        "greedy_return": "Return of the final greedy policy",
+        "return": f"{'Cost' if scores.costs else 'Return'} of an episode in the last tenth, exploring",
     }[metric]
 
 
@@ -115,7 +116,7 @@ def problem_notes(study: Study, problem: str) -> list[str]:
         )
     if "steps_to_near_optimal" in capped:
         notes.append(f"A run that never gets near the optimum counts as {counted(study.plan.steps, 'step')}.")
-    if capped & {"return", "error"}:
+    if capped & {"greedy_return", "return", "error"}:
         notes.append(
             "A run with no return or error (it failed, diverged or ended no episode) counts as the worst seen."
         )

@@ -38,7 +38,10 @@ def recent_return(returns: Floats, clock: Any, mdp: MDP | None) -> float | None:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Run(Displayed):
-    """What every agent's run has. For a model of costs, every value and return is a cost."""
+    """What `learn` returns: the values, the policy, the record of learning, and all that resuming needs.
+
+    For a model of costs, every value and return is a cost.
+    """
 
     agent: Agent
     space: Space | MDP
