@@ -29,7 +29,9 @@ def _try_each(kind, seeds, folder, sender):
         try:
             sender.send("result" if is_accepted(kind, Random(seed), folder) else "refusal")
         except BaseException as error:  # a Rust library's panic is no Exception
-            ours = [frame for frame in traceback.extract_tb(error.__traceback__) if "bellmark" in Path(frame.filename).parts]
+            ours = [
+                frame for frame in traceback.extract_tb(error.__traceback__) if "bellmark" in Path(frame.filename).parts
+            ]
             place = f" at {Path(ours[-1].filename).name}:{ours[-1].lineno}" if ours else ""
             sender.send(f"{type(error).__name__}{place}: {error!s:.100}")
 
@@ -64,4 +66,6 @@ def readers(files=1000, kinds=KINDS, first_seed=0):
                 faults.setdefault((kind, ending.partition(":")[0] + ending.partition(":")[2][:3]), (seed, ending))
     for (kind, _), (seed, ending) in faults.items():
         print(f"{kind}, seed {seed}: {ending!a}")
-    return target(f"every file ends in a result or a refusal, within {CPU_SECONDS} s and {MEMORY >> 30} GiB", not faults)
+    return target(
+        f"every file ends in a result or a refusal, within {CPU_SECONDS} s and {MEMORY >> 30} GiB", not faults
+    )

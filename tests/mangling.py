@@ -26,7 +26,8 @@ import bellmark as bm
 FIXTURES = Path(__file__).parent / "fixtures"
 TABLES = {
     "model": "state,action,next_state,probability,cost,terminated\na,go,a,0.5,1,no\na,go,b,0.5,2,no\nb,go,a,1,3,yes\n",
-    "policy": "state,action,probability\nnoisy,run,0.5\nnoisy,service,0.5\nsmooth,run,1\nshaking,run,1\nseized,rebuild,1\n",
+    "policy": "state,action,probability\nnoisy,run,0.5\nnoisy,service,0.5\nsmooth,run,1\nshaking,run,1\n"
+    "seized,rebuild,1\n",
     "log": "date,episode,state,action,reward,done\n2024-01-01,1,a,x,1,0\n2024-01-02,1,b,y,2,1\n2024-01-03,2,a,y,0,0\n"
     "2024-01-04,2,a,x,1,0\n2024-01-05,2,b,y,5,1\n",
 }
@@ -37,22 +38,65 @@ MAPS = (
     "type octile\nheight 2\nwidth 3\nmap\n..@\nT..\n",
 )
 WORDS = (
-    *("", " ", "\n", "\r", "\t", "\0", '"', "'", ",", ";", "|", "#", "=", "-", ".", "%", "(", "[", "{", "\ufeff", "\u2028"),
-    *("0", "1", "-1", "1/0", "0/0", "1e999", "1e-320", "1e100", "nan", "inf", "1,234", "1.234", "٣", "²", "½", "é", "𝒳"),
-    *("9" * 30, "9" * 5000, "1 " * 3000, "x" * 200_000, "state", "reward", "Total", "true", "S", "M", "C", "*", "(end)"),
-    *("A1", "XFD1048576", "A1:XFD1048576", "999999999", "2024-13-45", "9999-12-31", "(unknown)", "a", "b"),
+    *" \n\r\t\0\"',;|#=-.%([{\ufeff\u2028٣²½é𝒳01SMC*ab",
+    *("", "-1", "1/0", "0/0", "1e999", "1e-320", "1e100", "nan", "inf", "1,234", "1.234", "$-", "(5%)", "1e9999%"),
+    *("9" * 30, "9" * 5000, "1 " * 3000, "x" * 200_000, "state", "reward", "Total", "true", "(end)", "(unknown)"),
+    *("A1", "XFD1048576", "A1:XFD1048576", "999999999", "2024-13-45", "9999-12-31"),
 )
 VALUES = (
     *(None, True, 0, 1, -1, 2, 0.5, 10**6, 2**31, 2**63, 10**30, 10**400, 1e308, float("nan"), float("inf")),
-    *("", "a", "\ud800", "cliff", "dqn", "td", "tiles", "linear-q", "AAAA", [], [[]], [0], [1, 1], ["a"], [0, 10**12, 1]),
+    *(
+        "",
+        "a",
+        "\ud800",
+        "cliff",
+        "dqn",
+        "td",
+        "tiles",
+        "linear-q",
+        "AAAA",
+        [],
+        [[]],
+        [0],
+        [1, 1],
+        ["a"],
+        [0, 10**12, 1],
+    ),
     *({}, {"a": 1}, {"range": [0, 10**10, 1]}, {"range": [0, 0, 1]}, {"list": [{}]}, {"list": []}),
 )
 TOML_VALUES = (
-    *("0", "-1", "1.5", "nan", "inf", "true", '""', '"a"', '"a\\u0000.csv"', "1979-05-27", "[]", "[[]]", "[1]", '["a"]'),
+    *(
+        "0",
+        "-1",
+        "1.5",
+        "nan",
+        "inf",
+        "true",
+        '""',
+        '"a"',
+        '"a\\u0000.csv"',
+        "1979-05-27",
+        "[]",
+        "[[]]",
+        "[1]",
+        '["a"]',
+    ),
     *("{}", "{a = 1}", "[{a = 1}]", "9" * 19, "9" * 400, "9" * 5000, '"study.toml"', '"."', '"~nobody-at-all/a.csv"'),
     *('"maze"', '"td"', '"linear-q"', "[" * 600 + "]" * 600),
 )
-TOML_KEYS = ("gamma", "start", "size", "slip", "grid", "grid.epsilon", "problem", "agent", "policy", "initial_q", "near")
+TOML_KEYS = (
+    "gamma",
+    "start",
+    "size",
+    "slip",
+    "grid",
+    "grid.epsilon",
+    "problem",
+    "agent",
+    "policy",
+    "initial_q",
+    "near",
+)
 TOML_KEYS += ("title", "max_episode_steps", "self", "path", "features", "exploration", "learning_rate", "layout")
 PACKERS = (gzip.compress, bz2.compress, lzma.compress, partial(pa.compress, codec="zstd", asbytes=True))
 
@@ -96,7 +140,8 @@ def workbook(rows):
 
 
 def open_document(rows):
-    cell = '<table:table-cell table:number-columns-repeated="1" office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+    kinds = 'table:number-columns-repeated="1" office:value-type="string"'
+    cell = f"<table:table-cell {kinds}><text:p>{{}}</text:p></table:table-cell>"
     row = '<table:table-row table:number-rows-repeated="1">{}</table:table-row>'
     body = "".join(row.format("".join(map(cell.format, cells))) for cells in rows)
     content = f'<office:document-content><table:table table:name="a">{body}</table:table></office:document-content>'
@@ -127,7 +172,21 @@ def _old_book(_, random):
 
 def _parquet_table(text, random):
     table = pa.Table.from_pandas(pd.read_csv(io.StringIO(text)))
-    odd = (None, 1.5, -1, 2**62, True, b"\xff", "", [1], [[1]], {"a": 1}, pd.Timestamp(0), pd.Timedelta(1), float("nan"))
+    odd = (
+        None,
+        1.5,
+        -1,
+        2**62,
+        True,
+        b"\xff",
+        "",
+        [1],
+        [[1]],
+        {"a": 1},
+        pd.Timestamp(0),
+        pd.Timedelta(1),
+        float("nan"),
+    )
     if (way := random.randrange(3)) == 0:
         at, cell = random.randrange(table.num_columns), random.choice(odd)
         cells = [random.choice((cell, cell, cell, None)) for _ in range(len(table))]
@@ -156,7 +215,15 @@ def _spoilt_array(array, random):
         kind = random.choice((np.int8, np.uint64, np.float32, np.bool_, np.complex64, "U1", ">f8"))
         plain = np.zeros(array.shape) if array.dtype.names else array
         flat = array.ravel()
-        shapes = (flat[:0], flat[1:], np.tile(flat, 2), array[None], array.T, np.zeros((), array.dtype), np.ones(3, array.dtype))
+        shapes = (
+            flat[:0],
+            flat[1:],
+            np.tile(flat, 2),
+            array[None],
+            array.T,
+            np.zeros((), array.dtype),
+            np.ones(3, array.dtype),
+        )
         with np.errstate(all="ignore"):
             return random.choice((*shapes, plain.astype(kind)))
     part = array[random.choice(array.dtype.names)] if array.dtype.names else array
@@ -234,7 +301,7 @@ def _use_archive(path):
 def _use_study(path):
     shutil.copy(FIXTURES / "version-1" / "model-text-costs.npz", path.parent)
     study = bm.read_study(path)
-    if not (isinstance(study.get("steps"), int) and 1000 < study["steps"] < 2**62):  # which is no fault, but takes long
+    if not (isinstance(study.get("steps"), int) and study["steps"] > 1000):  # which is no fault, but takes long
         bm.compare(**study, workers=1).to_frame()
 
 

@@ -11,7 +11,7 @@ from bellmark.model.labels import Labels
 from bellmark.model.mdp import MDP, Board, start_probabilities
 from bellmark.model.simulator import Simulator
 from bellmark.storage.archives import Archive, damaged
-from bellmark.storage.labels import decode_labels, encode_labels
+from bellmark.storage.labels import MAX_UNUSED, decode_labels, encode_labels
 from bellmark.worlds.registry import world
 
 KIND, VERSION = "model", 1
@@ -73,7 +73,7 @@ def _dynamics(states: Labels, actions: Labels, arrays: dict[str, Any]) -> tuple[
     _require(len(reward) in (len(action), len(successor)), "reward")
     state = owners(first_pair)
     in_order = (action[1:] > action[:-1]) | (state[1:] != state[:-1])
-    _require(action.max(initial=0) < len(actions) <= 2**31 and in_order.all(), "action")
+    _require(action.max(initial=0) < len(actions) <= len(action) + MAX_UNUSED and in_order.all(), "action")
     pairs = Pairs(state, action, first_outcome, successor % len(states), probability, reward, successor >= len(states))
     return checked(states, actions, pairs)
 

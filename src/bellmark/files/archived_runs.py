@@ -9,7 +9,7 @@ from bellmark.learning.agents.registry import agent_class, run_class
 from bellmark.learning.results.runs import Run
 from bellmark.learning.sources.spaces import Space
 from bellmark.storage.archives import Archive, damaged
-from bellmark.storage.labels import decode_labels, encode_labels
+from bellmark.storage.labels import MAX_UNUSED, decode_labels, encode_labels
 
 KIND, VERSION = "run", 2
 _PLAIN = ("gamma", "max_episode_steps", "seed", "score_every", "environment", "own_code", "interrupted")
@@ -38,6 +38,8 @@ def from_archive(archive: Archive) -> Run:
     if archive.version == 1:  # it also held a table that is made from the model
         memory.pop("world.sampler.cells", None)
     try:
+        if not all(array.ndim for array in memory.values()):
+            raise ValueError("one of its arrays is a single number")
         agent = agent_class(metadata["agent"]["name"])(**metadata["agent"]["settings"])
         space: Any
         if model := metadata.get("model"):
@@ -46,12 +48,14 @@ def from_archive(archive: Archive) -> Run:
             )
         else:
             labels = decode_labels("state", metadata["states"]), decode_labels("action", metadata["actions"])
+            if max(map(len, labels)) > MAX_UNUSED + sum(array.size for array in memory.values()):
+                raise ValueError("it has more states or actions than values")
             space = Space(*labels, memory.get("layout.available"), metadata["costs"] is True)
         run = run_class(agent)(
             agent=agent,
             space=space,
             memory=memory,
-            checkpoints=np.asarray(archive.arrays["checkpoints"], np.float64).reshape(-1, 3),
+            checkpoints=archive.arrays["checkpoints"].astype(np.float64, casting="safe").reshape(-1, 3),
             **{name: metadata[name] for name in _PLAIN},
         )
         run.check()

@@ -7,13 +7,14 @@ from bellmark.files.tables import read_table
 from bellmark.learning.estimation.logs import Columns, log_layout, standard_log
 
 
-def read_log(path: FilePath, *, columns: Columns = None) -> pd.DataFrame:
+def read_log(path: FilePath, *, columns: Columns = None, sheet: str | None = None) -> pd.DataFrame:
     """The frame that `estimate` takes, indexed by line. Labels in text files are text.
 
     `columns` maps our names to the file's titles, as in {"state": ["age", "wear"], "reward": "profit"}.
+    `sheet` picks one of a workbook.
     """
     layout = log_layout(columns)
     with about(path) as file:
-        frame = read_table(file, layout)
+        frame = read_table(file, layout, sheet)
         # The reader has already put our names in place of the titles.
         return standard_log(frame, layout._replace(titles=tuple((name, name) for name, _ in layout.titles)))

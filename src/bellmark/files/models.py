@@ -1,6 +1,7 @@
 """Reading a model from whichever kind of file holds it."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -12,40 +13,50 @@ from bellmark.model.mdp import Start
 _TABLE_WORDS = re.compile(rb"^(?=.*state)(?=.*action)(?=.*next|.*prob)", re.IGNORECASE | re.MULTILINE)
 
 
-def read_model(path: FilePath, *, gamma: float | None = None, start: Start = None, **grid_settings: Any) -> Any:
+def read_model(
+    path: FilePath,
+    *,
+    gamma: float | None = None,
+    start: Start = None,
+    columns: Mapping[str, str] | None = None,
+    sheet: str | None = None,
+    **grid_settings: Any,
+) -> Any:
     """Read a table of outcomes, a map (.txt, .map) or a saved model (.npz). `grid_settings` are for maps.
 
+    `columns` maps our names to a table's own titles, as in {"state": "Condition"}, and `sheet` picks one of a workbook.
     The result is an MDP, but for a board of cat and mouse that is too large to list, which gives a Simulator.
     """
+    settings = grid_settings | {"columns": columns, "sheet": sheet}
     with about(path) as file:
         if file.suffix.lower() == ".npz":
             from bellmark.files.archived_models import KIND, VERSION, from_archive
             from bellmark.storage.archives import read_archive
 
-            _refuse_settings(grid_settings, "a saved model")
+            _refuse_settings(settings, "a saved model")
             return from_archive(read_archive(file, {KIND: VERSION})).replace(gamma=gamma, start=start)
 
         data = read_bytes(file)
         if format_suffix(file) in (".txt", ".map"):
             data = as_utf8(data)
-            if not _TABLE_WORDS.search(data, 0, 2**16):
+            if columns is None and not _TABLE_WORDS.search(data, 0, 2**16):
                 from bellmark.worlds.maps import map_problem
 
-                return map_problem(data.decode(), gamma=gamma, start=start, **grid_settings)
+                return map_problem(data.decode(), gamma=gamma, start=start, **settings)
 
         from bellmark.files.tables import parse_table
         from bellmark.model.frames import OUTCOMES, from_frame
 
         _refuse_settings(grid_settings, "a table")
-        frame = parse_table(data, OUTCOMES)
+        frame = parse_table(data, OUTCOMES.mapped(columns), sheet)
         del data  # the model needs the room
         mdp = from_frame(frame, gamma, start)
         return replace(mdp, notes=(*frame.attrs.get("notes", ()), *mdp.notes))
 
 
-def _refuse_settings(grid_settings: dict[str, Any], what: str) -> None:
-    for name, value in grid_settings.items():
+def _refuse_settings(settings: dict[str, Any], what: str) -> None:
+    for name, value in settings.items():
         if value is not None:
             raise BellmarkError(
-                f"This is {what}, which takes only gamma and start. Leave out {name} (--{name.replace('_', '-')})."
+                f"This is {what}, to which that setting does not apply. Leave out {name} (--{name.replace('_', '-')})."
             )

@@ -7,7 +7,12 @@ from bellmark.files.tables import read_table
 from bellmark.model.columns import Table
 from bellmark.model.headers import Layout
 
-POLICY = Layout(required=("state", "action"), optional=("probability",), numbers=("probability",))
+POLICY = Layout(
+    required=("state", "action"),
+    optional=("probability",),
+    numbers=("probability",),
+    remedy="Name the columns state and action.",
+)
 
 
 def read_policy(path: FilePath) -> dict[str, Any]:

@@ -16,6 +16,9 @@ from typing import Any
 from bellmark.model.errors import BellmarkError
 
 MAX_BYTES = 2 * 2**30
+MAX_RATIO, FREE_BYTES = 500, 2**27
+"""A file may unpack to this many times its size, or to so many bytes. Real tables shrink by 5 to 50 times."""
+_LONGEST_MESSAGE = 1000
 COMPRESSED = (".gz", ".bz2", ".xz", ".zip", ".zst")
 _WINDOWS_ENCODINGS = ["cp1252", "cp1250", "cp1251", "cp932", "gb18030", "cp949", "utf_16", "utf_16_le", "utf_16_be"]
 
@@ -29,12 +32,18 @@ def about(path: FilePath) -> Iterator[Path]:
     try:
         yield file
     except BellmarkError as error:
-        raise BellmarkError(f"{file}: {error}") from None
+        message, half = str(error), _LONGEST_MESSAGE // 2  # it may quote a cell of any length
+        shown = message if len(message) <= _LONGEST_MESSAGE else f"{message[:half]}…{message[-half:]}"
+        raise BellmarkError(f"{file}: {shown}") from None
+    except MemoryError:
+        raise BellmarkError(f"{file}: What this file holds does not fit in memory. Give a smaller one.") from None
 
 
 def as_path(path: FilePath) -> Path:
     if not isinstance(path, str | os.PathLike):
         raise BellmarkError(f"The path is a {type(path).__name__}. Give the name of a file.")
+    if "\0" in str(path):
+        raise BellmarkError(f"The path {path!r:.80} has a null character. Give the name of a file.")
     return Path(os.path.expanduser(path))  # noqa: PTH111 - Path.expanduser raises on a name such as ~$book.xlsx
 
 
@@ -49,11 +58,12 @@ def read_bytes(path: Path) -> bytes:
         with path.open("rb") as stream:
             size = os.fstat(stream.fileno()).st_size
             check_size(size)
-            data = stream.read() if size else _drain(stream)  # a pipe does not know its size
+            data = stream.read() if size else _drain(stream, MAX_BYTES)  # a pipe does not know its size
     except OSError as error:
         raise BellmarkError(f"{error.strerror}. Check the file's name and permissions.") from None
     with parsing("compressed file"):
-        data = _unpacked(data)
+        if unpacking := _unpacking(data):
+            data = _drain(unpacking, len(data))
     if not data or data.isspace():
         raise BellmarkError("The file is empty. Save or export it again.")
     return data
@@ -64,7 +74,7 @@ def parsing(what: str) -> Iterator[None]:
     """Turn a library's failure on damaged bytes, whatever it raises, into a refusal."""
     try:
         yield
-    except BellmarkError:
+    except (BellmarkError, MemoryError):
         raise
     except Exception as error:
         raise BellmarkError(
@@ -80,11 +90,20 @@ def check_size(size: int) -> None:
         )
 
 
+def check_growth(packed: int, unpacked: int) -> None:
+    if unpacked > max(FREE_BYTES, MAX_RATIO * packed):
+        raise BellmarkError(
+            f"The file's {packed:,} bytes unpack to more than {MAX_RATIO} times as many, which is the limit. "
+            "If you trust it, save it without compression, or load it yourself and pass a frame."
+        )
+
+
 def is_workbook(data: bytes) -> bool:
     if not data.startswith(b"PK\x03\x04"):
         return data.startswith(b"\xd0\xcf\x11\xe0")
     with parsing("workbook"), zipfile.ZipFile(io.BytesIO(data)) as packed:
-        check_size(sum(member.file_size for member in packed.infolist()))
+        check_size(size := sum(member.file_size for member in packed.infolist()))
+        check_growth(len(data), size)
         return not {"[Content_Types].xml", "content.xml"}.isdisjoint(packed.namelist())
 
 
@@ -103,31 +122,33 @@ def as_utf8(data: bytes) -> bytes:
     return str(min(matches, key=lambda match: (match.chaos, "cp1252" not in match.could_be_from_charset))).encode()
 
 
-def _unpacked(data: bytes) -> bytes:
+def _unpacking(data: bytes) -> Any:
+    """A stream of what `data` holds, or None if it is not compressed."""
     stream = io.BytesIO(data)
     if data.startswith(b"\x1f\x8b"):
-        return _drain(gzip.open(stream))
+        return gzip.open(stream)
     if re.match(rb"BZh\d(1AY|\x17rE)", data):
-        return _drain(bz2.open(stream))
+        return bz2.open(stream)
     if data.startswith(b"\xfd7zXZ"):
-        return _drain(lzma.open(stream))
+        return lzma.open(stream)
     if data.startswith(b"\x28\xb5\x2f\xfd"):
         import pyarrow as pa
 
-        return _drain(pa.CompressedInputStream(pa.BufferReader(data), "zstd"))
+        return pa.CompressedInputStream(pa.BufferReader(data), "zstd")
     if data.startswith(b"PK\x03\x04") and not is_workbook(data):
         with zipfile.ZipFile(stream) as packed:
             names = [name for name in packed.namelist() if not re.search(r"/$|(^|/)(\.|__MACOSX)", name)]
             if len(names) != 1:
                 raise BellmarkError(f"This archive holds {len(names)} files. Unpack it, and give the one to read.")
-            return _drain(packed.open(names[0]))
-    return data
+            return packed.open(names[0])
+    return None
 
 
-def _drain(stream: Any) -> bytes:
+def _drain(stream: Any, packed: int) -> bytes:
     data = io.BytesIO()
     with stream:
         while chunk := stream.read(2**24):
             data.write(chunk)
             check_size(data.tell())
+            check_growth(packed, data.tell())
     return data.getvalue()

@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from bellmark.files.problems import is_id, open_any, open_policy
-from bellmark.files.sources import FilePath, about, read_bytes
+from bellmark.files.sources import FilePath, about, as_path, read_bytes
 from bellmark.learning.agents.registry import agent_class
 from bellmark.model.errors import BellmarkError, suggestion
 from bellmark.studies.problems import Problem
 from bellmark.worlds.registry import WORLDS
 
 VERSION = 1
+MAX_BYTES = 2**20
 _PASSED_ON = ("title", "steps", "seeds", "points", "near", "gamma", "max_episode_steps", "grid")
 _KEYS = ("version", "problems", "agents", "seed", *_PASSED_ON)
 
@@ -20,9 +21,11 @@ _KEYS = ("version", "problems", "agents", "seed", *_PASSED_ON)
 def read_study(path: FilePath) -> dict[str, Any]:
     """For `bm.compare(**bm.read_study(path))`. Files that the study names are looked for beside it."""
     with about(path) as file:
+        if len(data := read_bytes(file)) > MAX_BYTES:
+            raise BellmarkError(f"A study file holds at most {MAX_BYTES:,} bytes. Give larger settings in Python.")
         try:
-            given = tomllib.loads(read_bytes(file).decode("utf-8-sig"))
-        except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
+            given = tomllib.loads(data.decode("utf-8-sig"))
+        except (ValueError, RecursionError) as error:
             raise BellmarkError(f"This is not TOML in UTF-8: {error!s:.200}. Mend it.") from None
         if given.get("version", VERSION) != VERSION:
             raise BellmarkError(f"Its version is {given['version']!r:.20}; the one known here is {VERSION}.")
@@ -57,7 +60,7 @@ def _problem(name: str, settings: dict[str, Any], beside: Path) -> Problem:
     if is_id(name) and ":" in name:
         raise BellmarkError(f"The id {name!r} would import a module, which a file may not ask for. Give it in Python.")
     if name not in WORLDS and not is_id(name) and ("." in name or "/" in name):
-        name = str(beside / Path(name).expanduser())
+        name = str(beside / as_path(name))
     limit = settings.pop("max_episode_steps", None)
     opened = open_any(name, None, limit, **settings)
     return Problem(opened.problem, opened.gamma, limit)

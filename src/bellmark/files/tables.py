@@ -1,9 +1,8 @@
 """The one reader of tables, for models, policies and logs: delimited text, workbooks and Parquet."""
 
-import io
 import json
-import re
 import unicodedata
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -11,31 +10,41 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bellmark.files.delimited import Parsed, likeliest_header, parse_rows, parse_text
+from bellmark.files.delimited import Parsed, parse_regular, parse_text
 from bellmark.files.formulas import unguarded
-from bellmark.files.sources import FilePath, as_path, as_utf8, is_workbook, parsing, read_bytes
+from bellmark.files.sources import FilePath, as_path, as_utf8, check_growth, is_workbook, parsing, read_bytes
+from bellmark.files.workbooks import read_sheet
+from bellmark.model.arrays import Flags
 from bellmark.model.errors import BellmarkError
+from bellmark.model.frames import REMEMBERED
 from bellmark.model.headers import Layout, find_columns
 
 MAX_PARQUET_ROWS = 200_000_000
 
-_REMARK = re.compile(r"#|```|-+$|(grand |sub)?total:?$|sum:?$|\x1a", re.IGNORECASE)
+_TEXT_TYPES = (pa.string(), pa.large_string())
+_TIDY = r"^[!-&(-~]([ -~]*[!-~])?$"  # ASCII with no space around it, and no apostrophe before it
+_REMARK = r"(?i)^(?:#|```|-+$|(?:grand |sub)?total:?$|sum:?$|\x1a)"
 
 
-def read_table(path: FilePath, layout: Layout) -> pd.DataFrame:
+def read_table(path: FilePath, layout: Layout, sheet: str | None = None) -> pd.DataFrame:
     """The columns that `layout` names, ready for `model.columns.Table`. Refusals leave the file's name to `about`.
 
     The index holds the line numbers. Labels are categorical text, missing where a cell is empty, and numbers are
-    floats or else text. Parquet keeps its own types. `attrs["notes"]` is there when the user should be told something.
+    floats or else text. Parquet keeps its own types. `attrs` has the file's own `titles`, and any `notes`.
     """
-    return parse_table(read_bytes(as_path(path)), layout)
+    return parse_table(read_bytes(as_path(path)), layout, sheet)
 
 
-def parse_table(data: bytes, layout: Layout) -> pd.DataFrame:
+def parse_table(data: bytes, layout: Layout, sheet: str | None = None) -> pd.DataFrame:
+    if is_workbook(data):
+        titles, notes, rows = read_sheet(data, layout, sheet)
+        frame = _frame(parse_regular(rows, titles, layout), layout, guarded=False)
+        frame.attrs["notes"] = notes
+        return frame
+    if sheet is not None:
+        raise BellmarkError(f"This is not a workbook, so it has no sheet {sheet!r:.60}. Leave out sheet.")
     if data.startswith(b"PAR1"):
         return _parquet(data, layout)
-    if is_workbook(data):
-        return _workbook(data, layout)
     return _frame(parse_text(as_utf8(data), layout), layout, guarded=True)
 
 
@@ -54,45 +63,24 @@ def _parquet(data: bytes, layout: Layout) -> pd.DataFrame:
                 f"The table has {file.metadata.num_rows:,} rows; the limit is {MAX_PARQUET_ROWS:,}. "
                 "Load it yourself and pass a frame."
             )
-        titles = file.schema_arrow.names
-        positions = find_columns(titles, layout)
-        columns = file.read([titles[position] for position in positions.values()]).rename_columns(list(positions))
-        frame: pd.DataFrame = columns.to_pandas(strings_to_categorical=True, integer_object_nulls=True)
-        frame.attrs = json.loads((file.schema_arrow.metadata or {}).get(b"PANDAS_ATTRS", "{}"))
+        header = file.schema_arrow.names
+        titles = {name: header[position] for name, position in find_columns(header, layout).items()}
+        groups = map(file.metadata.row_group, range(file.metadata.num_row_groups))
+        check_growth(len(data), sum(max(group.total_byte_size, 4 * len(titles) * group.num_rows) for group in groups))
+        # As dictionaries, since a long label in every row takes no room in the file.
+        texts = [title for title in titles.values() if file.schema_arrow.field(title).type in _TEXT_TYPES]
+        columns = parquet.ParquetFile(pa.BufferReader(data), read_dictionary=texts).read(list(titles.values()))
+        columns.validate(full=True)
+        for field in columns.schema:
+            if pa.types.is_binary(field.type) or pa.types.is_struct(field.type):
+                raise BellmarkError(f"The column {field.name!r} holds {field.type!s:.60}. Give text or numbers.")
+        frame: pd.DataFrame = columns.rename_columns(list(titles)).to_pandas(
+            integer_object_nulls=True, ignore_metadata=True
+        )
+        remembered = json.loads((file.schema_arrow.metadata or {}).get(b"PANDAS_ATTRS", "{}"))
+        frame.attrs = {key: value for key, value in remembered.items() if key in REMEMBERED} | {"titles": titles}
     frame.index = pd.RangeIndex(1, len(frame) + 1)
     return frame
-
-
-def _workbook(data: bytes, layout: Layout) -> pd.DataFrame:
-    from python_calamine import CalamineWorkbook
-
-    with parsing("workbook"):
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        sheets = {name: _sheet_rows(book, name) for name in book.sheet_names}
-        headers = {name: likeliest_header(enumerate(rows, 1), layout) for name, rows in sheets.items()}
-        name = max(headers, key=lambda name: headers[name].matches)
-    header = headers[name]
-    rows = enumerate(sheets[name][header.line :], header.line + 1)
-    frame = _frame(parse_rows(rows, header, layout), layout, guarded=False)
-    if others := [other for other in headers if other != name and headers[other].matches == header.matches]:
-        frame.attrs["notes"] = [f"The sheet {name!r} was read, and not {others[0]!r}, which has the same columns."]
-    return frame
-
-
-def _sheet_rows(book: Any, name: str) -> list[list[Any]]:
-    """A cell that is merged down several rows, as a state often is, counts in each of them."""
-    from python_calamine import MergedCellsNotSupported
-
-    try:
-        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
-        merges = sheet.merged_cell_ranges
-    except MergedCellsNotSupported:
-        sheet, merges = book.get_sheet_by_name(name, load_merged_cells=False), []
-    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
-    for (top, column), (bottom, _) in merges:
-        for row in rows[top + 1 : bottom + 1]:
-            row[column : column + 1] = rows[top][column : column + 1]
-    return rows
 
 
 def _frame(parsed: Parsed, layout: Layout, *, guarded: bool) -> pd.DataFrame:
@@ -101,7 +89,7 @@ def _frame(parsed: Parsed, layout: Layout, *, guarded: bool) -> pd.DataFrame:
         for name, column in zip(parsed.columns.column_names, parsed.columns.columns, strict=True)
     }
     frame = _without_remarks(pd.DataFrame(columns, index=pd.Index(parsed.lines, name="line"), copy=False), layout)
-    frame.attrs["separator"] = parsed.separator
+    frame.attrs = {"separator": parsed.separator, "titles": parsed.titles}
     return frame
 
 
@@ -110,26 +98,27 @@ def _numbers(column: Any) -> Any:
 
 
 def _labels(column: Any, guarded: bool) -> pd.Categorical:
-    """Only the distinct cells pass through Python."""
+    """Only distinct cells that may need tidying pass through Python, and not a million episodes' names."""
     encoded = column.combine_chunks()
-    if pc.all(pc.ascii_is_alnum(encoded.dictionary)).as_py():  # not even those, for a million episodes' numbers
-        return pd.Categorical.from_codes(np.asarray(encoded.indices), pd.Index(encoded.dictionary.to_pandas()))
-    cells = encoded.dictionary.to_pylist()
-    texts = [tidy(unguarded(cell) if guarded else cell) or None for cell in cells]
-    codes, distinct = pd.factorize(np.array(texts, object))
-    indices = np.asarray(encoded.indices)
-    return pd.Categorical.from_codes(indices if texts == cells else codes[indices], pd.Index(distinct))
+    cells, codes = encoded.dictionary, np.asarray(encoded.indices)
+    doubtful = pc.invert(pc.match_substring_regex(cells, _TIDY))
+    given = cells.filter(doubtful).to_pylist()
+    if (texts := [tidy(unguarded(cell) if guarded else cell) or None for cell in given]) != given:
+        again = pc.replace_with_mask(cells, doubtful, pa.array(texts, cells.type)).dictionary_encode()
+        cells, codes = again.dictionary, np.asarray(again.indices.fill_null(-1))[codes]
+    return pd.Categorical.from_codes(codes, pd.Index(cells.to_pandas()), validate=False)
 
 
 def _without_remarks(frame: pd.DataFrame, layout: Layout) -> pd.DataFrame:
     """Drop rows that cannot be data: empty ones, a row of units, comments and totals. Other gaps are refused later."""
     labels = [name for name in frame.columns if name not in layout.numbers]
-    sparse = frame[frame[labels[1:] or labels].isna().all(axis=1)]
-    if sparse.empty:
+    gaps = [frame[name].isna().to_numpy() for name in labels if frame[name].hasnans]
+    if len(gaps) < len(labels) - 1 or (sparse := frame[np.sum(gaps, axis=0) >= len(labels) - 1]).empty:
         return frame
-    has_numbers = np.zeros(len(sparse), np.bool_)
-    for name in frame.columns.difference(labels):
-        has_numbers |= sparse[name].astype("string").str.contains(r"\d", na=False).to_numpy(np.bool_)
-    first = sparse[labels[0]].astype(object)
-    is_remark = first.map(lambda cell: isinstance(cell, str) and bool(_REMARK.match(cell))).to_numpy(np.bool_)
-    return frame.drop(index=sparse.index[is_remark | (first.isna().to_numpy() & ~has_numbers)])
+
+    def any_cell(names: Iterable[str], pattern: str) -> Flags:
+        found = [sparse[name].astype("string").str.contains(pattern, na=False).to_numpy(np.bool_) for name in names]
+        return np.asarray(np.any(found, axis=0))
+
+    is_empty = ~any_cell(set(labels) - {"date"}, ".") & ~any_cell(frame.columns.difference(labels), r"\d")
+    return frame.drop(index=sparse.index[any_cell(labels, _REMARK) | is_empty])

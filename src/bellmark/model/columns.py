@@ -2,19 +2,18 @@
 
 from collections.abc import Sequence
 from numbers import Number
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from bellmark.model.arrays import Flags, Floats, Indices
 from bellmark.model.errors import BellmarkError
 from bellmark.model.headers import Layout, find_columns
 from bellmark.model.labels import Labels
 from bellmark.model.numbering import numbered, plain
-from bellmark.model.numerals import exact_text, readings
+from bellmark.model.numerals import Readings, readings
 
 _FLAGS = dict.fromkeys(["true", "t", "yes", "y", "1", "1.0", "wahr", "vrai"], 1) | dict.fromkeys(
     ["false", "f", "no", "n", "0", "0.0", "falsch", "faux", ""], 0
@@ -29,6 +28,8 @@ class Table:
             raise BellmarkError(f"The table is a {type(frame).__name__}. Give a pandas DataFrame.")
         positions = find_columns(frame.columns, layout)
         self.layout = layout
+        own = {name: str(frame.columns[position]) for name, position in positions.items()}
+        self.titles: dict[str, str] = own | frame.attrs.get("titles", {})  # a file's reader has renamed its columns
         self.frame = frame.iloc[:, list(positions.values())].set_axis(list(positions), axis=1)
         if self.frame.iloc[:, 0].hasnans:
             self.frame = self.frame.dropna(how="all")
@@ -63,13 +64,10 @@ class Table:
         cells = self.frame[name].array
         if isinstance(cells, pd.Categorical) and np.array_equal(pd.unique(cells.codes), range(len(cells.categories))):
             return cells.codes, cells.categories  # as the reader leaves them
-        return pd.factorize(self.frame[name])
+        return factorized(self.frame[name])
 
     def _distinct_labels(self, name: str, gaps: bool) -> tuple[Indices, Sequence[Any]]:
-        try:
-            codes, distinct = self.coded(name)
-        except (TypeError, NotImplementedError):  # lists cannot be hashed until they are made tuples
-            return np.arange(len(self.frame)), self.frame[name].tolist()
+        codes, distinct = self.coded(name)
         labels = distinct.tolist()
         if gaps and "" in labels:
             codes = np.where(codes == (blank := labels.index("")), -1, codes - (codes > blank))
@@ -94,11 +92,11 @@ class Table:
         """Every column of numbers. They are read together, since one may show which decimal mark the others use."""
         columns = {name: self.frame[name] for name in self.layout.numbers if name in self}
         written = {name: _written(column) for name, column in columns.items() if column.dtype.kind not in "biuf"}
-        marks = {mark for column in written.values() for mark in column.marks}
+        marks = {mark for _, column in written.values() for mark in column.marks}
         numbers = {}
         for name, column in columns.items():
             if name in written:
-                numbers[name] = self._settled(name, written[name], marks)
+                numbers[name] = self._settled(name, *written[name], marks)
             else:
                 numbers[name] = column.to_numpy(np.float64, na_value=np.nan)
             if not (finite := np.isfinite(numbers[name])).all():
@@ -107,9 +105,9 @@ class Table:
                 self.refuse(row, f"the {name} is {shown}. Give a finite number, such as 0.25, 25% or 1/4.")
         return numbers
 
-    def _settled(self, name: str, column: "_Written", marks: set[str]) -> Floats:
+    def _settled(self, name: str, codes: Indices, column: Readings, marks: set[str]) -> Floats:
         """Decide what 1,234 and 1.234 mean from the table's other numbers, or refuse them."""
-        codes, point, comma, _ = column
+        point, comma, _ = column
         # Spreadsheets separate with semicolons just where the comma is the decimal mark.
         if "," in marks or (not marks and self.frame.attrs.get("separator") == ";"):
             meant = comma
@@ -117,7 +115,7 @@ class Table:
         else:
             meant = point
             sure = ("." in marks) | (np.abs(point) < np.abs(comma))
-        two_ways = np.abs(point - comma) > 0
+        two_ways = (point < comma) | (point > comma)
         if (doubtful := (two_ways & ~sure)[codes]).any():
             row = int(doubtful.argmax())
             small, large = sorted((point[codes[row]], comma[codes[row]]), key=abs)
@@ -129,40 +127,24 @@ class Table:
         return np.where(two_ways, meant, np.fmax(point, comma))[codes]
 
 
-class _Written(NamedTuple):
-    """A column of text, and what each distinct cell means with a decimal point and with a decimal comma."""
+def factorized(column: "pd.Series[Any]") -> tuple[Indices, Any]:
+    """As `pd.factorize`, but lists, which is how Parquet keeps tuples, count as tuples."""
+    try:
+        return pd.factorize(column)
+    except (TypeError, NotImplementedError):
+        present, codes = column.notna().to_numpy(), np.full(len(column), -1)
+        labels, codes[present] = numbered(str(column.name), column[present])
+        return codes, pd.Index(list(labels), dtype=object, tupleize_cols=False)
 
-    codes: Indices
-    point: Floats
-    comma: Floats
-    marks: set[str]  # the decimal marks that some cell proves, and `1.000` if one proves that points group digits
 
-
-def _written(column: "pd.Series[Any]") -> _Written:
+def _written(column: "pd.Series[Any]") -> tuple[Indices, Readings]:
+    """Each cell's position among the distinct ones, and what those may mean."""
     if not isinstance(column.dtype, pd.StringDtype):
         column = column.astype(object).map(_cell_text)
-    encoded = pc.dictionary_encode(pa.chunked_array(pa.array(column, pa.large_string())).fill_null("")).combine_chunks()
-    texts = pc.utf8_trim_whitespace(encoded.dictionary)
-
-    def matching(pattern: str) -> Flags:
-        return np.asarray(pc.match_substring_regex(texts, pattern))
-
-    # Most cells can mean one thing only, and are converted in bulk. Three decimals may be a group of thousands.
-    simple = matching(r"^-?\d+(([.,](\d\d?|\d{4,}))?|([.,]\d+)?[eE][-+]?\d{1,2})$|^-?0[.,]\d+$")
-    point = np.full(len(texts), np.nan)
-    point[simple] = np.asarray(pc.cast(pc.replace_substring(texts.filter(simple), ",", "."), pa.float64()))
-    comma = point.copy()
-    for position, text in zip(np.flatnonzero(~simple), texts.filter(~simple).to_pylist(), strict=True):
-        point[position], comma[position] = readings(text)
-    comma[np.isinf(point)] = np.nan
-    only_comma = np.isnan(point) & ~np.isnan(comma)
-    proofs = {
-        ".": (simple & matching(r"\.\d+$")) | (np.isnan(comma) & ~np.isnan(point)),
-        ",": (simple & matching(r",\d+$")) | only_comma,
-        "1.000": only_comma & matching(r"\."),
-    }
-    return _Written(np.asarray(encoded.indices), point, comma, {mark for mark, cells in proofs.items() if cells.any()})
+    encoded = pa.chunked_array(pa.array(column, pa.large_string())).fill_null("").dictionary_encode().combine_chunks()
+    return np.asarray(encoded.indices), readings(encoded.dictionary)
 
 
 def _cell_text(cell: Any) -> str:
-    return exact_text(cell.__float__()) if isinstance(cell, Number) and hasattr(cell, "__float__") else str(cell)
+    """With an exponent, a number that was never text says nothing about the table's decimal mark."""
+    return f"{cell.__float__():.17e}" if isinstance(cell, Number) and hasattr(cell, "__float__") else str(cell)

@@ -11,12 +11,12 @@ import pandas as pd
 
 from bellmark.model.arrays import Indices
 from bellmark.model.columns import Table
-from bellmark.model.dynamics import Outcomes, checked_outcomes
+from bellmark.model.dynamics import SUM_TOLERANCE, Outcomes, checked_outcomes
 from bellmark.model.errors import BellmarkError
 from bellmark.model.headers import Layout
 from bellmark.model.labels import Labels, label_text
 from bellmark.model.mdp import MDP, Start, start_probabilities
-from bellmark.model.numbering import numbered, plain
+from bellmark.model.numbering import numbered
 
 _MOST_REMEMBERED = 20_000
 _LIKE_TERMINATED = ("done", "terminal", "terminate", "terminates")
@@ -24,11 +24,15 @@ OUTCOMES = Layout(
     required=("state", "action", "next_state", "probability", "reward or cost"),
     optional=("terminated", *_LIKE_TERMINATED),
     numbers=("probability", "reward", "cost"),
+    remedy="Name the columns state, action, next_state, probability and reward or cost, or map them with columns=.",
 )
+REMEMBERED = ("states", "actions", "rows", "start", "max_episode_steps")
+"""What `to_frame` may note in a frame's `attrs`."""
 
 
 def from_frame(frame: pd.DataFrame, gamma: float | None, start: Start) -> MDP:
     table = Table(frame, OUTCOMES)
+    filled = _fill_outline(table)
     states, (state, next_state) = table.labels("state", "state", "next_state")
     actions, (action,) = table.labels("action", "action")
     states, (state, next_state) = _as_remembered(frame, states, state, next_state)
@@ -36,7 +40,7 @@ def from_frame(frame: pd.DataFrame, gamma: float | None, start: Start) -> MDP:
     numbers = table.numbers()
     costs = "cost" in numbers
     terminated = table.flags("terminated") if "terminated" in table else None
-    notes = twins(table, states, (state, next_state)) + twins(table, actions, None)
+    notes = filled + twins(table, states, (state, next_state)) + twins(table, actions, None)
     if terminated is None:
         notes += [
             f"The column {name!r} was ignored. If it marks the outcomes that end an episode, name it 'terminated'."
@@ -44,7 +48,10 @@ def from_frame(frame: pd.DataFrame, gamma: float | None, start: Start) -> MDP:
             if name in table
         ]
     reward = -numbers["cost"] if costs else numbers["reward"]
-    rows = Outcomes(state, action, next_state, numbers["probability"], reward, terminated)
+    chances = numbers["probability"]
+    # Cells that are written or formatted as 80% are 0.8 already.
+    percent = "%" in table.titles["probability"] and chances.max() > 1 + SUM_TOLERANCE
+    rows = Outcomes(state, action, next_state, chances / 100 if percent else chances, reward, terminated)
     try:
         dynamics, rescaled = checked_outcomes(states, actions, rows, table.place)
     except BellmarkError as error:  # a label that is spelt two ways shows up as a short sum
@@ -53,18 +60,33 @@ def from_frame(frame: pd.DataFrame, gamma: float | None, start: Start) -> MDP:
     # The frame may have been edited since `to_frame`, so what it remembers is used only if it still fits.
     with suppress(BellmarkError):
         mdp = replace(mdp, max_episode_steps=frame.attrs.get("max_episode_steps"))
-    with suppress(BellmarkError):
+    with suppress(BellmarkError, OverflowError):
         mdp = mdp.replace(start=frame.attrs.get("start") if start is None else None)
     return mdp
 
 
+def _fill_outline(table: Table) -> list[str]:
+    """Fill down a table that writes each state and action only on its first row, as merged cells do in a CSV file."""
+    frame = table.frame
+    if not frame["state"].hasnans or frame["next_state"].hasnans:
+        return []
+    filled = frame.assign(state=frame["state"].ffill(), action=frame["action"].ffill())
+    heads = frame["action"].notna()
+    # Where a pair is also written twice, or an action is left out without its state, a gap is more likely a slip.
+    if heads.all() or frame["state"][~heads].notna().any() or filled[heads].duplicated(["state", "action"]).any():
+        return []
+    table.frame = filled
+    return ["An empty state or action was taken to be that of the row above."]
+
+
 def _as_remembered(frame: pd.DataFrame, labels: Labels, *columns: Indices) -> tuple[Labels, tuple[Indices, ...]]:
     """The labels in the order that `to_frame` noted, with any that no row mentions, if the frame still fits that."""
-    remembered = Labels(labels.kind, [plain(label) for label in frame.attrs.get(f"{labels.kind}s", ())])
-    places = [remembered.find(label) for label in labels] if remembered else [None]
-    if None in places or len(frame) != frame.attrs.get("rows"):
+    noted = frame.attrs.get(f"{labels.kind}s")
+    if not isinstance(noted, list) or len(frame) != frame.attrs.get("rows"):
         return labels, columns
-    return numbered(labels.kind, remembered)[0], tuple(np.array(places)[column] for column in columns)
+    remembered, _ = numbered(labels.kind, noted)
+    places = [remembered.find(label) for label in labels]
+    return (labels, columns) if None in places else (remembered, tuple(np.array(places)[column] for column in columns))
 
 
 def twins(table: Table, labels: Labels, moves: tuple[Indices, Indices] | None) -> list[str]:

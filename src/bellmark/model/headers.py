@@ -2,10 +2,19 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from itertools import product
 from typing import NamedTuple
 
-from bellmark.model.errors import BellmarkError
+from bellmark.model.errors import BellmarkError, suggestion
+
+_ALIASES = {
+    "state": ("currentstate", "fromstate"),
+    "next_state": ("tostate",),
+    "probability": ("prob", "transitionprobability"),
+    "date": ("timestamp", "datetime"),
+}
+_UNIT = re.compile(r"[(\[][^()\[\]]*[)\]]\s*$")
 
 
 class Layout(NamedTuple):
@@ -15,30 +24,45 @@ class Layout(NamedTuple):
     optional: tuple[str, ...] = ()
     numbers: tuple[str, ...] = ()  # the rest hold labels or flags
     titles: tuple[tuple[str, str], ...] = ()  # (name, title) for each column that the user has pointed to
-    mappable: bool = False
+    foreign: tuple[str, ...] = ()  # optional columns that suggest a table of another kind
+    needless: tuple[tuple[str, str], ...] = ()  # (name, other) for a column that is not read where the other is there
+    remedy: str = "Rename a column."
 
     @property
     def names(self) -> list[str]:
         return [name for entry in self.required + self.optional for name in entry.split(" or ")]
 
-    @property
-    def remedy(self) -> str:
-        if self.mappable:
-            return "Rename a column, or map it with --columns (columns=), as in state=age,wear or reward=profit."
-        return f"Name the columns {', '.join(self.required)}."
+    def mapped(self, columns: Mapping[str, str] | None) -> "Layout":
+        """With the user's own titles for some columns, which then have to be there."""
+        if not isinstance(columns, Mapping | None):
+            raise BellmarkError(f"columns is {columns!r:.60}. Give a mapping such as {{'state': 'Condition'}}.")
+        titles = {name: str(title) for name, title in (columns or {}).items()}
+        for name in titles:
+            if name not in self.names:
+                raise BellmarkError(f"There is no {name!r:.60} to map a title to. {suggestion(name, self.names)}")
+        entries = {entry: [name for name in entry.split(" or ") if name in titles] for entry in self.required}
+        return self._replace(
+            required=(
+                *(" or ".join(names) or entry for entry, names in entries.items()),
+                *(name for name in self.optional if name in titles),
+            ),
+            optional=tuple(name for name in self.optional if name not in titles),
+            titles=tuple(titles.items()),
+        )
 
 
 def known_columns(header: Iterable[object], layout: Layout) -> dict[str, list[int]]:
-    """Where each of the layout's columns occurs. `Cost ($)` counts as `cost` unless there is a plain one."""
+    """Where each of the layout's columns occurs. A plain title comes before one with a unit, and then aliases."""
     titles = [unicodedata.normalize("NFKC", str(title)).casefold() for title in header]
     mapped = {name: _titled(titles, title) for name, title in layout.titles}
     for position in {position for positions in mapped.values() for position in positions}:
         titles[position] = ""
-    names = {_letters(name.casefold()): name for name in layout.names if name not in mapped}
+    plain, bare = list(map(_letters, titles)), [_letters(_UNIT.sub("", title)) for title in titles]
     found: dict[str, list[int]] = {}
-    for spellings in ([re.sub(r"[(\[][^()\[\]]*[)\]]\s*$", "", title) for title in titles], titles):
-        keys = [_letters(spelling) for spelling in spellings]
-        found |= {names[key]: [at for at, other in enumerate(keys) if other == key] for key in names if key in keys}
+    for name in layout.names:
+        for key, keys in product((_letters(name), *_ALIASES.get(name, ())), (plain, bare)):
+            if name not in found and name not in mapped and key in keys:
+                found[name] = [at for at, other in enumerate(keys) if other == key]
     return found | {name: positions for name, positions in mapped.items() if positions}
 
 
@@ -57,6 +81,9 @@ def find_columns(header: Iterable[object], layout: Layout) -> dict[str, int]:
     """The position of each of the layout's columns that is there, from left to right. Other columns are ignored."""
     titles = list(header)
     found = known_columns(titles, layout)
+    for name, other in layout.needless:
+        if other in found and name not in layout.required:
+            found.pop(name, None)
     for entry in layout.required:
         present = [name for name in entry.split(" or ") if name in found]
         if not present:

@@ -57,8 +57,8 @@ class Labels(Sequence[Any]):
         if position is None:
             position = self._text_positions.get(label_text(label))
         if position is None:
-            remedy = suggestion(label_text(label), islice(self._text_positions, 5000))
-            raise BellmarkError(f"There is no {self.kind} {label!r}. {remedy}")
+            remedy = suggestion(label_text(label)[:200], islice(self._text_positions, 5000))
+            raise BellmarkError(f"There is no {self.kind} {label!r:.200}. {remedy}")
         return position
 
     def texts(self) -> list[str]:

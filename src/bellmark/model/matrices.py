@@ -69,12 +69,7 @@ def from_pairs(states: Any, actions: Any, P: Any, R: Any, gamma: float | None, s
 def _actions(actions: Any) -> tuple[Labels, Indices]:
     if not np.iterable(actions) or isinstance(actions, str):
         raise BellmarkError(f"actions is {actions!r:.60}. Give one action per row of P.")
-    if isinstance(actions, np.ndarray) and actions.ndim == 1 and actions.dtype.kind in "iu":
-        distinct, codes = np.unique(actions, return_inverse=True)
-        labels, positions = numbered("action", distinct.tolist())
-        positions = positions[codes]
-    else:
-        labels, positions = numbered("action", actions)
+    labels, positions = numbered("action", actions.tolist() if hasattr(actions, "tolist") else actions)
     # Small numbers keep their gaps, so that `q[state, action]` needs no look-up. Large ones would bloat `q`.
     if labels and all(type(label) is int and 0 <= label < 2 * len(labels) + 32 for label in labels):
         return Labels("action", range(labels[-1] + 1)), np.array(list(labels))[positions]

@@ -1,6 +1,8 @@
 """From the labels that users give to positions: integers ascend, and others keep the order in which they come."""
 
+from collections import defaultdict
 from collections.abc import Iterable
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -21,9 +23,11 @@ def plain(label: Any) -> Any:
 
 def numbered(kind: str, given: Iterable[Any]) -> tuple[Labels, Indices]:
     """The distinct labels, and the position of each given one among them."""
-    seen: dict[Any, int] = {}
+    given = list(given)
+    seen: defaultdict[Any, int] = defaultdict(count().__next__)
     try:
-        positions = np.array([seen.setdefault(plain(label), len(seen)) for label in given], np.int32)
+        cleaned = given if set(map(type, given)) <= {str, int} else map(plain, given)
+        positions = np.fromiter(map(seen.__getitem__, cleaned), np.int32, len(given))
     except TypeError as error:
         raise BellmarkError(f"Each {kind} must be text, a number or a tuple; found an {error}.") from None
     labels = list(seen)

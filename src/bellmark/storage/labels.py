@@ -9,6 +9,9 @@ from bellmark.model.errors import BellmarkError
 from bellmark.model.labels import Cells, Labels, Vectors
 from bellmark.model.numbering import plain
 
+MAX_UNUSED = 10_000_000
+"""How many labels a file may declare beyond those that its arrays account for. A range of any length is a few bytes."""
+
 
 def encode_labels(labels: Labels) -> dict[str, Any]:
     items = labels.sequence

@@ -16,6 +16,7 @@ from bellmark.model.mdp import Board
 from bellmark.worlds.grid import Cell
 
 MAX_CELLS = 10_000_000
+MAX_LINES, MAX_CHARACTERS = 1_000_000, 100_000_000
 
 _FLOOR, _WALL, _START = frozenset("._Ff"), frozenset("#Xx"), frozenset("Ss")
 _LETTER_EXITS = {"G": 1.0, "g": 1.0, "H": 0.0, "h": 0.0}
@@ -144,6 +145,10 @@ def _chase_lines(text: str) -> dict[int, str]:
 
 
 def _lines(text: str, first: int = 1) -> dict[int, str]:
+    if len(text) > MAX_CHARACTERS or max(map(text.count, "\r\n")) > MAX_LINES:
+        raise BellmarkError(
+            f"The map is past the limit of {MAX_LINES:,} lines or {MAX_CHARACTERS:,} characters. Make it smaller."
+        )
     return {number: row for number, line in enumerate(text.splitlines(), first) if (row := line.strip())}
 
 

@@ -132,10 +132,11 @@ def _tabulated(
     """A model from rows of (state, action, next state, probability, reward), with its labels in the given order."""
     states, actions = Labels("state", state_names), Labels("action", action_names)
     state, action, next_state, probability, reward = zip(*rows, strict=True)
+    state_at, action_at = ({label: at for at, label in enumerate(labels)} for labels in (states, actions))
     outcomes = Outcomes(
-        np.array(list(map(states.index, state))),
-        np.array(list(map(actions.index, action))),
-        np.array(list(map(states.index, next_state))),
+        np.array([state_at[label] for label in state]),
+        np.array([action_at[label] for label in action]),
+        np.array([state_at[label] for label in next_state]),
         np.array(probability),
         np.array(reward),
     )

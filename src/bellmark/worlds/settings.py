@@ -1,15 +1,16 @@
 """Checks of the settings that worlds share."""
 
 from numbers import Real
+from typing import Any
 
 from bellmark.model.dynamics import MAX_REWARD
 from bellmark.model.errors import BellmarkError, whole_number
 
 
-def amount(name: str, value: object, least: float = -MAX_REWARD, most: float = MAX_REWARD) -> float:
+def amount(name: str, value: Any, least: float = -MAX_REWARD, most: float = MAX_REWARD) -> float:
     """Return `value` as a float, or refuse it."""
-    if isinstance(value, bool) or not isinstance(value, Real) or not least <= float(value) <= most:
-        raise BellmarkError(f"{name} is {value!r}; give a number from {least:g} to {most:g}.")
+    if isinstance(value, bool) or not isinstance(value, Real) or not least <= value <= most:
+        raise BellmarkError(f"{name} is {value!r:.60}; give a number from {least:g} to {most:g}.")
     return float(value)
 
 
@@ -17,5 +18,5 @@ def count(name: str, value: object, least: int, most: int) -> int:
     """Return `value` as an int, or refuse it. `most` keeps the model within memory."""
     number = whole_number(name, value, least)
     if number > most:
-        raise BellmarkError(f"{name} is {value!r}; give a whole number from {least} to {most:,}.")
+        raise BellmarkError(f"{name} is {value!r:.60}; give a whole number from {least} to {most:,}.")
     return number

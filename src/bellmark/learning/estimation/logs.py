@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bellmark.model.columns import Table
-from bellmark.model.errors import BellmarkError, suggestion
+from bellmark.model.errors import BellmarkError
 from bellmark.model.headers import Layout
 from bellmark.model.numbering import plain
 
@@ -17,35 +17,34 @@ ENDINGS = ("terminated", "done", "terminal")
 WEIGHTS = ("probability", "count")  # signs that a row may not be one step
 LOG = Layout(
     required=("state", "action", "reward or cost"),
-    optional=("next_state", *ENDINGS, "truncated", "episode", *WEIGHTS),
+    optional=("next_state", *ENDINGS, "truncated", "episode", "date", *WEIGHTS),
     numbers=("reward", "cost"),
-    mappable=True,
+    foreign=WEIGHTS,
+    needless=(("date", "next_state"), ("date", "next_state#0")),
+    remedy="Rename a column, or map it with --columns (columns=), as in state=age,wear or reward=profit.",
 )
 _SPANNING = ("state", "next_state", "action", "episode")
 
 
 def log_layout(columns: Columns) -> Layout:
     """A column with several titles has parts, named `state#0`, `state#1` and so on."""
-    if not isinstance(columns, Mapping | None):
-        raise BellmarkError(f"columns is {columns!r:.60}. Give a mapping such as {{'state': ['age', 'wear']}}.")
+    layout = LOG.mapped(columns)
     given = {
         name: list(title) if isinstance(title, list | tuple) else [title] for name, title in (columns or {}).items()
     }
     titles: dict[str, str] = {}
     for name, parts in given.items():
-        if name not in LOG.names:
-            raise BellmarkError(f"A log has no column {name!r} to map a title to. {suggestion(name, LOG.names)}")
         if not parts or (len(parts) > 1 and name not in _SPANNING):
             raise BellmarkError(f"The {name} is mapped to {len(parts)} columns. Give one.")
         titles |= {name if len(parts) == 1 else f"{name}#{at}": str(part) for at, part in enumerate(parts)}
-    required = [entry for entry in LOG.required if given.keys().isdisjoint(entry.split(" or "))]
-    required += [name for name in titles if name not in LOG.numbers]
-    required += [" or ".join(amounts)] if (amounts := [name for name in titles if name in LOG.numbers]) else []
-    optional = [name for name in LOG.optional if name not in given]
+    required = [entry for entry in layout.required if len(given.get(entry, ())) < 2]
+    required += [name for name in titles if "#" in name]
+    guesses = {}
     if len(given.get("state", ())) > 1 and "next_state" not in given:
         guesses = {f"next_state#{at}": f"next_{part}" for at, part in enumerate(given["state"])}
-        titles, optional = titles | guesses, [*optional, *guesses]
-    return LOG._replace(required=tuple(required), optional=tuple(optional), titles=tuple(titles.items()))
+    return layout._replace(
+        required=tuple(required), optional=(*layout.optional, *guesses), titles=tuple((titles | guesses).items())
+    )
 
 
 def standard_log(frame: pd.DataFrame, layout: Layout) -> pd.DataFrame:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from bellmark.learning.estimation.dates import newest_first
 from bellmark.learning.estimation.logs import ENDINGS, LOG, WEIGHTS
 from bellmark.model.arrays import Flags, Floats, Indices
 from bellmark.model.columns import Table
@@ -51,6 +52,9 @@ def read_steps(log: pd.DataFrame, final: Any) -> Steps:
         notes.append(f"There is no next_state column, so each row leads to the next one of {whose}.")
 
     order, last = _episodes(table)
+    if "date" in table and newest_first(table, order, last, ended | cut | ~acts):
+        notes.append("The dates run backwards, so the log was read from its last row to its first.")
+        order, last = np.arange(len(last))[order][::-1], np.roll(last[::-1], -1)
     state, action, reward = state[order], action[order], reward[order]
     acts, ended, cut = acts[order], ended[order], cut[order]
     last |= ended | cut | ~acts & ("episode" not in table)
