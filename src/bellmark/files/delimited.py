@@ -30,14 +30,16 @@ class Parsed(NamedTuple):
 def parse_text(data: bytes, layout: Layout) -> Parsed:
     """`data` is UTF-8."""
     head = data[:_HEAD_BYTES]
-    headers = {mark: likeliest_header(_rows(head, mark, strict=False), layout) for mark in _SEPARATORS}
-    # A title such as "cost per state and action" has the columns' names too, so spaces are the last resort.
-    if headers[" "].matches < len(layout.required) or any(
-        headers[mark].matches == len(layout.required) for mark in _SEPARATORS[:-1]
-    ):
-        del headers[" "]
-    separator = max(headers, key=lambda mark: headers[mark].matches)
-    header = headers[separator]
+    headers = {}
+    for mark in _SEPARATORS:
+        header = likeliest_header(_rows(head, mark, strict=False), layout)
+        whole = header.matches == len(layout.required)
+        # A title such as "cost per state and action" has the columns' names too, so spaces are the last resort.
+        if whole or mark != " ":
+            headers[mark] = header
+        if whole:
+            break
+    separator, header = max(headers.items(), key=lambda entry: entry[1].matches)
     positions, titles = header.positions(layout), header.titles(layout)
     skipped = sum(map(len, head.splitlines(keepends=True)[: header.line]))
     quoted = data.find(b'"', skipped) >= 0

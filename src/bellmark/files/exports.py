@@ -58,7 +58,7 @@ def _with_labels(frame: pd.DataFrame, written: Callable[[Any], str], kinds: str)
 
 
 def _delimited(frame: pd.DataFrame, separator: str) -> bytes:
-    """Joined by Arrow, in a quarter of the time of `to_csv`. Arrow's own writer would put all text in quotes."""
+    """Joined by Arrow, which is faster than `to_csv`. Arrow's own writer would put all text in quotes."""
     special = re.compile(f'[{separator}"\r\n]')
 
     def written(label: Any) -> str:

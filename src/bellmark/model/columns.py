@@ -55,14 +55,12 @@ class Table:
         columns = [self._distinct_labels(name, name in gaps) for name in names]
         labels, positions = numbered(kind, (label for _, distinct in columns for label in distinct))
         shares = np.split(positions, np.cumsum([len(distinct) for _, distinct in columns[:-1]], dtype=np.int64))
-        return labels, [
-            np.append(share, np.int32(-1))[codes] for share, (codes, _) in zip(shares, columns, strict=True)
-        ]
+        return labels, [_renumbered(codes, share) for share, (codes, _) in zip(shares, columns, strict=True)]
 
     def coded(self, name: str) -> tuple[Indices, Any]:
         """Each cell's position among the distinct ones, which are in order of appearance; −1 where it is missing."""
         cells = self.frame[name].array
-        if isinstance(cells, pd.Categorical) and np.array_equal(pd.unique(cells.codes), range(len(cells.categories))):
+        if isinstance(cells, pd.Categorical) and _in_order(cells.codes, len(cells.categories)):
             return cells.codes, cells.categories  # as the reader leaves them
         return factorized(self.frame[name])
 
@@ -127,6 +125,16 @@ class Table:
         return np.where(two_ways, meant, np.fmax(point, comma))[codes]
 
 
+def _in_order(codes: Indices, count: int) -> bool:
+    """Whether 0 to `count` − 1 first appear in that order, with no gap. Mostly the top rows settle it."""
+    if codes.min() < 0:
+        return False
+    firsts = pd.unique(codes[:100_000])
+    if len(firsts) < count:
+        firsts = pd.unique(codes[np.append(True, codes[1:] != codes[:-1])])
+    return np.array_equal(firsts, np.arange(count))
+
+
 def factorized(column: "pd.Series[Any]") -> tuple[Indices, Any]:
     """As `pd.factorize`, but lists, which is how Parquet keeps tuples, count as tuples."""
     try:
@@ -135,6 +143,11 @@ def factorized(column: "pd.Series[Any]") -> tuple[Indices, Any]:
         present, codes = column.notna().to_numpy(), np.full(len(column), -1)
         labels, codes[present] = numbered(str(column.name), column[present])
         return codes, pd.Index(list(labels), dtype=object, tupleize_cols=False)
+
+
+def _renumbered(codes: Indices, positions: Indices) -> Indices:
+    unchanged = np.array_equal(positions, np.arange(len(positions)))
+    return codes.astype(np.int32) if unchanged else np.append(positions, np.int32(-1))[codes]
 
 
 def _written(column: "pd.Series[Any]") -> tuple[Indices, Readings]:

@@ -34,6 +34,7 @@ class Chooser:
         self.counts, mdp = counts, counts.mdp
         dynamics, self.tries = mdp.dynamics, counts.tries
         self.state = owners(dynamics.first_pair).astype(np.int64)
+        self.logged_shares: Floats = self.tries / np.bincount(self.state, self.tries)[self.state]
         self.known = ~counts.unknown[self.state]
         self.endless = (
             mdp.gamma == 1 and np.count_nonzero(dynamics.successor >= len(mdp.states)) == counts.unknown.sum()

@@ -11,6 +11,7 @@ from bellmark.learning.estimation.choosing import Chooser
 from bellmark.learning.estimation.counts import Counts, count
 from bellmark.learning.estimation.judging import ENORMOUS, deflated, interval, priced, replay
 from bellmark.learning.estimation.logs import Columns, log_layout, standard_log
+from bellmark.learning.estimation.pooling import pooled
 from bellmark.learning.estimation.steps import read_steps
 from bellmark.learning.estimation.support import behaviour_value, support
 from bellmark.learning.estimation.worlds import policy_values
@@ -50,14 +51,16 @@ def estimate(
     chooser = Chooser(counts)
     counted = chooser.tamed(chooser.sample.problem)
     choice = chooser.choose(counted)
-    values = policy_values(priced(chooser, counted, counts.bounds[0]), choice)
+    cautious = priced(chooser, counted, counts.bounds[0])
+    values = policy_values(cautious, choice)
     report("replaying with noise", np.inf)
     replays = replay(chooser, choice, random)
     report("drawing the interval", np.inf)
     low, high = interval(chooser, choice, values, replays.contested, random)
     least, _ = counts.limits.values(gamma)
     low, worth = deflated(low, replays.most_luck, least), deflated(float(chances @ values), replays.luck, least)
-    figures = np.array([worth, behaviour_value(chooser), chances @ chooser.values])
+    shrunk, weight = pooled(chooser, cautious, choice)
+    figures = np.array([(1 - weight) * worth + weight * shrunk, behaviour_value(chooser), chances @ chooser.values])
     if gamma == 1:
         endless = (np.abs(figures) > ENORMOUS * counts.limits.span) | (chooser.endless & (figures != 0))
         figures = np.where(endless, np.copysign(np.inf, figures), figures)

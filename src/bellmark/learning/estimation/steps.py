@@ -68,8 +68,11 @@ def read_steps(log: pd.DataFrame, final: Any) -> Steps:
 
     usable = acts & (ended | (next_state != MISSING))
     unknown = np.zeros(len(states), np.bool_)
-    unknown[next_state[usable & ~ended]] = True
-    unknown[state[usable]] = False
+    acted = np.zeros(len(states), np.bool_)
+    acted[state if usable.all() else state[usable]] = True
+    if not acted.all():
+        unknown[next_state[usable & ~ended]] = True
+        unknown[acted] = False
     finals = _finals(states, unknown, final, marked=any(name in table for name in ENDINGS))
     if finals.any():
         # A last row may still act in such a state, and what it pays must not be lost.

@@ -50,7 +50,7 @@ def support(chooser: Chooser, choice: Indices, q: Floats, moves: Floats) -> Supp
     gain = error * (np.exp(-(near**2) / 2) / np.sqrt(2 * np.pi) - near * ndtr(-near))
     stake = np.bincount(state, np.where(rival, gain, np.sqrt(variance)), size)
     stake[chooser.counts.unknown] = chooser.best.worth - chooser.worst.worth
-    taken = (1 - _WANDERING) * ~rival + _WANDERING * _logged_shares(chooser)
+    taken = (1 - _WANDERING) * ~rival + _WANDERING * chooser.logged_shares
     use = visits(policy_chain(chooser.tamed(chooser.sample.problem), taken), chooser.counts.mdp.start_probabilities)
     alone = runner_up == NONE
     return Support(
@@ -58,14 +58,10 @@ def support(chooser: Chooser, choice: Indices, q: Floats, moves: Floats) -> Supp
     )
 
 
-def _logged_shares(chooser: Chooser) -> Floats:
-    return np.asarray(chooser.tries / np.bincount(chooser.state, chooser.tries)[chooser.state])
-
-
 def behaviour_value(chooser: Chooser) -> float:
     """The value of taking each action as often as the log does. Here an unknown state is worth the average visit."""
     counts = chooser.counts
-    chain = policy_chain(chooser.sample.problem, _logged_shares(chooser))
+    chain = policy_chain(chooser.sample.problem, chooser.logged_shares)
     unknown, choice = counts.unknown[owners(chain.first_pair)], only_choice(chain)
     values = policy_values(chain.rewarded(np.where(unknown, 0.0, chain.reward)), choice)
     if unknown.any():

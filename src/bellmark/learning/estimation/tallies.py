@@ -32,7 +32,8 @@ def tally(steps: Steps, width: int) -> Tally:
     if (room := 2 * size * size * width) <= 4 * len(key):  # a table of all possible keys is quicker than hashing
         present = np.zeros(room, np.bool_)
         present[key] = True
-        keys, places = np.flatnonzero(present), present.cumsum(dtype=np.int32)
+        keys, places = np.flatnonzero(present), np.zeros(room, np.int32)
+        places[keys] = np.arange(1, len(keys) + 1)
     else:
         key, keys = pd.factorize(key, sort=True)
         places = np.arange(1, len(keys) + 1, dtype=np.int32)
