@@ -100,3 +100,12 @@ def test_units_and_seeds_do_not_change_the_policy():
         scaled = bm.estimate(log.assign(reward=log["reward"] * factor), gamma=1)
         assert np.divide(scaled.interval, factor) == pytest.approx(plain.interval)
         assert scaled.policy == plain.policy == bm.estimate(log, gamma=1, rng=5).policy
+
+
+def test_actions_that_never_showed_a_rare_loss_are_not_taken_to_be_safe():
+    rng = np.random.default_rng(0)
+    state, action = rng.integers(100, size=20_000), rng.integers(8, size=20_000)
+    log = pd.DataFrame({"state": state, "action": action, "cost": 100 * (rng.random(20_000) < 0.03), "done": True})
+    advice = bm.estimate(log, gamma=1)
+    assert advice.naive_value < 0.1
+    assert advice.start_value == pytest.approx(3, abs=0.5)  # whatever is chosen loses 100 in 3% of tries

@@ -158,3 +158,31 @@ def test_a_recorded_run_comes_back_as_advice_and_a_model(tmp_path, monkeypatch, 
     assert json.loads(call("evaluate model.csv a.xlsx --gamma 0.5 --json"))["gap"] < 1e-6
     assert "logged behaviour" in Path("a.svg").read_text()
     assert all(part in call("estimate log.csv --gamma 0.5") for part in ("[red]fix", "95%", "This assumes"))
+
+
+WEEKS = ["new,run,0", "worn,run,5", "worn,fix,9", "new,run,0"]
+
+
+def dated(read, dates, rows, header="date,state,action,cost"):
+    lines = (f"{date},{row}" for date, row in zip(dates, rows, strict=True))
+    return read(" ".join([header, *lines]))
+
+
+@pytest.mark.parametrize("form", ["2024-{:02}-{:02}", "{1:02}/{0:02}/2024", "{}/{}/2024", "{1}.{0}.2024", "{}{:02}"])
+def test_a_log_may_have_its_newest_row_first(read, form):
+    dates = [form.format(*day) for day in ((1, 20), (1, 27), (2, 3), (2, 10))]
+    forwards, backwards = dated(read, dates, WEEKS), dated(read, dates[::-1], WEEKS[::-1])
+    expected = {("new", "run", "worn"), ("worn", "run", "worn"), ("worn", "fix", "new")}
+    for advice in forwards, backwards:
+        assert set(advice.mdp.to_frame().iloc[:, :3].itertuples(index=False, name=None)) == expected
+        assert advice.mdp.start == {"new": 1}
+
+
+def test_machines_side_by_side_or_one_after_another_need_an_episode_column(read):
+    with pytest.raises(bm.BellmarkError, match=r"line 3 .* that of the row before.* episode=TITLE"):
+        dated(read, [1, 1, 2, 2, 3, 3, 4, 4], WEEKS * 2)
+    with pytest.raises(bm.BellmarkError, match=r"line 6 .* before that of the step before"):
+        dated(read, [1, 2, 3, 4] * 2, WEEKS * 2)
+    rows = [f"{row},{pump}" for row in WEEKS[::-1] for pump in "AB"]
+    advice = dated(read, [4, 4, 3, 3, 2, 2, 1, 1], rows, "date,state,action,cost,episode")
+    assert (advice.steps, advice.episodes, advice.mdp.start) == (6, 2, {"new": 1})

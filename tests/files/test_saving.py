@@ -134,3 +134,21 @@ def test_an_edited_archive_never_becomes_a_model(tmp_path, part, value):
     write_archive(path, archive)
     with pytest.raises(bm.BellmarkError, match=r"model\.npz: This file is damaged"):
         bm.load(path)
+
+
+def test_any_column_of_a_frame_is_written(tmp_path):
+    frame = pd.DataFrame({"when": pd.to_datetime(["2024-01-02", None], utc=True), "cell": [[1, 2], None], "ok": True})
+    bm.save(frame, tmp_path / "out.json")
+    first, second = json.loads((tmp_path / "out.json").read_text())
+    assert (first, second["when"]) == ({"when": "2024-01-02 00:00:00+00:00", "cell": "1,2", "ok": True}, None)
+    bm.save(frame, tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text() == 'when,cell,ok\n2024-01-02 00:00:00+00:00,"1,2",True\n,,True\n'
+    with pytest.raises(bm.BellmarkError, match="longer than the 32,767"):
+        bm.save(pd.DataFrame({"state": ["x" * 40_000]}), tmp_path / "out.xlsx")
+
+
+@settings(derandomize=True, max_examples=30, deadline=None)
+@given(st.lists(st.floats(allow_nan=False), min_size=1))
+def test_csv_keeps_every_digit(tmp_path_factory, numbers):
+    bm.save(pd.DataFrame({"value": numbers}), path := tmp_path_factory.getbasetemp() / "digits.csv")
+    assert list(map(float, path.read_text().split()[1:])) == numbers

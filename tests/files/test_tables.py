@@ -206,3 +206,53 @@ def test_policies(write):
 def test_bad_policies_are_refused(write, content, message):
     with pytest.raises(bm.BellmarkError, match=message):
         bm.read_policy(write(content))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "From state,Action,To state,Prob.,Cost (EUR)\n" + BODY,
+        PLAIN.replace("probability", "Probability (%)").replace("0.25", "25").replace("0.75", "75").replace(",1,", ",100,"),
+        PLAIN.replace("probability", "Probability (%)").replace("0.25", "25%").replace("0.75", "75%"),
+        PLAIN.replace("año,go,NA", ",,NA"),
+        PLAIN.replace(",1,0", ",1, $-   "),
+    ],
+)
+def test_tables_as_analysts_keep_them(write, content):
+    assert rows(write(content)) == ROWS
+
+
+@pytest.mark.parametrize("rest", [",go,c,0.5,1\n", "a,,c,0.5,1\n", "a,go,c,0.25,1\n,,d,0.25,1\n"])
+def test_a_gap_that_is_no_outline_is_refused(write, rest):
+    with pytest.raises(bm.BellmarkError, match="is empty"):
+        bm.read_model(write(HEADER + "a,go,b,0.5,1\n" + rest))
+
+
+def test_columns_are_mapped(write):
+    path = write("Condition,action,Then,probability,Spent,reward\n" + BODY.replace("\n", ",9\n"), "model.txt")
+    mdp = bm.read_model(path, columns={"state": "condition", "next_state": "Then", "cost": "Spent"})
+    assert (mdp.costs, mdp.to_frame().to_numpy().tolist()) == (True, ROWS)
+    with pytest.raises(bm.BellmarkError, match="There is no column 'Wear'"):
+        bm.read_model(path, columns={"state": "Wear"})
+
+
+def test_one_workbook_with_a_hidden_draft_a_model_and_a_log(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "plant.xlsx") as book:
+        header = HEADER.strip().split(",")
+        sheets = {"Draft": [header, ROWS[2]], "Model": [header, *ROWS], "Log": [["state", "action", "cost"], [1, 2, 3]]}
+        for name, table in sheets.items():
+            sheet = book.add_worksheet(name)
+            for row, cells in enumerate(table):
+                sheet.write_row(row, 0, cells)
+        sheet.activate()
+        book.get_worksheet_by_name("Draft").hide()
+    assert rows(path) == ROWS
+    assert list(bm.read_model(path, sheet="Draft").states) == ["007", "7"]
+    assert bm.read_log(path)["state"].tolist() == ["1"]
+    with pytest.raises(bm.BellmarkError, match="no sheet 'Modle'. Did you mean 'Model'"):
+        bm.read_model(path, sheet="Modle")
+
+
+def test_a_workbook_of_excel_97():
+    tests = Path(__file__).parents[1]
+    assert rows(tests / "fixtures" / "machine.xls") == rows(tests.parent / "examples" / "machine.csv")

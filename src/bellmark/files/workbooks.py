@@ -1,7 +1,7 @@
 """The table in a workbook, read in a process of its own.
 
-Calamine sets memory aside for the whole rectangle around a sheet's cells, and aborts if it cannot. One stray cell in
-the far corner of a 5 KB file would otherwise take the user's session with it.
+Calamine fills the whole rectangle around a sheet's cells, and aborts where memory runs out. One stray cell in a file of
+5 KB can take 3 GB, or else the user's session with it.
 """
 
 import io
@@ -19,8 +19,7 @@ from bellmark.files.sources import parsing
 from bellmark.model.errors import BellmarkError, suggestion
 from bellmark.model.headers import Layout, known_columns
 
-MAX_MEMORY = 4 * 2**30
-MAX_SHEET_CELLS = 50_000_000
+BASE_MEMORY, MEMORY_PER_BYTE = 2**30, 300
 _REMEDY = "Delete the rows and columns beyond the table, or save its sheet as CSV."
 
 
@@ -39,7 +38,7 @@ def read_sheet(data: bytes, layout: Layout, name: str | None) -> Sheet:
         env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
     )
     if reader.returncode:
-        raise BellmarkError(f"This workbook is damaged, or needs over {MAX_MEMORY >> 30} GiB of memory. {_REMEDY}")
+        raise BellmarkError(f"This workbook is damaged, or needs far more memory than its size warrants. {_REMEDY}")
     first_line, _, rows = reader.stdout.partition(b"\n")
     if isinstance(answer := json.loads(first_line), str):
         raise BellmarkError(answer)
@@ -48,15 +47,16 @@ def read_sheet(data: bytes, layout: Layout, name: str | None) -> Sheet:
 
 def _answer() -> None:
     """A line of JSON with a refusal, or with the titles and notes, which the rows then follow."""
+    data = sys.stdin.buffer.read()
     with suppress(ImportError, ValueError):  # Windows has no such limit, and a lower one may be in force
         import resource
 
-        resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY, MAX_MEMORY))
+        resource.setrlimit(resource.RLIMIT_AS, (most := BASE_MEMORY + MEMORY_PER_BYTE * len(data), most))
     fields, name = json.loads(sys.argv[1])
     answer: object
     try:
         with parsing("workbook"):
-            *answer, rows = _find_sheet(sys.stdin.buffer.read(), Layout(*fields), name)
+            *answer, rows = _find_sheet(data, Layout(*fields), name)
     except BellmarkError as error:
         answer, rows = str(error), b""
     sys.stdout.buffer.writelines([json.dumps(answer).encode(), b"\n", rows])
@@ -94,23 +94,19 @@ def _find_sheet(data: bytes, layout: Layout, wanted: str | None) -> Sheet:
 
 def _loaded(book: Any, name: str) -> tuple[Any, list[Any]]:
     """A sheet, and its merged ranges."""
-    from python_calamine import MergedCellsNotSupported
+    from python_calamine import CalamineError, MergedCellsNotSupported
 
     try:
         sheet = book.get_sheet_by_name(name, load_merged_cells=True)
         return sheet, sheet.merged_cell_ranges
     except MergedCellsNotSupported:
         return book.get_sheet_by_name(name, load_merged_cells=False), []
+    except CalamineError as error:
+        raise BellmarkError(f"The sheet {name!r} cannot be read ({error!s:.120}). {_REMEDY}") from None
 
 
 def _rows(sheet: Any, merges: list[Any], most: int | None = None) -> Iterator[Row]:
     """A cell that is merged down several rows, as a state often is, counts in each of them."""
-    height, width = (last + 1 for last in sheet.end or (0, 0))
-    if (most or height) * width > MAX_SHEET_CELLS:
-        raise BellmarkError(
-            f"The sheet {sheet.name!r} spans {height:,} rows and {width:,} columns; "
-            f"the limit is {MAX_SHEET_CELLS:,} cells. {_REMEDY}"
-        )
     rows: list[list[Any]] = sheet.to_python(skip_empty_area=False, nrows=most)
     for (top, column), (bottom, _) in merges:
         for row in rows[top + 1 : bottom + 1]:

@@ -19,7 +19,7 @@ _SPREADS = np.append(0, np.logspace(-4, 5, 19))  # the variances of real leads t
 _MOSTLY_NOISE = (0.1, 0.2)
 """Pooling counts fully where at most the first share of a typical lead is real, and not at all from the second. Where
 actions do differ, it errs low: a good one is then pulled towards rivals that are plainly worse."""
-_MOST_FITTED = 10_000
+_LEAST_FITTED, _MOST_FITTED = 100, 10_000  # leads: a few would not settle the prior
 
 
 class Pooled(NamedTuple):
@@ -36,7 +36,7 @@ def pooled(chooser: Chooser, problem: Problem, choice: Indices) -> Pooled:
 
     squares = state_sums(chooser.squares)
     contested = np.flatnonzero((shares < 1) & (squares > (1e-9 * chooser.counts.limits.span) ** 2))
-    if not len(contested):
+    if len(contested) < _LEAST_FITTED:
         return Pooled(0.0, 0.0)
     # The variance of a try is that of the whole state, since an action that never lost shows too little.
     variance = (squares + chooser.squares.sum() / (tries - 1).sum()) / (state_sums(tries - 1) + 1)
