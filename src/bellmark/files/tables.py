@@ -50,7 +50,7 @@ def parse_table(data: bytes, layout: Layout, sheet: str | None = None) -> pd.Dat
 
 def tidy(label: str) -> str:
     """A label without what nobody sees: the space around it, and the way in which its accents are composed."""
-    return label.strip() if label.isascii() else unicodedata.normalize("NFC", label.strip("\ufeff\u200b").strip())
+    return unicodedata.normalize("NFC", label.strip("\0\ufeff\u200b").strip())
 
 
 def _parquet(data: bytes, layout: Layout) -> pd.DataFrame:
