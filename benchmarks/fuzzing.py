@@ -63,7 +63,7 @@ def readers(files=1000, kinds=KINDS, first_seed=0):
         row(kind, counts["result"], counts["refusal"], files - counts["result"] - counts["refusal"])
         for seed, ending in zip(seeds, found, strict=True):
             if ending not in ("result", "refusal"):
-                faults.setdefault((kind, ending.partition(":")[0] + ending.partition(":")[2][:3]), (seed, ending))
+                faults.setdefault((kind, ending.partition(": ")[0]), (seed, ending))
     for (kind, _), (seed, ending) in faults.items():
         print(f"{kind}, seed {seed}: {ending!a}")
     return target(

@@ -213,7 +213,7 @@ def _spoilt_json(value, random):
 def _spoilt_array(array, random):
     if random.random() < 0.3 or not array.size:
         kind = random.choice((np.int8, np.uint64, np.float32, np.bool_, np.complex64, "U1", ">f8"))
-        plain = np.zeros(array.shape) if array.dtype.names else array
+        plain = np.zeros(array.shape) if array.dtype.kind in "UV" else array
         flat = array.ravel()
         shapes = (
             flat[:0],

@@ -10,10 +10,10 @@ import pytest
 import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from mangling import KINDS, TABLES, is_accepted
 
 import bellmark as bm
 from bellmark.files import sources
-from mangling import KINDS, TABLES, is_accepted
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 import sys
 from contextlib import contextmanager
 from functools import cache
@@ -9,7 +10,6 @@ from functools import cache
 import pytest
 
 import bellmark as bm
-from bellmark.cli.output import deliver
 from bellmark.files.figures import write_figure
 from bellmark.storage import atomic
 
@@ -41,7 +41,6 @@ WRITERS = {
     "run.npz": saving("run"),
     "checkpoint.npz": lambda path: bm.Checkpoint(path)(bm.Learner(things()["model"], bm.QLearning(), rng=0)),
     "solution.json": saving("solution"),
-    "command.json": lambda path: deliver(things()["solution"], str, False, path),
     "report.html": lambda path: bm.report(things()["study"], path),
     "seed.npz": lambda path: bm.compare(things()["model"], "sarsa", steps=100, seeds=1, workers=1, folder=path.parent),
 }
@@ -75,6 +74,16 @@ def test_a_full_disk_leaves_the_old_file_and_nothing_else(old):
     with pytest.raises(bm.BellmarkError, match=f"Cannot write .*{old.name}: File too large. Choose"), full_disk():
         WRITERS[old.name](old)
     assert files(old.parent) == {old.name: b"old"}
+
+
+def test_the_command_line_says_so_in_one_line(tmp_path):
+    (path := tmp_path / "solution.json").write_bytes(b"old")
+    with full_disk():
+        command = [sys.executable, "-B", "-m", "bellmark", "solve", "lecture", "--out", path]
+        done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, files(tmp_path)) == (1, {path.name: b"old"})
+    assert f"Cannot write {path}: File too large" in done.stderr
+    assert "Traceback" not in done.stderr
 
 
 def test_a_draft_with_a_name_is_removed_too(tmp_path, monkeypatch):

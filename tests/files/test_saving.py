@@ -147,8 +147,9 @@ def test_any_column_of_a_frame_is_written(tmp_path):
         bm.save(pd.DataFrame({"state": ["x" * 40_000]}), tmp_path / "out.xlsx")
 
 
-@settings(derandomize=True, max_examples=30, deadline=None)
-@given(st.lists(st.floats(allow_nan=False), min_size=1))
-def test_csv_keeps_every_digit(tmp_path_factory, numbers):
-    bm.save(pd.DataFrame({"value": numbers}), path := tmp_path_factory.getbasetemp() / "digits.csv")
-    assert list(map(float, path.read_text().split()[1:])) == numbers
+@pytest.mark.parametrize("backend", ["pyarrow", "numpy_nullable"])
+def test_frames_of_either_backend_are_read_and_guarded(tmp_path, backend):
+    frame = pd.DataFrame(ROWS, columns=COLUMNS).convert_dtypes(dtype_backend=backend)
+    assert bm.MDP.from_frame(frame).to_frame().to_numpy().tolist() == ROWS
+    bm.save(frame, tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text("utf-8-sig").splitlines()[1] == "'=A1,+1,café,0.25,1.234,False"

@@ -212,7 +212,10 @@ def test_bad_policies_are_refused(write, content, message):
     "content",
     [
         "From state,Action,To state,Prob.,Cost (EUR)\n" + BODY,
-        PLAIN.replace("probability", "Probability (%)").replace("0.25", "25").replace("0.75", "75").replace(",1,", ",100,"),
+        PLAIN.replace("probability", "Probability (%)")
+        .replace("0.25", "25")
+        .replace("0.75", "75")
+        .replace(",1,", ",100,"),
         PLAIN.replace("probability", "Probability (%)").replace("0.25", "25%").replace("0.75", "75%"),
         PLAIN.replace("año,go,NA", ",,NA"),
         PLAIN.replace(",1,0", ",1, $-   "),
@@ -249,7 +252,7 @@ def test_one_workbook_with_a_hidden_draft_a_model_and_a_log(tmp_path):
     assert rows(path) == ROWS
     assert list(bm.read_model(path, sheet="Draft").states) == ["007", "7"]
     assert bm.read_log(path)["state"].tolist() == ["1"]
-    with pytest.raises(bm.BellmarkError, match="no sheet 'Modle'. Did you mean 'Model'"):
+    with pytest.raises(bm.BellmarkError, match=r"no sheet 'Modle'\. Did you mean 'Model'"):
         bm.read_model(path, sheet="Modle")
 
 

@@ -169,3 +169,15 @@ def test_a_round_trip_keeps_the_order_of_labels_and_states_that_no_row_mentions(
         again = bm.MDP.from_frame(mdp.to_frame(), gamma=mdp.gamma)
         assert (again.states, again.actions) == (mdp.states, mdp.actions)
         assert np.array_equal(bm.solve(again).q, bm.solve(mdp).q, equal_nan=True)
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(
+    cents=st.integers(0, 10**12),
+    marks=st.sampled_from([",.", ".,", " ,", "'."]),
+    form=st.sampled_from(["{}", "${}", "{} €", "-{}", "−£{}", "({})", "{}-", "{}%", "{}/4"]),
+)
+def test_any_amount_in_any_style(cents, marks, form):
+    text = f"{cents // 100:,}.{cents % 100:02}".translate(str.maketrans(",.", marks))
+    divisor = 10_000 if "%" in form else 400 if "/" in form else -100 if set(form) & set("-−(") else 100
+    assert rewards(form.format(text)) == [cents / divisor]

@@ -43,6 +43,7 @@ def from_archive(archive: Archive) -> MDP:
         states, actions = decode_labels("state", metadata["states"]), decode_labels("action", metadata["actions"])
         dynamics, rescaled = _dynamics(states, actions, arrays)
         _require(isinstance(metadata["costs"], bool), "costs")
+        _require((metadata["max_episode_steps"] or 0) < 2**63, "max_episode_steps")
         return MDP(
             states,
             actions,

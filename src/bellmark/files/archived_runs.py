@@ -59,6 +59,8 @@ def from_archive(archive: Archive) -> Run:
             **{name: metadata[name] for name in _PLAIN},
         )
         run.check()
+        if not (run.steps >= 0 and run.max_episode_steps < 2**63):
+            raise ValueError("its steps or its episode limit are wrong")
     except KeyError as error:
         raise damaged(f"{error} is missing") from None
     except (ValueError, TypeError, IndexError, AttributeError, OverflowError, RecursionError) as error:

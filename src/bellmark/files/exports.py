@@ -1,12 +1,10 @@
 """Writing a frame as CSV, TSV, Excel, Parquet or JSON."""
 
 import bz2
-import codecs
 import gzip
 import io
 import json
 import lzma
-import re
 import zipfile
 from collections.abc import Callable
 from functools import partial
@@ -16,7 +14,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from bellmark.files.formulas import guarded
 from bellmark.files.sources import format_suffix
@@ -33,9 +30,11 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
     if frame.columns.has_duplicates or not len(frame.columns):
         raise BellmarkError(f"The table's columns are {list(frame.columns)!r:.100}. Give some, each with its own name.")
     try:
-        data = WRITERS[format_suffix(path)](_with_labels(frame, label_text, "O"))
+        data = WRITERS[format_suffix(path)](_with_labels(frame, label_text))
     except UnicodeEncodeError as error:
         raise BellmarkError(f"The label {error.object!r:.60} is not valid text. Rename it.") from None
+    except (TypeError, pa.ArrowException) as error:
+        raise BellmarkError(f"Cannot save this table as {path}: {error!s:.200}. Give text and numbers.") from None
     with atomic_file(path) as stream:
         if path.suffix.lower() == ".zip":
             with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as packed:
@@ -44,8 +43,11 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
             stream.write(_COMPRESSORS.get(path.suffix.lower(), bytes)(data))
 
 
-def _with_labels(frame: pd.DataFrame, written: Callable[[Any], str], kinds: str) -> pd.DataFrame:
-    """Pass each distinct cell of these `kinds` of column through `written`. Whole numbers stay so, even among gaps."""
+def _with_labels(frame: pd.DataFrame, written: Callable[[Any], str], kinds: str = "OU") -> pd.DataFrame:
+    """Pass each distinct cell of these `kinds` of column through `written`. Whole numbers stay so, even among gaps.
+
+    Text is of the kind O, but U where pandas keeps it as an `ArrowDtype`.
+    """
     frame = frame.copy(deep=False)
     for name in [name for name in frame.columns if frame[name].dtype.kind in kinds]:
         codes, distinct = factorized(frame[name])
@@ -54,24 +56,15 @@ def _with_labels(frame: pd.DataFrame, written: Callable[[Any], str], kinds: str)
             frame[name] = pd.array(labels, "Int64").take(codes, allow_fill=True)
         else:
             frame[name] = pd.array(list(map(written, labels)), "string[pyarrow]").take(codes, allow_fill=True)
-    return frame.rename(columns=written)
+    return frame.rename(columns=lambda title: written(label_text(title)))
 
 
 def _delimited(frame: pd.DataFrame, separator: str) -> bytes:
-    """Joined by Arrow, which is faster than `to_csv`. Arrow's own writer would put all text in quotes."""
-    special = re.compile(f'[{separator}"\r\n]')
-
-    def written(label: Any) -> str:
-        text = guarded(str(label))
-        return '"' + text.replace('"', '""') + '"' if special.search(text) else text
-
-    frame = _with_labels(frame, written, "OMmcb")
-    between, end, nothing = pa.array([separator, "\n", ""], pa.large_string())
-    cells = [pa.array(column).cast(pa.large_string()).fill_null("") for _, column in frame.items()]
-    lines = pc.binary_join_element_wise(pc.binary_join_element_wise(*cells, between), nothing, end)
-    data = (separator.join(frame.columns) + "\n").encode() + b"".join(lines.cast(pa.large_binary()).to_pylist())
+    text = _with_labels(frame, lambda label: guarded(str(label)), "OUMm").to_csv(
+        sep=separator, index=False, lineterminator="\n"
+    )
     # Without a byte-order mark, Excel takes accents to be in the local code page.
-    return data if data.isascii() else codecs.BOM_UTF8 + data
+    return text.encode("utf-8" if text.isascii() else "utf-8-sig")
 
 
 def _workbook(frame: pd.DataFrame) -> bytes:
@@ -108,7 +101,7 @@ def _cells(frame: pd.DataFrame) -> dict[Any, list[Any]]:
     """Columns of plain values. Neither sheets nor JSON have infinities, so those become the text `inf` and `-inf`."""
     columns = {}
     for name, column in _with_labels(frame, str, "Mmc").items():
-        cells = column.to_numpy(object, copy=True, na_value=None)
+        cells = np.where(column.isna(), np.array(None), column.to_numpy(object))
         if column.dtype.kind == "f":
             endless = np.isinf(column.to_numpy(np.float64, na_value=np.nan))
             cells[endless] = list(map(str, cells[endless]))

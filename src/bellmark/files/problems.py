@@ -53,6 +53,8 @@ def open_problem(problem: str, assignments: list[str] | None, /, **flags: Any) -
         )
     from bellmark.files.models import read_model
 
+    if "path" in settings:
+        raise BellmarkError(f"{problem} has no setting 'path'. Give the file's name as the problem.")
     return read_model(problem, **settings), problem
 
 

@@ -31,6 +31,8 @@ def read_study(path: FilePath) -> dict[str, Any]:
             raise BellmarkError(f"Its version is {given['version']!r:.20}; the one known here is {VERSION}.")
         if unknown := [key for key in given if key not in _KEYS]:
             raise BellmarkError(f"A study has no setting {unknown[0]!r}. {suggestion(unknown[0], _KEYS)}")
+        if huge := [key for key, value in given.items() if isinstance(value, int) and value >= 2**63 and key != "seed"]:
+            raise BellmarkError(f"{huge[0]} is beyond the 64 bits of a TOML integer. Give a smaller number.")
         if not isinstance(given.get("grid", {}), dict):
             raise BellmarkError("grid must be a table. Write [grid], and under it such as learning_rate = [0.1, 0.5].")
         shared = {key: given[key] for key in ("gamma", "max_episode_steps") if key in given}
@@ -69,6 +71,8 @@ def _problem(name: str, settings: dict[str, Any], beside: Path) -> Problem:
 def _agent(name: str, kind: str, settings: dict[str, Any], beside: Path) -> tuple[Any, Any]:
     grid = settings.pop("grid", None)
     try:
+        if "self" in settings:  # Python would take it for the agent
+            raise BellmarkError("There is no setting 'self'. Leave it out.")
         for key, value in settings.items():
             if key.endswith("policy") and isinstance(value, str) and value != "uniform":
                 settings[key] = open_policy(str(beside / value))

@@ -32,7 +32,7 @@ class Layout(NamedTuple):
     def names(self) -> list[str]:
         return [name for entry in self.required + self.optional for name in entry.split(" or ")]
 
-    def mapped(self, columns: Mapping[str, str] | None) -> "Layout":
+    def mapped(self, columns: Mapping[str, object] | None) -> "Layout":
         """With the user's own titles for some columns, which then have to be there."""
         if not isinstance(columns, Mapping | None):
             raise BellmarkError(f"columns is {columns!r:.60}. Give a mapping such as {{'state': 'Condition'}}.")

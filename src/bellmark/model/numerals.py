@@ -52,7 +52,7 @@ def _amounts(texts: Any) -> Floats:
     amounts = np.full((2, len(texts)), np.nan)
     scientific = _matching(texts, _SCIENTIFIC)
     amounts[:, scientific] = _floats(texts.filter(scientific), "")
-    for row, (mark, group) in enumerate((".,", ",.")):
+    for row, (mark, group) in enumerate([(".", ","), (",", ".")]):
         digits = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{group} ]\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+"
         pattern = rf"^{_CURRENCY}[-+]? ?{_CURRENCY}(?:{digits})(?:[eE][-+]?\d{{1,4}}| ?%)?{_CURRENCY}$"
         fits = _matching(texts, pattern) & ~scientific

@@ -9,7 +9,8 @@ from bellmark.model.errors import BellmarkError, whole_number
 
 def amount(name: str, value: Any, least: float = -MAX_REWARD, most: float = MAX_REWARD) -> float:
     """Return `value` as a float, or refuse it."""
-    if isinstance(value, bool) or not isinstance(value, Real) or not least <= value <= most:
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    if not (is_number and least <= value <= most):
         raise BellmarkError(f"{name} is {value!r:.60}; give a number from {least:g} to {most:g}.")
     return float(value)
 

@@ -40,7 +40,9 @@ def newest_first(table: Table, order: slice | Indices, last: Flags, stops: Flags
 
 def _readings(texts: "pd.Index[str]") -> Iterator[Floats]:
     """The cells as numbers, for each way in which all of them can be read: 01/02/2024 has two."""
-    if np.isfinite(numbers := np.asarray(pd.to_numeric(texts.astype(str), errors="coerce"), np.float64)).all():
+    if np.isfinite(
+        numbers := np.asarray(pd.to_numeric(pd.Series(texts.astype(str)), errors="coerce"), np.float64)
+    ).all():
         yield numbers
         return
     for day_first in (False, True):

@@ -32,7 +32,7 @@ def pooled(chooser: Chooser, problem: Problem, choice: Indices) -> Pooled:
     state, tries, shares = chooser.state, chooser.tries, chooser.logged_shares
 
     def state_sums(amounts: Floats) -> Floats:
-        return np.bincount(state, amounts)[state]
+        return np.asarray(np.bincount(state, amounts), np.float64)[state]
 
     squares = state_sums(chooser.squares)
     contested = np.flatnonzero((shares < 1) & (squares > (1e-9 * chooser.counts.limits.span) ** 2))
