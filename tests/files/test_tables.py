@@ -259,3 +259,9 @@ def test_one_workbook_with_a_hidden_draft_a_model_and_a_log(tmp_path):
 def test_a_workbook_of_excel_97():
     tests = Path(__file__).parents[1]
     assert rows(tests / "fixtures" / "machine.xls") == rows(tests.parent / "examples" / "machine.csv")
+
+
+def test_a_workbooks_process_needs_no_heavy_library():
+    """They would slow every read, and their threads' memory would count against its limit."""
+    script = "import sys, bellmark.files.workbooks; print({'numpy', 'pandas', 'pyarrow'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
