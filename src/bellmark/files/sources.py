@@ -58,12 +58,12 @@ def read_bytes(path: Path) -> bytes:
         with path.open("rb") as stream:
             size = os.fstat(stream.fileno()).st_size
             check_size(size)
-            data = stream.read() if size else _drain(stream, MAX_BYTES)  # a pipe does not know its size
+            data = stream.read() if size else _drain(stream)  # a pipe does not know its size
     except OSError as error:
         raise BellmarkError(f"{error.strerror}. Check the file's name and permissions.") from None
     with parsing("compressed file"):
-        if unpacking := _unpacking(data):
-            data = _drain(unpacking, len(data))
+        if unpacking := _unpacking(data, packed := io.BytesIO(data)):
+            data = _drain(unpacking, packed)
     if not data or data.isspace():
         raise BellmarkError("The file is empty. Save or export it again.")
     return data
@@ -93,7 +93,7 @@ def check_size(size: int) -> None:
 def check_growth(packed: int, unpacked: int) -> None:
     if unpacked > max(FREE_BYTES, MAX_RATIO * packed):
         raise BellmarkError(
-            f"The file's {packed:,} bytes unpack to more than {MAX_RATIO} times as many, which is the limit. "
+            f"The file unpacks to more than {MAX_RATIO} times its size, which is the limit. "
             "If you trust it, save it without compression, or load it yourself and pass a frame."
         )
 
@@ -122,9 +122,8 @@ def as_utf8(data: bytes) -> bytes:
     return str(min(matches, key=lambda match: (match.chaos, "cp1252" not in match.could_be_from_charset))).encode()
 
 
-def _unpacking(data: bytes) -> Any:
-    """A stream of what `data` holds, or None if it is not compressed."""
-    stream = io.BytesIO(data)
+def _unpacking(data: bytes, stream: io.BytesIO) -> Any:
+    """A stream of what `data` holds, or None if it is not compressed. It draws on `stream`, of the same bytes."""
     if data.startswith(b"\x1f\x8b"):
         return gzip.open(stream)
     if re.match(rb"BZh\d(1AY|\x17rE)", data):
@@ -134,7 +133,7 @@ def _unpacking(data: bytes) -> Any:
     if data.startswith(b"\x28\xb5\x2f\xfd"):
         import pyarrow as pa
 
-        return pa.CompressedInputStream(pa.BufferReader(data), "zstd")
+        return pa.CompressedInputStream(pa.PythonFile(stream, "r"), "zstd")
     if data.startswith(b"PK\x03\x04") and not is_workbook(data):
         with zipfile.ZipFile(stream) as packed:
             names = [name for name in packed.namelist() if not re.search(r"/$|(^|/)(\.|__MACOSX)", name)]
@@ -144,11 +143,12 @@ def _unpacking(data: bytes) -> Any:
     return None
 
 
-def _drain(stream: Any, packed: int) -> bytes:
+def _drain(stream: Any, packed: io.BytesIO | None = None) -> bytes:
+    """Growth is measured against the `packed` bytes that are used so far, so that a swelling file is refused early."""
     data = io.BytesIO()
     with stream:
         while chunk := stream.read(2**24):
             data.write(chunk)
             check_size(data.tell())
-            check_growth(packed, data.tell())
+            check_growth(packed.tell() if packed else MAX_BYTES, data.tell())
     return data.getvalue()
