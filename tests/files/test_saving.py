@@ -134,3 +134,22 @@ def test_an_edited_archive_never_becomes_a_model(tmp_path, part, value):
     write_archive(path, archive)
     with pytest.raises(bm.BellmarkError, match=r"model\.npz: This file is damaged"):
         bm.load(path)
+
+
+def test_any_column_of_a_frame_is_written(tmp_path):
+    frame = pd.DataFrame({"when": pd.to_datetime(["2024-01-02", None], utc=True), "cell": [[1, 2], None], "ok": True})
+    bm.save(frame, tmp_path / "out.json")
+    first, second = json.loads((tmp_path / "out.json").read_text())
+    assert (first, second["when"]) == ({"when": "2024-01-02 00:00:00+00:00", "cell": "1,2", "ok": True}, None)
+    bm.save(frame, tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text() == 'when,cell,ok\n2024-01-02 00:00:00+00:00,"1,2",True\n,,True\n'
+    with pytest.raises(bm.BellmarkError, match="longer than the 32,767"):
+        bm.save(pd.DataFrame({"state": ["x" * 40_000]}), tmp_path / "out.xlsx")
+
+
+@pytest.mark.parametrize("backend", ["pyarrow", "numpy_nullable"])
+def test_frames_of_either_backend_are_read_and_guarded(tmp_path, backend):
+    frame = pd.DataFrame(ROWS, columns=COLUMNS).convert_dtypes(dtype_backend=backend)
+    assert bm.MDP.from_frame(frame).to_frame().to_numpy().tolist() == ROWS
+    bm.save(frame, tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text("utf-8-sig").splitlines()[1] == "'=A1,+1,café,0.25,1.234,False"
