@@ -1,7 +1,11 @@
 """Solve a decision process exactly, learn it by trial and error, and see how far the learner is from the optimum."""
 
+import re
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from types import FunctionType
+from typing import TYPE_CHECKING
+
+__version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from bellmark.envs.models import to_gymnasium as to_gymnasium
@@ -64,80 +68,23 @@ if TYPE_CHECKING:
     from bellmark.views.figures.plotting import plot as plot
     from bellmark.views.study_page import report as report
     from bellmark.worlds.registry import world as world
+else:
+    # The lines above are the one list of public names. Each runs on first use, so that a command pays only for the
+    # libraries that it needs.
+    _HOMES = {name: home for home, name in re.findall(r"from (\S+) import (\w+) as", __loader__.get_source(__name__))}
+    __all__ = sorted(_HOMES)
 
-__version__ = "0.1.0"
+    def __getattr__(name):
+        from bellmark.model.arguments import checked
+        from bellmark.model.errors import suggestion
 
-# Each name is imported on first use, so that a command pays only for the libraries that it needs.
-_HOMES = {
-    "Checkpoint": "files.checkpoints",
-    "read_log": "files.logs",
-    "Advice": "learning.estimation.advice",
-    "estimate": "learning.estimation.estimator",
-    "read_model": "files.models",
-    "read_policy": "files.policies",
-    "load": "files.saving",
-    "save": "files.saving",
-    "DoubleQLearning": "learning.agents.tabular",
-    "DynaQ": "learning.agents.tabular",
-    "ExpectedSarsa": "learning.agents.tabular",
-    "ModelBased": "learning.agents.tabular",
-    "MonteCarlo": "learning.agents.tabular",
-    "QLambda": "learning.agents.tabular",
-    "QLearning": "learning.agents.tabular",
-    "Sarsa": "learning.agents.tabular",
-    "SarsaLambda": "learning.agents.tabular",
-    "DQN": "learning.dqn",
-    "SampledEvaluation": "learning.episodes",
-    "evaluate": "learning.evaluation",
-    "EpsilonGreedy": "learning.agents.exploration",
-    "ExplorationBonus": "learning.agents.exploration",
-    "Softmax": "learning.agents.exploration",
-    "Learner": "learning.learner",
-    "learn": "learning.learner",
-    "resume": "learning.learner",
-    "MonteCarloPrediction": "learning.agents.predictors",
-    "SarsaPrediction": "learning.agents.predictors",
-    "TD": "learning.agents.predictors",
-    "TDLambda": "learning.agents.predictors",
-    "Run": "learning.results.runs",
-    "ExponentialDecay": "learning.agents.schedules",
-    "HarmonicDecay": "learning.agents.schedules",
-    "LinearDecay": "learning.agents.schedules",
-    "Step": "learning.kernels.targets",
-    "Update": "learning.results.updates",
-    "BellmarkError": "model.errors",
-    "DivergenceError": "model.errors",
-    "UnprovenError": "model.errors",
-    "MDP": "model.mdp",
-    "Policy": "model.policy",
-    "extract_policy": "planning.extraction",
-    "Evaluation": "planning.results",
-    "Solution": "planning.results",
-    "Sensitivity": "planning.sensitivity",
-    "break_even": "planning.sensitivity",
-    "regrets": "planning.sensitivity",
-    "solve": "planning.solver",
-    "compare": "studies.comparing",
-    "read_study": "files.studies",
-    "report": "views.study_page",
-    "Study": "studies.results",
-    "explain": "views.explanations",
-    "plot": "views.figures.plotting",
-    "Simulator": "model.simulator",
-    "to_gymnasium": "envs.models",
-    "LinearQ": "learning.agents.linear",
-    "LinearSarsa": "learning.agents.linear",
-    "TileCoding": "learning.agents.features",
-    "world": "worlds.registry",
-}
-__all__ = list(_HOMES)
+        if name not in _HOMES:
+            raise AttributeError(f"module 'bellmark' has no attribute {name!r}. {suggestion(name, __all__)}")
+        found = getattr(import_module(_HOMES[name]), name)
+        if isinstance(found, FunctionType):
+            found = checked(found)
+            found.__module__ = __name__  # where pickle has to look for it
+        return globals().setdefault(name, found)
 
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'bellmark' has no attribute {name!r}")
-    return getattr(import_module(f"bellmark.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+    def __dir__():
+        return __all__

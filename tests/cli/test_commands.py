@@ -79,7 +79,7 @@ def test_saved_results(bellmark):
         ("solve cat-and-mouse-large", "29,945,585,729,536 states"),
         ("solve gambler --set heads", "NAME=VALUE"),
         ("solve gambler --slip 0.1", "no setting 'slip'"),
-        ("solve lecture --gamma 1.5", "gamma is 1.5"),
+        ("solve lecture --gamma 1.5", "--gamma is 1.5"),
         ("solve lecture --method newton", "no method 'newton'"),
         ("solve CartPole-v1", "no table"),
         ("solve FrozenLake-v1 --slip 0.1", "slip"),
@@ -87,6 +87,10 @@ def test_saved_results(bellmark):
         ("solve absent.csv --out result.png", "Cannot save"),
         ("solve costs.csv --gamma 0.9 --out costs.csv", "overwrite the input"),
         ("solve \x1b[2J.csv", r"\x1b[2J"),
+        ("solve lecture --sweeps 2 --horizon 3", "--sweeps and --horizon ask"),
+        ("solve lecture --step-reward inf", "--step-reward is inf"),
+        ("solve lecture --tol 1e-20", "Try --tol 1e-"),
+        ("solve maze --set size=1501 --out values.xlsx", "A sheet holds"),
         ("evaluate lecture", "Give one policy"),
         ("evaluate lecture wait.csv", "no state 'a'"),
     ],
@@ -101,6 +105,11 @@ def test_a_refusal_is_one_line_on_standard_error(bellmark, line, message):
 def test_version_and_usage(bellmark):
     assert bellmark("--version").out == f"bellmark {bm.__version__}\n"
     assert "--gamma" in bellmark("solve lecture --gama 1", status=2).err
+    assert "--learning-rate" in bellmark("learn lecture --alpha 1", status=2).err
+    assert (
+        bellmark("solve lecture --step_reward -1 --sweeps 1e0").out
+        == bellmark("solve lecture --step-reward -1 --sweeps 1").out
+    )
 
 
 def test_only_long_work_shows_progress(capsys, monkeypatch):

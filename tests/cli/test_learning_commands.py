@@ -61,7 +61,7 @@ def test_a_new_agent_gets_its_flags(bellmark, monkeypatch):
 
     monkeypatch.setattr(agents, "Novel", Novel, raising=False)
     monkeypatch.setitem(AGENTS, "novel", "learning.agents.tabular.Novel")
-    assert "How whimsical. For novel." in bellmark("learn --help").out
+    assert re.search(r"Settings of novel:\s+--whimsy VALUE +How whimsical. Default 1.", bellmark("learn --help").out)
     assert "whimsy 3, careful False" in bellmark("learn cliff --agent novel --whimsy 3 --no-careful --steps 0").out
 
 
@@ -128,10 +128,13 @@ def test_an_id_is_compiled_or_stepped_and_says_which(bellmark):
     [
         ("learn", "Give a problem"),
         ("learn cliff --agent sarsaa", "Did you mean 'sarsa'"),
-        ("learn cliff --planning-steps 3", "no setting 'planning_steps'"),
+        ("learn cliff --planning-steps 3", "--planning-steps is not a setting of q-learning. It is for dyna-q"),
         ("learn cliff --epsilon 2", "epsilon is 2"),
         ("learn cliff --latex", "--explain"),
-        ("learn cliff --seed -1", "seed is -1"),
+        ("learn cliff --epsilon 0.1 --temperature 1", "Give --temperature or --epsilon"),
+        ("learn cliff --initial-q run.npz --out run.npz", "overwrite the input"),
+        ("learn cliff --initial-q run.npz --checkpoint run.npz", "overwrite the input"),
+        ("play Blackjack-v1", "bellmark learn Blackjack-v1"),
         ("learn costs.csv", "no discount"),
         ("learn cliff --out run.pkl", ".npz"),
         ("learn cliff --record log.npz", ".csv"),
@@ -140,7 +143,7 @@ def test_an_id_is_compiled_or_stepped_and_says_which(bellmark):
         ("learn CartPole-v1", "needs discrete observations"),
         ("learn Blackjack-v1 --start 3", "--start"),
         ("learn --resume run.npz --agent sarsa", "was learned by q-learning"),
-        ("learn --resume run.npz --gamma 0.3", "keeps its gamma"),
+        ("learn --resume run.npz --gamma 0.3", "keeps its --gamma"),
         ("learn --resume run.npz --slip 0.3", "carries its own problem"),
         ("learn windy --resume run.npz", "another problem"),
         ("play costs.csv --on cliff", "not a saved run"),

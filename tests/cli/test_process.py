@@ -1,6 +1,7 @@
 """What only a real process shows: imports, encodings, pipes and signals."""
 
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -37,6 +38,8 @@ def test_an_ascii_terminal_gets_plain_arrows():
     shown = subprocess.run([*COMMAND, "solve", "lecture"], **PIPES, env=environment, check=True).stdout
     assert "S ^" in shown
     assert "\\u" not in shown
+    environment["PYTHONIOENCODING"] = "cp1252"
+    assert b"alpha: a number" in subprocess.check_output([*COMMAND, "learn", "--help"], env=environment)
 
 
 @pytest.mark.parametrize("line", ["solve lecture", "solve lecture --json", "worlds"])
@@ -44,6 +47,16 @@ def test_a_closed_pipe_ends_quietly(line):
     with subprocess.Popen([*COMMAND, *line.split()], **PIPES) as process:
         process.stdout.close()
         assert [line for line in process.stderr if not line.startswith("Compiling")] == []
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a POSIX shell")
+@pytest.mark.parametrize(
+    ("line", "status"), [("worlds --json >&-", 0), ("solve lecture --json >&-", 0), ("learn 2>&-", 1)]
+)
+def test_a_stream_that_the_shell_closed_is_left_alone(line, status):
+    finished = subprocess.run(f"{shlex.join(COMMAND)} {line}", shell=True, **PIPES)
+    assert (finished.returncode, finished.stdout) == (status, "")
+    assert "Traceback" not in finished.stderr
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")

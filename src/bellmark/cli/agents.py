@@ -2,63 +2,73 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import wraps
-from inspect import Parameter, signature
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from bellmark.cli.commands import Flag
+from bellmark.cli.messages import flag_of
 from bellmark.files.problems import literal, open_policy, open_run
+from bellmark.learning.agents.registry import AGENTS, agent_class
+from bellmark.model.errors import BellmarkError
 
 if TYPE_CHECKING:
     from bellmark.learning.agents.tabular import Agent
 
+NAMES = ", ".join(AGENTS)
 _SHORTHANDS = {
     "epsilon": "The chance of a random action: a number, or a schedule such as 'linear(1, 0.1, 5000)'.",
     "temperature": "Explore by softmax: a number, or a schedule.",
     "bonus": "Explore by adding this, divided by the visits, to each value.",
 }
+_OBJECTS = ("exploration", "network")  # which only Python can give
 
 
-def with_agent_flags(command: Callable[..., None], arguments: Sequence[str]) -> Callable[..., None]:
-    """`command`, with a flag for each setting of an agent in place of its `**` parameter."""
-    from bellmark.learning.agents.registry import AGENTS, agent_class
-
-    # Agents from outside `learning` need slow or optional libraries, so they join in only when named.
-    names = [name for name, home in AGENTS.items() if home.startswith("learning.") or name in " ".join(arguments)]
-    takers: dict[str, dict[str, Any]] = {}
-    for name in names:
-        for setting, field in agent_class(name).model_fields.items():
-            takers.setdefault(setting, {})[name] = field
-    takers.pop("exploration")
-    takers.pop("network")  # a Python object
-    flags = {setting: _flag(setting, fields, len(names)) for setting, fields in takers.items()}
-    flags |= {name: Annotated[str | None, Option(metavar="VALUE", help=text)] for name, text in _SHORTHANDS.items()}
-
-    own = [each for each in signature(command, eval_str=True).parameters.values() if each.kind != each.VAR_KEYWORD]
-    added = [Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=flag) for name, flag in flags.items()]
-
-    @wraps(command, assigned=("__name__", "__doc__"))
-    def extended(**given: Any) -> None:
-        command(**{name: value for name, value in given.items() if name not in flags or value is not None})
-
-    extended.__signature__ = signature(command).replace(parameters=own + added)  # type: ignore[attr-defined]
-    extended.__annotations__ = {}
-    return extended
+def _takers() -> dict[str, list[type[Agent]]]:
+    """The agents that have each setting."""
+    takers: dict[str, list[type[Agent]]] = {name: [] for name in ("learning_rate", *_SHORTHANDS)}
+    for kind in map(agent_class, AGENTS):
+        for parameter in kind.parameters():
+            takers.setdefault(parameter.name, []).append(kind)
+    return takers
 
 
-def _flag(setting: str, fields: Mapping[str, Any], agent_count: int) -> Any:
-    text = next((field.description for field in fields.values() if field.description), "")
-    if len(fields) <= agent_count // 2 + 1:
-        text += f" For {', '.join(fields)}."
-    if all(field.annotation in (bool, bool | None) for field in fields.values()):
-        return Annotated[bool | None, Option(help=text)]
-    return Annotated[str | None, Option(metavar="POLICY" if setting.endswith("policy") else "VALUE", help=text)]
+def agent_flags() -> dict[str, Flag]:
+    return {setting: _flag(setting, kinds) for setting, kinds in _takers().items() if setting not in _OBJECTS}
 
 
-def read_settings(flags: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: _setting(name, value) if isinstance(value, str) else value for name, value in flags.items()}
+def _flag(setting: str, kinds: Sequence[type[Agent]]) -> Flag:
+    from bellmark.model.settings import setting_text
+
+    fields = [kind.model_fields[setting] for kind in kinds if setting in kind.model_fields]
+    text = _SHORTHANDS.get(setting) or next((field.description for field in fields if field.description), "")
+    defaults = {setting_text(field.default) for field in fields}
+    if len(fields) == len(kinds) and len(defaults) == 1 and fields[0].default is not None:
+        text += f" Default {defaults.pop()}."
+    if 1 < len(kinds) <= len(AGENTS) // 2 + 1:
+        text += f" For {', '.join(kind.name for kind in kinds)}."
+    heading = f"Settings of {kinds[0].name if len(kinds) == 1 else 'agents'}"
+    if fields and all(field.annotation in (bool, bool | None) for field in fields):
+        return Flag(Annotated[bool | None, Option(help=text)], None, heading)
+    metavar = "POLICY" if setting.endswith("policy") else "VALUE"
+    return Flag(Annotated[str | None, Option(metavar=metavar, help=text)], None, heading)
+
+
+def input_files(flags: Mapping[str, Any]) -> list[str]:
+    """The values that may name a policy or a saved run."""
+    return [value for value in flags.values() if isinstance(value, str)]
+
+
+def read_settings(flags: Mapping[str, Any], kinds: Sequence[type[Agent]]) -> list[dict[str, Any]]:
+    """For each kind of agent, those of the flags that it has a setting for. Every flag must find one."""
+    taken = [{parameter.name for parameter in kind.parameters()} for kind in kinds]
+    for name in flags:
+        if not any(name in names for names in taken):
+            asked, others = (", ".join(kind.name for kind in each) for each in (kinds, _takers()[name]))
+            raise BellmarkError(f"{flag_of(name)} is not a setting of {asked}. It is for {others}.")
+    settings = {name: _setting(name, value) if isinstance(value, str) else value for name, value in flags.items()}
+    return [{name: value for name, value in settings.items() if name in names} for names in taken]
 
 
 def _setting(name: str, text: str) -> Any:
@@ -67,7 +77,6 @@ def _setting(name: str, text: str) -> Any:
     return open_run(text) if text.lower().endswith(".npz") else literal(text)
 
 
-def make_agent(name: str, flags: Mapping[str, Any]) -> Agent:
-    from bellmark.learning.agents.registry import agent_class
-
-    return agent_class(name)(**read_settings(flags))
+def make_agents(names: Sequence[str], flags: Mapping[str, Any]) -> list[Agent]:
+    kinds = [agent_class(name) for name in names]
+    return [kind(**settings) for kind, settings in zip(kinds, read_settings(flags, kinds), strict=True)]

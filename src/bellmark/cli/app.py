@@ -1,13 +1,12 @@
 """The commands, and the one place where a refusal becomes a message and an exit status."""
 
 from collections.abc import Callable, Sequence
-from inspect import getfullargspec
 from typing import Annotated
 
 import typer
 
 from bellmark import __version__
-from bellmark.cli.agents import with_agent_flags
+from bellmark.cli.commands import Command, flattened
 from bellmark.cli.compare import compare
 from bellmark.cli.estimate import estimate
 from bellmark.cli.evaluate import evaluate
@@ -20,7 +19,6 @@ from bellmark.cli.worlds import worlds
 from bellmark.model.errors import BellmarkError
 
 COMMANDS: tuple[Callable[..., None], ...] = (solve, evaluate, learn, play, compare, estimate, lab, worlds)
-"""A command with a `**` parameter receives the agents' flags there."""
 
 
 def _app(arguments: Sequence[str]) -> typer.Typer:
@@ -29,13 +27,17 @@ def _app(arguments: Sequence[str]) -> typer.Typer:
         add_completion=False,
         no_args_is_help=True,
         rich_markup_mode=None,
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+        context_settings={
+            "help_option_names": ["-h", "--help"],
+            "max_content_width": 120,
+            "token_normalize_func": lambda name: name.replace("_", "-"),
+        },
     )
     named = next((argument for argument in arguments if not argument.startswith("-")), None)
     for command in COMMANDS:
         # The agents' flags are slow to import, so a command that is only listed goes without its options.
         if command.__name__ == named:
-            app.command()(with_agent_flags(command, arguments) if getfullargspec(command).varkw else command)
+            app.command(cls=Command)(flattened(command))
         else:
             app.command(command.__name__, help=command.__doc__)(lambda: None)
     return app
@@ -61,8 +63,10 @@ def run(arguments: Sequence[str]) -> int:
         typer.main.get_command(_app(arguments)).main(list(arguments), prog_name="bellmark", obj=arguments)
     except SystemExit as ending:
         return int(ending.code or 0)
-    except (BellmarkError, OSError) as error:
+    except BellmarkError as error:
         say(f"Error: {error}")
+    except OSError as error:
+        say(f"Error: {f'{error.filename}: ' if error.filename else ''}{error.strerror or error}.")
     except MemoryError:
-        say("Error: the memory ran out. Close other programs, or use a smaller model.")
+        say("Error: The memory ran out. Close other programs, or use a smaller model.")
     return 1

@@ -7,6 +7,7 @@ import math
 import re
 import shlex
 from collections import Counter
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,68 +16,64 @@ from typer import Argument, Context, Exit, Option
 
 import bellmark as bm
 from bellmark.cli import options
-from bellmark.cli.agents import read_settings
-from bellmark.cli.output import check_out, check_plot, deliver
+from bellmark.cli.agents import NAMES, input_files, make_agents
+from bellmark.cli.output import A_TABLE, TABLES, Output, file_option
 from bellmark.cli.progress import Brake, Progress, watched
 from bellmark.cli.terminal import say
-from bellmark.files.problems import literal, open_any
-from bellmark.learning.agents.registry import AGENTS, agent_class
+from bellmark.files.problems import literal
+from bellmark.files.sources import about, as_path, read_bytes
+from bellmark.learning.agents.registry import AGENTS
 from bellmark.model.errors import BellmarkError
 
 _COMMA = re.compile(r",(?![^(\[]*[)\]])")  # one that is not inside brackets, as those of a schedule are
+_PROBLEMS = f"{options.PROBLEM} Or several, or a study file (.toml)."
+
+
+@dataclass(frozen=True)
+class StudyOutput(Output):
+    endings = Output.endings | {"out": (*TABLES, ".html", ".json")}
+
+    out: Annotated[Path | None, file_option(f"a report (.html), the runs as {A_TABLE}, or the JSON object (.json)")] = (
+        None
+    )
 
 
 def compare(
     context: Context,
-    problems: Annotated[list[str], Argument(metavar="PROBLEM... | STUDY.toml", help=options.PROBLEM)],
+    problems: Annotated[list[str], Argument(metavar="PROBLEM...|STUDY", help=_PROBLEMS)],
+    *,
     agents: Annotated[
-        list[str] | None,
-        Option("--agents", "--agent", metavar="NAME,NAME", help=f"{', '.join(AGENTS)}. Default q-learning,sarsa."),
+        list[str] | None, Option("--agents", "--agent", metavar="A,B", help=f"{NAMES}. Default q-learning,sarsa.")
     ] = None,
     grid: Annotated[
         list[str] | None, Option(metavar="NAME=A,B", help="Try each of these values of a setting. May be repeated.")
     ] = None,
-    steps: Annotated[int | None, options.count("Steps in each run. Default 100,000.")] = None,
+    steps: Annotated[int | None, options.count("Stop each run after N steps. Default 100,000.")] = None,
     seeds: Annotated[int | None, options.count("Runs of each agent. Default 30.")] = None,
     seed: options.Seed = None,
+    max_episode_steps: options.MaxEpisodeSteps = None,
     points: Annotated[int | None, options.count("Points on each curve. Default 100; fewer on a large model.")] = None,
-    near: Annotated[
-        float | None, Option(metavar="GAP", help="The gap that is near-optimal. Default 5% of the optimal value.")
-    ] = None,
+    near: Annotated[float | None, options.number("The gap that is near-optimal. Default 5% of the optimum.")] = None,
     title: Annotated[str | None, Option(metavar="TEXT", help="The heading of the report.")] = None,
     folder: Annotated[
         Path | None, Option(metavar="FOLDER", help="Keep finished runs here. A rerun does only what is missing.")
     ] = None,
-    workers: Annotated[int | None, options.count("Cores to use. Default all.")] = None,
+    workers: Annotated[int | None, options.count("Cores to use. Default: all.")] = None,
     cluster: Annotated[str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster of this scheduler.")] = None,
-    max_episode_steps: options.MaxEpisodeSteps = None,
-    gamma: options.Gamma = None,
-    start: options.Start = None,
-    goal: options.Goal = None,
-    slip: options.Slip = None,
-    step_reward: options.StepReward = None,
-    reward_on: options.RewardOn = None,
-    settings: options.Settings = None,
-    as_json: options.Json = False,
-    out: Annotated[
-        Path | None, Option(metavar="FILE", help="Save a report as .html, the runs as a table, or all as .json.")
-    ] = None,
-    plot: options.Plot = None,
+    terms: options.ProblemOptions,
+    output: StudyOutput,
     **agent_flags: Any,
 ) -> None:
     """Compare agents and settings over many seeds, and say how sure the ranking is."""
-    check_out(out, *problems, page=True)
-    page = out if out and out.suffix.lower() == ".html" else None
-    check_plot(plot, *problems)
-    flags = {"gamma": gamma, "start": start, "goal": goal, "slip": slip}
-    flags |= {"step_reward": step_reward, "reward_on": reward_on}
-    given: dict[str, Any] = {"steps": steps, "seeds": seeds, "rng": seed, "points": points, "near": near}
-    given |= {"title": title, "gamma": gamma, "max_episode_steps": max_episode_steps}
+    if strays := [name for name in problems if name in AGENTS and not Path(name).exists()]:
+        raise BellmarkError(f"Join agents with commas, as in: --agents {','.join([*(agents or []), *strays])}")
     file = next((name for name in problems if name.lower().endswith(".toml")), None)
-    if file:
-        fixed = {"agents": agents, "set": settings} | flags | agent_flags | {"gamma": None}
-        if len(problems) > 1 or any(value is not None for value in fixed.values()):
-            raise BellmarkError(f"{file} gives the problems and the agents. Change them there, and not by flags.")
+    if file and (len(problems) > 1 or agents or agent_flags or replace(terms, gamma=None).given):
+        raise BellmarkError(f"{file} gives the problems and the agents. Change them there, and not by flags.")
+    text, named_files = _study_text(file) if file else ("", [])
+    output.check(*problems, *input_files(agent_flags), *named_files)
+    given: dict[str, Any] = {"steps": steps, "seeds": seeds, "rng": seed, "points": points, "near": near}
+    given |= {"title": title, "gamma": terms.gamma, "max_episode_steps": max_episode_steps}
 
     kept = f"The finished runs are in {folder}." if folder else "With --folder, finished runs would be kept."
     brake = Brake(message=f"Stopping. {kept}")
@@ -84,6 +81,8 @@ def compare(
         logging.getLogger("distributed.client").addFilter(lambda record: not record.exc_info)
 
     def work(progress: Progress) -> bm.Study:
+        from bellmark.studies.problems import Problem
+
         def tell(done: int, total: int) -> None:
             brake.armed = True
             if brake.pulled:  # raised in the study's own thread, so that it releases its workers
@@ -93,8 +92,9 @@ def compare(
         if file:
             question = bm.read_study(file)
         else:
-            opened = {name: _problem(name, settings, max_episode_steps, flags) for name in problems}
-            question = {"problems": opened, "agents": _agents(agents or ["q-learning,sarsa"], agent_flags)}
+            question = {"agents": make_agents(",".join(agents or ["q-learning,sarsa"]).split(","), agent_flags)}
+            opened = {name: terms.open(name, max_episode_steps) for name in problems}
+            question["problems"] = {name: Problem(each.problem, each.gamma) for name, each in opened.items()}
         if grid:
             question["grid"] = dict(question.get("grid", {})) | _grid(grid, agent_flags)
         question |= {name: value for name, value in given.items() if value is not None}
@@ -103,35 +103,24 @@ def compare(
     study = watched(work, brake)
     from bellmark.views.studies import study_json, study_report
 
+    def write_page(path: Path) -> None:
+        command = shlex.join(["bellmark", *context.obj, *["--seed", str(study.plan.rng)] * (seed is None)])
+        bm.report(study, path, command + f"\n\n# {file}\n{text}" * bool(file))
+
     if study.reused:
         say(f"{study.reused:,} of {study.plan.runs:,} runs were already in {folder}.")
-    if page:
-        command = ["bellmark", *context.obj, *["--seed", str(study.plan.rng)] * (seed is None)]
-        text = f"\n\n# {file}\n{Path(file).expanduser().read_text('utf-8-sig')}" if file else ""
-        bm.report(study, page, shlex.join(command) + text)
-        say(f"Saved {page}.")
-    deliver(
-        study, lambda _: study_report(study), as_json, None if page else out, plot, to_json=partial(study_json, study)
-    )
+    savers: dict[str, Any] = {"out": write_page} if output.out and output.out.suffix.lower() == ".html" else {}
+    output.deliver(study, lambda _: study_report(study), to_json=partial(study_json, study), **savers)
     if study.faults:
         say(f"{len(study.faults):,} of {study.plan.runs:,} runs failed.")
         raise Exit(1)
 
 
-def _problem(name: str, settings: list[str] | None, limit: int | None, flags: dict[str, Any]) -> Any:
-    from bellmark.studies.problems import Problem
-
-    opened = open_any(name, settings, limit, **flags)
-    return Problem(opened.problem, opened.gamma)
-
-
-def _agents(names: list[str], flags: dict[str, Any]) -> list[Any]:
-    """Each flag goes to the agents that have that setting."""
-    from bellmark.studies.entries import check_taken, takes
-
-    kinds, settings = [agent_class(name) for text in names for name in text.split(",")], read_settings(flags)
-    check_taken(settings, kinds)
-    return [kind(**{name: value for name, value in settings.items() if takes(kind, name)}) for kind in kinds]
+def _study_text(path: str) -> tuple[str, list[Path]]:
+    """A study file, and each file that something in its quotes could name."""
+    with about(path) as file:
+        text = read_bytes(file).decode("utf-8-sig", errors="replace")
+    return text, [file.parent / as_path(name) for name in set(re.findall(r"""(?=["']([^"'\n\0]+\.\w+)["'])""", text))]
 
 
 def _grid(texts: list[str], fixed: dict[str, Any]) -> dict[str, list[Any]]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import time
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
@@ -12,16 +12,18 @@ from typing import Annotated, Any, NamedTuple
 from typer import Argument, Exit, Option
 
 import bellmark as bm
-from bellmark.cli import INTERRUPTED, options
-from bellmark.cli.agents import make_agent, read_settings
-from bellmark.cli.output import check_out, check_plot, deliver
+from bellmark.cli import INTERRUPTED, agents, options
+from bellmark.cli.messages import flag_of
+from bellmark.cli.output import A_TABLE, TABLES, Output, check_file, file_option
 from bellmark.cli.progress import Brake, Progress, watched
 from bellmark.cli.terminal import say
-from bellmark.files.problems import Opened, open_any, open_run, own_problem
-from bellmark.learning.agents.registry import AGENTS
-from bellmark.model.errors import BellmarkError, whole_number
+from bellmark.files.problems import Opened, open_run
+from bellmark.files.sources import as_path
+from bellmark.learning.agents.registry import agent_class
+from bellmark.model.errors import BellmarkError
 
 COMPILED_STEPS, STEPPED_STEPS = 1_000_000, 100_000
+_STEPS = f"Stop after N steps. Default {COMPILED_STEPS:,}; {STEPPED_STEPS:,} on a stepped environment, or for dqn."
 
 
 class Budget(NamedTuple):
@@ -30,37 +32,33 @@ class Budget(NamedTuple):
     until_stable: int | None
 
 
+@dataclass(frozen=True)
+class RunOutput(Output):
+    endings = Output.endings | {"out": (*TABLES, ".npz", ".json"), "record": (*TABLES, ".json")}
+
+    out: Annotated[Path | None, file_option(f"the run (.npz), its policy as {A_TABLE}, or the JSON object (.json)")] = (
+        None
+    )
+    record: Annotated[Path | None, file_option(f"every transition, as {A_TABLE}")] = None
+
+
 def learn(
-    problem: Annotated[str | None, Argument(metavar="PROBLEM", help=options.PROBLEM)] = None,
-    agent: Annotated[str | None, Option(metavar="NAME", help=f"{', '.join(AGENTS)}. Default q-learning.")] = None,
-    steps: Annotated[
-        int | None, options.count("Steps to take. Default 1,000,000; 100,000 on a stepped environment, or for dqn.")
-    ] = None,
-    episodes: Annotated[int | None, options.count("Stop after this many episodes.")] = None,
-    until_stable: Annotated[
-        int | None, options.count("Stop once the greedy policy has not changed for N episodes.")
-    ] = None,
+    problem: Annotated[str | None, Argument(metavar="[PROBLEM]", help=f"{options.PROBLEM} Or give --resume.")] = None,
+    *,
+    agent: Annotated[str | None, Option(metavar="NAME", help=f"{agents.NAMES}. Default q-learning.")] = None,
+    steps: Annotated[int | None, options.count(_STEPS)] = None,
+    episodes: Annotated[int | None, options.count("Stop after N episodes.")] = None,
+    until_stable: Annotated[int | None, options.count("Stop once the greedy policy has stood for N episodes.")] = None,
     seed: options.Seed = None,
     max_episode_steps: options.MaxEpisodeSteps = None,
-    score_every: Annotated[int | None, options.count("Steps between the checkpoints of the curve.")] = None,
+    score_every: Annotated[int | None, options.count("Steps between the points of the gap's curve.")] = None,
     resume: Annotated[str | None, Option(metavar="RUN", help="Go on from a saved run.")] = None,
-    checkpoint: Annotated[Path | None, Option(metavar="FILE", help="Save the run as .npz while it learns.")] = None,
-    checkpoint_seconds: Annotated[float, Option(metavar="N", help="The time between those saves.")] = 60,
-    explain: Annotated[int, Option(metavar="N", help="Work out the first N updates.")] = 0,
+    checkpoint: Annotated[Path | None, Option(metavar="FILE", help="Save the run (.npz) while it learns.")] = None,
+    checkpoint_seconds: Annotated[float, options.number("The time between those saves. Default 60.")] = 60,
+    explain: Annotated[int | None, options.count("Work out the first N updates.")] = None,
     latex: Annotated[bool, Option("--latex", help="Write the worked updates as LaTeX.")] = False,
-    record: Annotated[Path | None, Option(metavar="FILE", help="Save every transition, as a table.")] = None,
-    gamma: options.Gamma = None,
-    start: options.Start = None,
-    goal: options.Goal = None,
-    slip: options.Slip = None,
-    step_reward: options.StepReward = None,
-    reward_on: options.RewardOn = None,
-    settings: options.Settings = None,
-    as_json: options.Json = False,
-    out: Annotated[
-        Path | None, Option(metavar="FILE", help="Save the run as .npz, or its policy as a table or .json.")
-    ] = None,
-    plot: options.Plot = None,
+    terms: options.ProblemOptions,
+    output: RunOutput,
     **agent_flags: Any,
 ) -> None:
     """Learn by trial and error, and see the gap to the optimum."""
@@ -68,84 +66,71 @@ def learn(
         raise BellmarkError("Give a problem, as in: bellmark learn cliff --agent sarsa. Or give --resume RUN.")
     if latex and not explain:
         raise BellmarkError("--latex is a format for worked updates. Give --explain N too.")
-    whole_number("explain", explain)
-    inputs = [name for name in (problem, agent_flags.get("policy"), agent_flags.get("initial_policy")) if name]
-    check_out(out, *inputs, archive=True)
-    check_out(checkpoint, *inputs, archive=True, flag="--checkpoint")
+    inputs = [name for name in (problem, *agents.input_files(agent_flags)) if name]  # a resumed run may be replaced
+    output.check(*inputs)
+    output.check_rows("record", math.inf if steps is None else steps)
+    if checkpoint:
+        check_file("--checkpoint", checkpoint, (".npz",), {as_path(name): "the input" for name in inputs})
     saver = bm.Checkpoint(checkpoint, checkpoint_seconds) if checkpoint else None
-    check_plot(plot, *inputs)
-    _check_record(record, steps, *inputs, *[str(out)] * bool(out))
-    flags = {"gamma": gamma, "start": start, "goal": goal, "slip": slip}
-    flags |= {"step_reward": step_reward, "reward_on": reward_on}
     if resume and seed is not None:
         say("A resumed run goes on with its own random numbers, so --seed is not used.")
-    seed, brake = None if resume else options.chosen_seed(seed), Brake()
+    seed, brake, record = None if resume else options.chosen_seed(seed), Brake(), bool(output.record)
+    limits = {"max_episode_steps": max_episode_steps, "score_every": score_every}
 
     def work(progress: Progress) -> tuple[str, bm.Run, list[str]]:
         if resume is None:
-            learning = make_agent(agent or "q-learning", agent_flags)
-            opened = open_any(str(problem), settings, max_episode_steps, **flags)
-            limits = {"max_episode_steps": max_episode_steps, "score_every": score_every}
-            learner = bm.Learner(opened.problem, learning, rng=seed, gamma=opened.gamma, record=bool(record), **limits)
+            (learning,) = agents.make_agents([agent or "q-learning"], agent_flags)
+            opened = terms.open(str(problem), max_episode_steps)
+            learner = bm.Learner(opened.problem, learning, rng=seed, gamma=opened.gamma, record=record, **limits)
         else:
             earlier = open_run(resume)
-            name = agent and make_agent(agent, {}).name
-            _check_unchanged(earlier, gamma=gamma, max_episode_steps=max_episode_steps, score_every=score_every)
-            if name not in (None, earlier.agent.name):
-                raise BellmarkError(f"{resume} was learned by {earlier.agent.name}. Leave out --agent {agent}.")
+            _check_unchanged(earlier, agent, gamma=terms.gamma, **limits)
             if problem:
-                opened = open_any(problem, settings, earlier.max_episode_steps, **flags)
+                opened = terms.open(problem, earlier.max_episode_steps)
             else:
-                opened = own_problem(earlier, resume, settings, None, **flags | {"gamma": None})
-            changed = earlier.agent.replace(**read_settings(agent_flags)) if agent_flags else None
-            learner = bm.Learner.from_run(earlier, opened.problem, changed, record=bool(record))
+                opened = replace(terms, gamma=None).of_run(earlier, resume, None)
+            (changes,) = agents.read_settings(agent_flags, [type(earlier.agent)])
+            changed = earlier.agent.replace(**changes) if changes else None
+            learner = bm.Learner.from_run(earlier, opened.problem, changed, record=record)
+        output.check_states(opened.problem)
+        is_deep = isinstance(learner.agent, bm.DQN)
         with opened:
-            budget = _budget(Budget(steps, episodes, until_stable), opened, learner)
-            run, updates = _drive(learner, budget, explain, progress, brake, saver)
+            budget = _budget(Budget(steps, episodes, until_stable), opened, is_deep)
+            run, updates = _drive(learner, budget, explain or 0, progress, brake, saver)
         worked = [bm.explain(update, "latex" if latex else "text") for update in updates]
         run = replace(run, environment=opened.description or run.environment, interrupted=brake.pulled)
         run.gap  # noqa: B018 - scored here, where it can be watched and stopped
-        return opened.title.replace(" and compiled", "") if isinstance(run.agent, bm.DQN) else opened.title, run, worked
+        return opened.title.replace(" and compiled", "") if is_deep else opened.title, run, worked
 
     title, run, worked = watched(work, brake)
     from bellmark.views.runs import run_json, run_report
 
-    if checkpoint is not None:
+    if checkpoint:
         bm.save(run, checkpoint)
-    if record is not None:
-        bm.save(run.log, record)
-        say(f"Saved {len(run.log):,} transitions in {record}.")
-    report = partial(run_report, run, title=title, seed=seed, explanations=worked)
-    to_json = partial(run_json, run, seed=seed, **{"explanations": worked} if explain else {})
-    drawing = {"title": f"{run.agent.name} on {title}"}
-    deliver(run, lambda width: report(width=width), as_json, out, plot, drawing=drawing, to_json=to_json)
-    if as_json and not run.saw_reward:
+    output.deliver(
+        run,
+        lambda width: run_report(run, title=title, seed=seed, explanations=worked, width=width),
+        to_json=partial(run_json, run, seed=seed, **{"explanations": worked} if explain else {}),
+        drawing={"title": f"{run.agent.name} on {title}"},
+        record=lambda path: bm.save(run.log, path),
+    )
+    if output.as_json and not run.saw_reward:
         say("No reward was ever seen.")
     if run.interrupted:
         raise Exit(INTERRUPTED)
 
 
-def _check_record(record: Path | None, steps: int | None, *others: str) -> None:
-    check_out(record, *others, flag="--record")
-    if record is not None and record.suffix.lower() == ".xlsx":
-        from bellmark.files.exports import MAX_SHEET_ROWS
-
-        if steps is None or steps > MAX_SHEET_ROWS:
-            raise BellmarkError(
-                f"A sheet holds {MAX_SHEET_ROWS:,} rows. Give --steps up to that, or record as .csv or .parquet."
-            )
-
-
-def _check_unchanged(run: bm.Run, **given: float | None) -> None:
+def _check_unchanged(run: bm.Run, agent: str | None, **given: float | None) -> None:
+    if agent and agent_class(agent).name != run.agent.name:
+        raise BellmarkError(f"This run was learned by {run.agent.name}. Leave out --agent.")
     for name, value in given.items():
-        if value not in (None, getattr(run, name)):
-            raise BellmarkError(f"A resumed run keeps its {name}, {getattr(run, name)}. Leave out {value}.")
+        if value not in (None, kept := getattr(run, name)):
+            raise BellmarkError(f"A resumed run keeps its {flag_of(name)}, {kept}. Leave it out.")
 
 
-def _budget(given: Budget, opened: Opened, learner: bm.Learner) -> Budget:
-    is_compiled = isinstance(opened.problem, bm.MDP | bm.Simulator) and not isinstance(learner.agent, bm.DQN)
-    default = COMPILED_STEPS if is_compiled else STEPPED_STEPS
-    return Budget(default, None, None) if set(given) == {None} else given
+def _budget(given: Budget, opened: Opened, is_deep: bool) -> Budget:
+    is_compiled = isinstance(opened.problem, bm.MDP | bm.Simulator) and not is_deep
+    return Budget(COMPILED_STEPS if is_compiled else STEPPED_STEPS, None, None) if set(given) == {None} else given
 
 
 def _drive(

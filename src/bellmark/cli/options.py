@@ -1,24 +1,35 @@
 """The arguments and options that commands share."""
 
+from __future__ import annotations
+
 import os
-from pathlib import Path
-from typing import Annotated, Any
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from typer import Argument, BadParameter, Option
 
+from bellmark.files.problems import Opened, open_any, open_problem, own_problem
 from bellmark.model.errors import whole_number
+
+if TYPE_CHECKING:
+    from bellmark.learning.results.runs import Run
 
 
 def count(text: str) -> Any:
     """An option that takes a whole number, which may be written 2e6 or 2,000,000."""
 
-    def number(given: str) -> int:
+    def whole(given: str) -> int:
+        digits = given.replace(",", "")
         try:
-            return whole_number("N", float(given.replace(",", "")))
+            return whole_number("N", int(digits) if digits.isdigit() else float(digits))
         except ValueError:
             raise BadParameter(f"{given!r} is not a whole number from 0.") from None
 
-    return Option(metavar="N", parser=number, help=text)
+    return Option(metavar="N", parser=whole, help=text)
+
+
+def number(text: str) -> Any:
+    return Option(metavar="X", help=text)
 
 
 def chosen_seed(seed: int | None) -> int:
@@ -27,28 +38,53 @@ def chosen_seed(seed: int | None) -> int:
 
 
 PROBLEM = "A table, map or .npz file, a built-in world's name, or a Gymnasium id."
+POLICY = "A table of state, action and optionally probability; a saved run; or the word uniform."
+GAMMA = "The discount, from 0 to 1."
+START = "Where episodes begin."
+SEED = "The same seed gives the same result."
+
 Problem = Annotated[str, Argument(metavar="PROBLEM", help=PROBLEM)]
-Gamma = Annotated[
-    float | None, Option(help="The discount, from 0 to 1. Tables need it; drawn maps default to 0.9, ids to 0.99.")
-]
-Start = Annotated[str | None, Option(metavar="STATE", help="Where episodes begin; on a map, row,column.")]
-Goal = Annotated[str | None, Option(metavar="ROW,COLUMN", help="Maps: add an exit here. MovingAI maps need it.")]
-Slip = Annotated[float | None, Option(help="Maps: the chance of going sideways, split equally. Default 0.")]
-StepReward = Annotated[float | None, Option(help="Maps: what each move pays. Default 0; -1 on MovingAI maps.")]
-RewardOn = Annotated[
-    str | None, Option(metavar="action|entry", help="Maps: an exit pays on acting in it (default) or on entry.")
-]
-Settings = Annotated[
-    list[str] | None,
-    Option("--set", metavar="NAME=VALUE", help="Another setting of a world or an environment. May be repeated."),
-]
+Tol = Annotated[float | None, number("The error bound to prove. Default 1e-6.")]
+Sweeps = Annotated[int | None, count("Show V^0 to V^N, sweep by sweep, in place of the limit.")]
+Seed = Annotated[int | None, count(f"{SEED} Default: a new one, which is printed.")]
+MaxEpisodeSteps = Annotated[int | None, count("Cut each episode short after N steps. Default: the problem's limit.")]
 
-Tol = Annotated[float | None, Option(help="The error bound to prove. Default 1e-6.")]
-Sweeps = Annotated[int | None, Option(metavar="K", help="Show V^0 to V^K, sweep by sweep, in place of the limit.")]
 
-Seed = Annotated[int | None, Option(metavar="N", help="The same seed gives the same result. Default: a new one.")]
-MaxEpisodeSteps = Annotated[int | None, count("Cut each episode short after this many steps.")]
+@dataclass(frozen=True)
+class ProblemOptions:
+    """The flags that shape a problem, and the ways to open one with them."""
 
-Json = Annotated[bool, Option("--json", help="Print one JSON object, with every state and digit.")]
-Out = Annotated[Path | None, Option(metavar="FILE", help="Also save the result: .csv, .tsv, .xlsx, .parquet or .json.")]
-Plot = Annotated[Path | None, Option(metavar="FILE", help="Also save a figure: .png, .svg or .pdf.")]
+    heading: ClassVar[str] = "Problem"
+
+    gamma: Annotated[float | None, number(f"{GAMMA} Tables need it; drawn maps default to 0.9, ids to 0.99.")] = None
+    start: Annotated[str | None, Option(metavar="STATE", help=f"{START} On a map: row,column.")] = None
+    goal: Annotated[str | None, Option(metavar="ROW,COLUMN", help="Maps: add an exit. MovingAI maps need it.")] = None
+    slip: Annotated[float | None, number("Maps: the chance of going sideways, split equally. Default 0.")] = None
+    step_reward: Annotated[float | None, number("Maps: what each move pays. Default 0; -1 on MovingAI maps.")] = None
+    reward_on: Annotated[
+        str | None, Option(metavar="action|entry", help="Maps: an exit pays on acting in it (default) or on entry.")
+    ] = None
+    assignments: Annotated[
+        list[str] | None,
+        Option("--set", metavar="NAME=VALUE", help="Another setting of a world or an environment. May be repeated."),
+    ] = None
+
+    @property
+    def given(self) -> bool:
+        return self != ProblemOptions()
+
+    def model(self, name: str) -> tuple[Any, str]:
+        """A model or a simulator, and its title."""
+        return open_problem(name, self.assignments, **self._flags)
+
+    def open(self, name: str, limit: int | None) -> Opened:
+        """The same, or an environment that has to be stepped."""
+        return open_any(name, self.assignments, limit, **self._flags)
+
+    def of_run(self, run: Run, path: str, limit: int | None) -> Opened:
+        """The problem that a saved run carries, which no flag may change."""
+        return own_problem(run, path, self.assignments, limit, **self._flags)
+
+    @property
+    def _flags(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self) if field.name != "assignments"}

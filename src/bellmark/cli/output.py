@@ -4,90 +4,133 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
+from typer import Option
+
+import bellmark as bm
+from bellmark.cli.messages import flag_of
 from bellmark.cli.terminal import output_width, say, show
+from bellmark.files.sources import as_path, format_suffix
 from bellmark.model.errors import BellmarkError
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
-
-def check_out(out: Path | None, *inputs: str, archive: bool = False, page: bool = False, flag: str = "--out") -> None:
-    """Refuse a path that could not be written, before the long work and not after it.
-
-    `archive` allows .npz, and `page` allows .html.
-    """
-    if out is None:
-        return
-    from bellmark.files.saving import TABLE_FORMATS
-    from bellmark.files.sources import as_path, format_suffix
-
-    file, plain = as_path(out), (*[".npz"] * archive, *[".html"] * page, ".json")
-    if file.suffix.lower() not in plain and format_suffix(file) not in TABLE_FORMATS:
-        endings = ", ".join([*TABLE_FORMATS, *plain[:-1]])
-        raise BellmarkError(f"Cannot save a result as {out}. End the name in {endings} or .json.")
-    _check_writable(flag, out, inputs)
+TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
+FIGURES = (".png", ".svg", ".pdf")
 
 
-def check_plot(plot: Path | None, *inputs: str) -> None:
-    if plot is not None:
-        from bellmark.files.figures import figure_format
-
-        figure_format(plot)
-        _check_writable("--plot", plot, inputs)
+def file_option(what: str) -> Any:
+    return Option(metavar="FILE", help=f"Also save {what}.")
 
 
-def _check_writable(flag: str, out: Path, inputs: tuple[str, ...]) -> None:
-    from bellmark.files.sources import as_path
+def either(endings: tuple[str, ...]) -> str:
+    return " or ".join(filter(None, [", ".join(endings[:-1]), endings[-1]]))
 
-    file = as_path(out)
+
+A_TABLE = f"a table ({', '.join(TABLES)})"
+
+
+@dataclass(frozen=True)
+class Output:
+    """The flags for a result. A command with more to save adds a field, and its `endings`."""
+
+    heading: ClassVar[str] = "Output"
+    endings: ClassVar[dict[str, tuple[str, ...]]] = {"out": (*TABLES, ".json"), "plot": FIGURES}
+
+    as_json: Annotated[bool, Option("--json", help="Print one JSON object, with every state and digit.")] = False
+    out: Annotated[Path | None, file_option(f"the result as {A_TABLE}, or the JSON object (.json)")] = None
+    plot: Annotated[Path | None, file_option(f"a figure ({', '.join(FIGURES)})")] = None
+
+    def check(self, *inputs: str | Path | None) -> None:
+        """Refuse a file that could not be written, before the long work and not after it."""
+        taken = {as_path(name): "the input" for name in inputs if name}
+        for name, endings in self.endings.items():
+            if path := getattr(self, name):
+                check_file(flag_of(name), path, endings, taken)
+                taken[as_path(path)] = f"the file of {flag_of(name)}"
+
+    def check_rows(self, name: str, rows: float) -> None:
+        """Refuse a workbook for the field `name`, if it would need more rows than a sheet has."""
+        if (path := getattr(self, name)) and format_suffix(path) == ".xlsx":
+            from bellmark.files.exports import MAX_SHEET_ROWS
+
+            if rows > MAX_SHEET_ROWS:
+                raise BellmarkError(
+                    f"{flag_of(name)} {path}: A sheet holds {MAX_SHEET_ROWS:,} rows, and this may need more. "
+                    "End the name in .csv or .parquet."
+                )
+
+    def check_states(self, problem: Any) -> None:
+        self.check_rows("out", len(problem.states) if isinstance(problem, bm.MDP) else 0)
+
+    def deliver(
+        self,
+        result: Any,
+        report: Callable[[int], RenderableType],
+        *,
+        to_json: Callable[[], Iterable[str]],
+        drawing: Mapping[str, Any] | None = None,
+        **savers: Callable[[Path], None],
+    ) -> None:
+        """Save, then print: a closed pipe must not lose the files, nor a full disk the printed result.
+
+        `report` takes the width, `to_json` gives the pieces of the JSON object, and `drawing` holds the keywords for
+        `bm.plot`. `savers` write the files of further fields, or that of `out` in another way.
+        """
+        is_json = self.out is not None and self.out.suffix.lower() == ".json"
+        usual: dict[str, Callable[[Path], object]] = {
+            "out": partial(_write_pieces, to_json) if is_json else lambda path: bm.save(result, path),
+            "plot": lambda path: bm.plot(result, path, **drawing or {}),
+        }
+        saved, fault = [], None
+        for name, save in (usual | savers).items():
+            if path := getattr(self, name):
+                try:
+                    save(path)
+                    saved.append(path)
+                except BellmarkError as error:
+                    fault = fault or error
+        try:
+            if self.as_json:
+                sys.stdout.writelines(to_json())
+                sys.stdout.flush()
+            else:
+                show(report(output_width()))
+            for path in saved:
+                say(f"Saved {path}.")
+        finally:
+            if fault:
+                raise fault
+
+
+def check_file(flag: str, path: Path, endings: tuple[str, ...], taken: Mapping[Path, str]) -> None:
+    """`taken` says what each file is that must not be overwritten. A table may be compressed."""
+    file = as_path(path)
+    if (format_suffix(file) if format_suffix(file) in TABLES else file.suffix.lower()) not in endings:
+        raise BellmarkError(f"{flag} {path}: Cannot save in that format. End the name in {either(endings)}.")
+    file = Path(os.path.realpath(file))
     if file.is_dir() or not (file.parent.is_dir() and os.access(file.parent, os.W_OK)):
-        raise BellmarkError(f"Cannot write {out}. Name a file in a folder that exists and is yours to write in.")
-    if os.path.realpath(file) in (os.path.realpath(as_path(name)) for name in inputs):
-        raise BellmarkError(f"{flag} {out} would overwrite the input. Choose another name.")
+        raise BellmarkError(f"{flag} {path}: Cannot write there. Name a file in a folder that exists and is yours.")
+    for other, what in taken.items():
+        if _is_same(file, other):
+            raise BellmarkError(f"{flag} {path} would overwrite {what}. Choose another name.")
 
 
-def deliver(
-    result: Any,
-    report: Callable[[int], RenderableType],
-    as_json: bool,
-    out: Path | None,
-    plot: Path | None = None,
-    *,
-    drawing: dict[str, Any] | None = None,
-    to_json: Callable[[], Iterable[str]] | None = None,
-    **extra: float | None,
-) -> None:
-    """Save, then print: a closed pipe must not lose the file. `report` takes the width.
+def _is_same(file: Path, other: Path) -> bool:
+    with suppress(OSError):
+        return file.samefile(other)  # which also knows where case does not count
+    return str(file) == os.path.realpath(other)
 
-    `to_json` gives the pieces of the JSON object. Solutions and exact evaluations need none, and `extra` joins theirs.
-    `drawing` holds the keywords for `bm.plot`, such as the title.
-    """
-    from bellmark.views.as_json import json_pieces
 
-    to_json = to_json or partial(json_pieces, result, **extra)
-    if out is not None and out.suffix.lower() == ".json":
-        from bellmark.files.sources import as_path
-        from bellmark.storage.atomic import atomic_file
+def _write_pieces(pieces: Callable[[], Iterable[str]], path: Path) -> None:
+    from bellmark.storage.atomic import atomic_file
 
-        with atomic_file(as_path(out)) as stream:
-            stream.writelines(piece.encode() for piece in to_json())
-    elif out is not None:
-        from bellmark.files.saving import save
-
-        save(result, out)
-    if plot is not None:
-        from bellmark.views.figures import plotting
-
-        plotting.plot(result, plot, **drawing or {})
-    if as_json:
-        sys.stdout.writelines(to_json())
-        sys.stdout.flush()
-    else:
-        show(report(output_width()))
-    for path in filter(None, (out, plot)):
-        say(f"Saved {path}.")
+    with atomic_file(as_path(path)) as stream:
+        stream.writelines(piece.encode() for piece in pieces())

@@ -12,56 +12,46 @@ from typer import Argument, Option
 
 import bellmark as bm
 from bellmark.cli import options
-from bellmark.cli.output import check_out, check_plot, deliver
+from bellmark.cli.output import Output
 from bellmark.cli.progress import Progress, watched
 from bellmark.cli.terminal import say
-from bellmark.files.problems import Opened, open_any, open_run, own_problem
+from bellmark.files.problems import Opened, open_run
 from bellmark.model.errors import BellmarkError, whole_number
 
 if TYPE_CHECKING:
     from bellmark.learning.episodes import Frame, Walker
 
-_SUBJECT = "A .npz file that learn --out wrote; or a problem, whose optimal policy is then played."
+_SUBJECT = f"{options.PROBLEM} Its optimal policy is played. Or a saved run, whose greedy policy is."
 
 
 def play(
-    subject: Annotated[str, Argument(metavar="RUN|PROBLEM", help=_SUBJECT)],
+    subject: Annotated[str, Argument(metavar="PROBLEM|RUN", help=_SUBJECT)],
+    *,
     on: Annotated[str | None, Option(metavar="PROBLEM", help="Play the run on another problem.")] = None,
     steer: Annotated[bool, Option("--steer", help="Steer yourself, with the arrow keys or w a s d.")] = False,
-    fps: Annotated[float, Option(metavar="N", help="Steps a second in a terminal; 0 skips the animation.")] = 8,
-    episodes: Annotated[int | None, options.count("Episodes to walk. Default 1.")] = None,
+    fps: Annotated[float, options.number("Steps a second in a terminal; 0 skips the animation. Default 8.")] = 8,
+    episodes: Annotated[int | None, options.count("Play N episodes. Default 1.")] = None,
     seed: options.Seed = None,
     max_episode_steps: options.MaxEpisodeSteps = None,
-    gamma: options.Gamma = None,
-    start: options.Start = None,
-    goal: options.Goal = None,
-    slip: options.Slip = None,
-    step_reward: options.StepReward = None,
-    reward_on: options.RewardOn = None,
-    settings: options.Settings = None,
-    as_json: options.Json = False,
-    out: options.Out = None,
-    plot: options.Plot = None,
+    terms: options.ProblemOptions,
+    output: Output,
 ) -> None:
     """Watch a policy play, step by step, or steer yourself."""
-    check_out(out, subject, *[on] if on else [])
-    check_plot(plot, subject)
+    output.check(subject, on)
     count, seed = whole_number("episodes", 1 if episodes is None else episodes, least=1), options.chosen_seed(seed)
     if not (fps == 0 or fps >= 0.01):
         raise BellmarkError(f"--fps is {fps:g}. Give steps a second, such as 8, or 0 for no animation.")
-    flags = {"gamma": gamma, "start": start, "goal": goal, "slip": slip}
-    flags |= {"step_reward": step_reward, "reward_on": reward_on}
 
     def prepare(progress: Progress) -> tuple[Opened, str, Walker]:
         from bellmark.learning.episodes import Steering, Walker
 
-        is_run = on is not None or (subject.lower().endswith(".npz") and isinstance(bm.load(subject), bm.Run))
-        run, limit = open_run(subject) if is_run else None, max_episode_steps
+        saved = open_run(subject) if on else bm.load(subject) if subject.lower().endswith(".npz") else None
+        run, limit = saved if isinstance(saved, bm.Run) else None, max_episode_steps
         if run and not on:
-            opened = own_problem(run, subject, settings, limit, **flags)
+            opened = terms.of_run(run, subject, limit)
             limit = run.max_episode_steps if limit is None else limit
         else:
-            opened = open_any(on or subject, settings, limit, **flags)
+            opened = terms.open(on or subject, limit)
         policy: Any
         if steer:
             from bellmark.cli.animation import steered_actions
@@ -70,8 +60,12 @@ def play(
             who, policy = "You", Steering(lambda *_: next(actions))
         elif run:
             who, policy = f"Greedy policy of {run.agent.name}", run
-        else:
+        elif isinstance(opened.problem, bm.MDP | bm.Simulator):
             who, policy = "The optimal policy", bm.solve(opened.problem, progress=progress)
+        else:
+            raise BellmarkError(
+                f"{subject} has no table to solve. Play a run of it, from: bellmark learn {subject} --out run.npz"
+            )
         return opened, f"{who} on {opened.title}", Walker(opened.problem, policy, seed, limit)
 
     opened, title, walker = watched(prepare)
@@ -79,17 +73,13 @@ def play(
     from bellmark.views.walks import walks_json, walks_report
 
     with opened:
-        shown = sys.stdout.isatty() and not as_json
-        walks = Walks(
-            _walk(walker, count, fps, steer, shown),
-            walker.mdp,
-            walker.simulator if walker.ours else None,
-        )
+        shown = sys.stdout.isatty() and not output.as_json
+        walks = Walks(_walk(walker, count, fps, steer, shown), walker.mdp, walker.simulator if walker.ours else None)
     if not walks.episodes:
         say("No step was taken.")
         return
     report, to_json = partial(walks_report, walks, title=title, seed=seed), partial(walks_json, walks, seed=seed)
-    deliver(walks, lambda width: report(width=width), as_json, out, plot, drawing={"title": title}, to_json=to_json)
+    output.deliver(walks, lambda width: report(width=width), to_json=to_json, drawing={"title": title})
 
 
 def _walk(walker: Walker, count: int, fps: float, steer: bool, shown: bool) -> list[list[Frame]]:

@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import os
 import re
 import shutil
 import sys
@@ -12,14 +13,18 @@ if TYPE_CHECKING:
     from rich.console import RenderableType
 
 _COLOURS = re.compile(r"\x1b\[[\d;]*m")  # Gymnasium colours its warnings, even in a pipe
-_STAND_INS = dict(zip("↑→↓←−×", "^>v<-x", strict=True)) | {"…": "...", "γ": "gamma", "∞": "inf", "±": "+/-"}
+_STAND_INS = dict(zip("↑→↓←−×′·█", "^>v<-x'*#", strict=True))
+_STAND_INS |= {"…": "...", "∞": "inf", "±": "+/-", "≥": ">=", "≤": "<=", "√": "sqrt", "Σ": "sum"}
+_STAND_INS |= {"α": "alpha", "β": "beta", "γ": "gamma", "δ": "delta", "ε": "epsilon", "λ": "lambda", "π": "pi"}
 
 
 def prepare_streams() -> None:
     """Write what an encoding lacks as plain ASCII, and a library's warning as one line."""
     codecs.register_error("bellmark", _stand_in)
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # closed by the shell, and `print` would mix the two up
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: PTH123, SIM115
+        if isinstance(stream := getattr(sys, name), io.TextIOWrapper):
             stream.reconfigure(errors="bellmark")
     warnings.showwarning = lambda message, *_, **__: say(f"Warning: {_COLOURS.sub('', str(message))}")
 

@@ -1,9 +1,12 @@
 """`bellmark worlds`."""
 
 import json
+from textwrap import fill
 from typing import Annotated
 
 from typer import Option
+
+from bellmark.cli.terminal import output_width
 
 
 def worlds(as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False) -> None:
@@ -15,8 +18,10 @@ def worlds(as_json: Annotated[bool, Option("--json", help="Print one JSON object
         facts = {name: {"description": world.description, "settings": world.settings} for name, world in WORLDS.items()}
         print(json.dumps(facts), flush=True)
         return
-    indent = max(map(len, WORLDS)) + 2
+    width, indent = max(output_width(), 20), " " * 4
     for name, world in WORLDS.items():
         defaults = (f"{setting}={label_text(value)}" for setting, value in world.settings.items() if value is not None)
-        print(f"{name:{indent}}{world.description}\n{'':{indent}}  {' '.join(defaults)}")
-    print("\nChange a setting with its flag or with --set, as in: bellmark solve gambler --set heads=0.25", flush=True)
+        print(fill(f"{name}: {world.description}", width, subsequent_indent=indent))
+        print(fill(" ".join(defaults), width, initial_indent=indent, subsequent_indent=indent, break_long_words=False))
+    hint = "Change a setting with its flag or with --set, as in: bellmark solve gambler --set heads=0.25"
+    print(f"\n{fill(hint, width, break_on_hyphens=False)}", flush=True)

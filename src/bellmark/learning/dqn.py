@@ -38,33 +38,45 @@ Sizes = Annotated[tuple[Annotated[int, Field(ge=1, le=65_536)], ...], Field(max_
 
 
 class DQN(Agent):
-    """Q-learning with a neural network in place of the table. What is not given is chosen to suit the observations."""
+    """Q-learning with a neural network in place of the table. It needs the extra `deep`.
+
+    Names are Stable-Baselines3's where it has them. What is left at None is chosen to suit the observations, and a
+    run's `agent` shows the choice.
+    """
 
     name = "dqn"
 
-    learning_rate: Chance | None = Field(None, description="Adam's step size: a number, or a schedule.")
+    learning_rate: Chance | None = Field(default=None, description="Adam's step size: a number, or a schedule.")
     exploration: Explorer | None = None
-    hidden: Sizes | None = Field(None, description="The sizes of the dense hidden layers, such as 64,64.")
-    batch_size: int | None = Field(None, ge=1, le=65_536, description="Transitions in each update.")
-    buffer_size: int = Field(100_000, ge=1, description="Frames that the replay keeps.")
-    learning_starts: int | None = Field(None, ge=0, description="Random steps before the first update.")
-    train_freq: int | None = Field(None, ge=1, description="Steps between rounds of updates.")
-    gradient_steps: int = Field(1, ge=-1, le=100_000, description="Updates in each round; -1 for one per step.")
-    target_update_interval: int | None = Field(None, ge=1, description="Steps between copies to the target network.")
-    n_steps: int | None = Field(None, ge=1, le=10_000, description="Rewards in a target before it bootstraps.")
-    max_grad_norm: float = Field(10.0, gt=0, description="A longer gradient is scaled down to this length.")
-    double: bool = Field(True, description="Double Q: the network picks the next action, and its target values it.")
-    dueling: bool | None = Field(None, description="Learn a state's value and each action's advantage.")
-    prioritized: bool = Field(False, description="Replay a transition more often the larger its error.")
-    priority_exponent: float = Field(0.6, ge=0, le=1, description="α of prioritised replay; 0 is uniform.")
+    hidden: Sizes | None = Field(default=None, description="The sizes of the dense hidden layers, such as 64,64.")
+    batch_size: int | None = Field(default=None, ge=1, le=65_536, description="Transitions in each update.")
+    buffer_size: int = Field(default=100_000, ge=1, description="Frames that the replay keeps.")
+    learning_starts: int | None = Field(default=None, ge=0, description="Random steps before the first update.")
+    train_freq: int | None = Field(default=None, ge=1, description="Steps between rounds of updates.")
+    gradient_steps: int = Field(default=1, ge=-1, le=100_000, description="Updates in each round; -1 for one per step.")
+    target_update_interval: int | None = Field(
+        default=None, ge=1, description="Steps between copies to the target network."
+    )
+    n_steps: int | None = Field(default=None, ge=1, le=10_000, description="Rewards in a target before it bootstraps.")
+    max_grad_norm: float = Field(default=10.0, gt=0, description="A longer gradient is scaled down to this length.")
+    double: bool = Field(
+        default=True, description="Double Q: the network picks the next action, and its target values it."
+    )
+    dueling: bool | None = Field(default=None, description="Learn a state's value and each action's advantage.")
+    prioritized: bool = Field(default=False, description="Replay a transition more often the larger its error.")
+    priority_exponent: float = Field(default=0.6, ge=0, le=1, description="α of prioritised replay; 0 is uniform.")
     priority_correction: Chance = Field(
-        LinearDecay(start=0.4, end=1, scale=100_000),
+        default=LinearDecay(start=0.4, end=1, scale=100_000),
         description="β of prioritised replay: how much of its bias is undone.",
     )
-    pixels: bool = Field(False, description="See a grid, or cat and mouse, as an image and not as a state.")
-    eval_episodes: int | None = Field(None, ge=0, description="Episodes in an evaluation; 0 keeps the last network.")
-    tensorboard_log: str | None = Field(None, exclude=True, description="A folder for TensorBoard logs.")
-    network: Any = Field(None, exclude=True, description="Your own Equinox module, from an observation to Q-values.")
+    pixels: bool = Field(default=False, description="See a grid, or cat and mouse, as an image and not as a state.")
+    eval_episodes: int | None = Field(
+        default=None, ge=0, description="Episodes in an evaluation; 0 keeps the last network."
+    )
+    tensorboard_log: str | None = Field(default=None, exclude=True, description="A folder for TensorBoard logs.")
+    network: Any = Field(
+        default=None, exclude=True, description="Your own Equinox module, from an observation to Q-values."
+    )
 
     @model_validator(mode="before")
     @classmethod

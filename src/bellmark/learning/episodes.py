@@ -6,6 +6,7 @@ from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
+from gymnasium.spaces import Discrete
 
 from bellmark.envs.models import environment
 from bellmark.learning.engines.choosing import simulator_of
@@ -15,7 +16,8 @@ from bellmark.learning.sources.spaces import plain_label
 from bellmark.model.arrays import Floats
 from bellmark.model.display import Displayed
 from bellmark.model.errors import BellmarkError, whole_number
-from bellmark.model.mdp import MDP, default_limit
+from bellmark.model.labels import Labels
+from bellmark.model.mdp import MDP, checked_gamma, default_limit
 from bellmark.model.policy import Policy, policy_table
 from bellmark.model.randomness import Seed, generator
 from bellmark.model.simulator import Simulator
@@ -43,7 +45,7 @@ class Frame(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SampledEvaluation(Displayed):
-    """The returns of some episodes: undiscounted, unless `gamma` was given."""
+    """What `evaluate` finds by sampling: the returns of some episodes, undiscounted unless `gamma` was given."""
 
     returns: Floats
     truncated: int
@@ -54,6 +56,7 @@ class SampledEvaluation(Displayed):
 
     @property
     def mean(self) -> float:
+        """The mean of `returns`."""
         return float(self.returns.mean())
 
     @property
@@ -66,6 +69,7 @@ class SampledEvaluation(Displayed):
         return float(self.mean - half), float(self.mean + half)
 
     def to_frame(self) -> Any:
+        """One row per episode."""
         import pandas as pd
 
         return pd.DataFrame({"episode": np.arange(len(self.returns)) + 1, "return": self.returns})
@@ -85,6 +89,12 @@ def _model_behind(env: Any, policy: Any) -> MDP | None:
     if isinstance(policy, Policy):
         return mdp if (policy.states, policy.actions) == (mdp.states, mdp.actions) else None
     return None if all(isinstance(label, Integral) for label in policy) else mdp
+
+
+def _among(actions: Labels, action: Any, observation: Any) -> Any:
+    if plain_label(action) not in actions:
+        raise BellmarkError(f"In state {observation!r:.60} the policy gives {action!r:.60}. Give one of {actions}.")
+    return action
 
 
 class Walker:
@@ -130,11 +140,12 @@ class Walker:
             return own  # type: ignore[no-any-return]
         if isinstance(self.ours, Simulator) and not isinstance(policy, str):
             return self._simulator_actor(self.ours, policy)
+        actions = action_labels(self.env)
         if self.mdp is None and isinstance(policy, Run):
+            self._check_fit(policy, actions)
             return lambda observation, mask: int(policy.predict(observation, action_masks=mask)[0])
         if self.mdp is None and callable(policy):
-            return lambda observation, _: policy(observation)
-        actions = action_labels(self.env)
+            return lambda observation, _: _among(actions, policy(observation), observation)
         if isinstance(policy, str) and policy == "uniform":
             return lambda _, mask: actions[self._draw(np.ones(len(actions)), mask)]
         mdp = self.mdp or _model_behind(self.env, policy)
@@ -148,6 +159,18 @@ class Walker:
             return actions[self._draw(chances, None)]
 
         return act
+
+    def _check_fit(self, run: Run, actions: Labels) -> None:
+        """A run from another problem could act here unnoticed, by the positions of its states."""
+        if run.mdp is None and run.environment is None:  # a log need not have shown every state and action
+            return
+        seen = self.env.observation_space
+        spare = len(run.states) - seen.n if isinstance(seen, Discrete) else 0  # a model may add a terminal state
+        if len(run.actions) != len(actions) or spare not in (0, 1):
+            raise BellmarkError(
+                f"This run learned on another problem, with {len(run.states):,} states and {len(run.actions)} actions. "
+                "Give the one that it learned on."
+            )
 
     def _simulator_actor(self, simulator: Simulator, policy: Any) -> Actor:
         if callable(policy):
@@ -182,15 +205,14 @@ class Walker:
 def sample_returns(
     walker: Walker, episodes: int, gamma: float, progress: Callable[[str, float], None] | None
 ) -> SampledEvaluation:
-    if not 0 <= gamma <= 1:
-        raise BellmarkError(f"gamma is {gamma!r}. Give a discount from 0 to 1, such as 0.95.")
-    returns, truncated = np.zeros(whole_number("episodes", episodes, least=1)), 0
-    outcomes = []
-    for episode in range(len(returns)):
+    gamma, episodes = checked_gamma(gamma), whole_number("episodes", episodes, least=1)
+    returns, outcomes, truncated = [], [], 0
+    for episode in range(episodes):
+        returns.append(0.0)
         for step, frame in enumerate(walker.episode()):
             returns[episode] += gamma**step * frame.reward
             truncated += frame.truncated
         outcomes.append(walker.won())
         if progress:
-            progress(f"episode {episode + 1:,} of {len(returns):,}", np.inf)
-    return SampledEvaluation(returns, truncated, gamma, None if None in outcomes else outcomes.count(True))
+            progress(f"episode {episode + 1:,} of {episodes:,}", np.inf)
+    return SampledEvaluation(np.array(returns), truncated, gamma, None if None in outcomes else outcomes.count(True))

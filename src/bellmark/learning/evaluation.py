@@ -30,22 +30,21 @@ def evaluate(
     a simulator, or given `episodes`, it is a `SampledEvaluation`: the mean return of that many episodes (100), with
     its interval.
 
-    `policy` is {state: action}, {state: {action: probability}}, a function of the state, "uniform", or any result.
+    `policy` is {state: action}, {state: {action: probability}}, a frame of those, a function of the state, "uniform",
+    or any result. `tol` is the bound to prove. Sampled returns are undiscounted unless `gamma` is given, and `rng` and
+    `max_episode_steps` are as in `learn`.
     """
     if isinstance(problem, MDP) and episodes is None:
         from bellmark.planning.evaluation import evaluate as exactly
 
         if max_episode_steps is not None:
-            raise BellmarkError("An exact value ignores time limits. Give episodes= too, or sweeps= in its place.")
-        return exactly(
-            problem.replace(gamma=gamma) if gamma is not None else problem,
-            policy,
-            sweeps=sweeps,
-            tol=tol,
-            progress=progress,
-        )
+            raise BellmarkError(
+                "An exact value ignores max_episode_steps. Give episodes= too, or sweeps= in its place."
+            )
+        mdp = problem if gamma is None else problem.replace(gamma=gamma)
+        return exactly(mdp, policy, sweeps=sweeps, tol=tol, progress=progress)
     if sweeps is not None or tol is not None:
-        raise BellmarkError("sweeps and tol are for exact values on a model. Leave them out when sampling episodes.")
+        raise BellmarkError("Sampled episodes give no exact values. Leave out sweeps and tol.")
     from bellmark.learning.episodes import Walker, sample_returns
 
     walker = Walker(problem, policy, rng, max_episode_steps)

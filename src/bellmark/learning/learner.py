@@ -1,9 +1,9 @@
 """A learner that can be stepped, steered, run at full speed or shown transitions; and `learn`, built on it."""
 
+import os
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
-from numbers import Real
 from typing import Any, Protocol
 
 import numpy as np
@@ -19,8 +19,10 @@ from bellmark.learning.results.updates import Update
 from bellmark.learning.sources.base import UNLIMITED
 from bellmark.learning.sources.opening import is_log, open_source
 from bellmark.learning.sources.replays import Transition
+from bellmark.model.arguments import checked
 from bellmark.model.arrays import Floats
 from bellmark.model.errors import BellmarkError, whole_number
+from bellmark.model.mdp import checked_gamma
 from bellmark.model.policy import Policy
 from bellmark.model.randomness import Seed, generator
 
@@ -46,16 +48,18 @@ class Engine(Protocol):
 
 
 class Learner:
-    """`problem` is an MDP, a simulator, an environment, or transitions whose states and actions are all there is.
+    """An agent on a problem, which can be stepped, steered, shown transitions or run at full speed.
 
+    `problem` is an MDP, a simulator, an environment, or transitions whose states and actions are all there is.
     `score_every` sets the steps between checkpoints, which are otherwise spaced so that scoring costs little.
     `record` keeps every transition, for the run's `log`.
     """
 
+    @checked
     def __init__(
         self,
         problem: Any,
-        agent: Agent | str | None = None,
+        agent: Agent | type[Agent] | str | None = None,
         *,
         rng: Seed = None,
         gamma: float | None = None,
@@ -63,19 +67,19 @@ class Learner:
         score_every: int | None = None,
         record: bool = False,
     ) -> None:
-        if gamma is not None and not (isinstance(gamma, Real) and 0 <= gamma <= 1):
-            raise BellmarkError(f"gamma is {gamma!r}. Give a discount from 0 to 1, such as 0.95.")
+        gamma = None if gamma is None else checked_gamma(gamma)
         limit = None if max_episode_steps is None else _count("max_episode_steps", max_episode_steps)
         every = None if score_every is None else _count("score_every", score_every)
         self.agent = as_agent(agent)
         if lost := [name for name, value in self.agent if isinstance(value, str) and value == "given"]:
             raise BellmarkError(f"This agent is from a saved run, which only resumes. Give its {lost[0]} again.")
         seed = int(generator(rng).integers(2**63))
-        self._engine = _engine(problem, self.agent, seed, None if gamma is None else float(gamma), limit, every)
+        self._engine = _engine(problem, self.agent, seed, gamma, limit, every)
         if record:
             self._engine.start_recording()
 
     @classmethod
+    @checked
     def from_run(cls, run: Run, problem: Any = None, agent: Agent | None = None, *, record: bool = False) -> "Learner":
         """Go on from `run`. A run on a model brings its own; `agent` is needed where the run used your code."""
         if not isinstance(run, Run):
@@ -98,10 +102,12 @@ class Learner:
 
     @property
     def steps(self) -> int:
+        """All so far, those before a resumption included."""
         return int(self._engine.clock["steps"])
 
     @property
     def episodes(self) -> int:
+        """Those that have ended."""
         return int(self._engine.clock["episodes"])
 
     @property
@@ -116,10 +122,12 @@ class Learner:
 
     @property
     def q(self) -> Floats:
+        """A copy of the action values, as states × actions."""
         return self.result().q
 
     @property
     def policy(self) -> Policy:
+        """The greedy policy as it stands."""
         return self.result().policy
 
     def result(self) -> Run:
@@ -130,6 +138,7 @@ class Learner:
         """Take one step, with `action` if it is given, and report what was learned."""
         return self._engine.step(action)
 
+    @checked
     def observe(
         self,
         state: Any,
@@ -148,8 +157,11 @@ class Learner:
 
         A row that does not begin where the last one ended starts a new episode.
         """
+        if isinstance(transitions, str | os.PathLike):
+            raise BellmarkError(f"The transitions are only a file's name. Give bm.read_log({str(transitions)!r}).")
         self._tables().replay(transitions)
 
+    @checked
     def run(
         self,
         steps: int | None = None,
@@ -203,7 +215,7 @@ def _engine(problem: Any, agent: Agent, seed: int, gamma: float | None, limit: i
 
 def learn(
     problem: Any,
-    agent: Agent | str | None = None,
+    agent: Agent | type[Agent] | str | None = None,
     *,
     steps: int | None = None,
     episodes: int | None = None,
@@ -215,8 +227,14 @@ def learn(
     record: bool = False,
     progress: Callable[[Learner], object] | None = None,
 ) -> Run:
-    """Learn for `steps` or `episodes` (by default 100,000 steps), or from given transitions, once through.
+    """Learn by trial and error on an MDP, a simulator or a Gymnasium environment, or from transitions, once through.
 
+    `agent` is an agent, its class or its name; Q-learning by default. Learning stops after `steps` or `episodes`,
+    whichever comes first (by default 100,000 steps), or once the greedy policy has stood for `until_stable` episodes.
+    The same `rng` gives the same run. `gamma` and `max_episode_steps` replace the problem's own.
+
+    `score_every` sets the steps between the points of the run's curve, and `record` keeps every transition in its
+    `log`. `progress` is called with the `Learner` several times a second, and stops it by returning True.
     Ctrl-C stops with a warning, and returns what has been learned, marked as `interrupted`.
     """
     learner = Learner(
@@ -249,7 +267,11 @@ def resume(
     record: bool = False,
     progress: Callable[[Learner], object] | None = None,
 ) -> Run:
-    """Learn for that many more. On a model, the result equals that of one unbroken run."""
+    """Go on from `run` for that many more `steps` or `episodes`. On a model, the result equals one unbroken run.
+
+    A run brings its own problem, unless that was a simulator of yours or an environment that its id cannot make again.
+    Give `agent` to change its settings, or to hand back code of your own. The rest is as in `learn`.
+    """
     learner = Learner.from_run(run, problem, agent, record=record)
     return _keeping_on_interrupt(
         learner, lambda: learner.run(steps, episodes=episodes, until_stable=until_stable, progress=progress)
@@ -260,5 +282,5 @@ def _keeping_on_interrupt(learner: Learner, work: Callable[[], Run]) -> Run:
     try:
         return work()
     except KeyboardInterrupt:
-        warnings.warn(f"Interrupted after {learner.steps:,} steps. The run holds what was learned.", stacklevel=3)
+        warnings.warn(f"Interrupted after {learner.steps:,} steps. The run holds what was learned.", stacklevel=4)
         return replace(learner.result(), interrupted=True)

@@ -2,7 +2,29 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
-from numbers import Integral
+from numbers import Integral, Real
+
+# What other libraries and the textbooks call things, beside our names for them.
+_OUR_NAMES = {
+    theirs: ours
+    for ours, others in {
+        "rng": "seed random_state random_seed",
+        "seed": "rng",
+        "gamma": "discount discount_factor beta",
+        "tol": "epsilon eps theta",
+        "steps": "total_timesteps n_steps n_iter episodes",
+        "episodes": "n_episodes num_episodes n_eval_episodes",
+        "workers": "n_jobs",
+        "learning_rate": "alpha lr step_size",
+        "trace_decay": "lambda lambda_ lam",
+        "epsilon": "exploration_fraction exploration_initial_eps exploration_final_eps",
+        "hidden": "policy_kwargs net_arch",
+        "value-iteration": "vi",
+        "policy-iteration": "pi",
+        "modified-policy-iteration": "mpi",
+    }.items()
+    for theirs in others.split()
+}
 
 
 class BellmarkError(ValueError):
@@ -21,18 +43,37 @@ class DivergenceError(BellmarkError):
     """A learner's values grew far beyond anything that its rewards allow."""
 
 
+class CallError(BellmarkError, TypeError):
+    """Arguments that do not fit a function's parameters."""
+
+
+class NoActionError(BellmarkError, KeyError):
+    """A state that a policy does not hold. A mapping has to raise a KeyError for it."""
+
+    __str__ = BellmarkError.__str__  # a KeyError would put the message in quotes
+
+
 def whole_number(name: str, value: object, least: int = 0) -> int:
     """Return `value` as an int, or refuse it. A float such as 1e6 is welcome."""
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
+    if isinstance(value, Real) and not isinstance(value, Integral) and float(value).is_integer():
+        value = int(float(value))
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise BellmarkError(f"{name} is {value!r}; give a whole number of at least {least}.")
+        raise BellmarkError(f"{name} is {value!r:.60}. Give a whole number of at least {least}.")
     return int(value)
+
+
+def nearest(word: object, known: Iterable[str]) -> str | None:
+    """The known name that `word` most likely stands for. A number is no slip for another that looks like it."""
+    text, names = str(word).casefold(), {str(name).casefold(): name for name in known}
+    if text not in names and _OUR_NAMES.get(text) in names:
+        return _OUR_NAMES[text]
+    close = [] if text.isdigit() else get_close_matches(text, names, n=1, cutoff=0.7)
+    return names[close[0]] if close else None
 
 
 def suggestion(word: object, known: Iterable[str]) -> str:
     """The remedy for an unknown name: the nearest known one, or else a few of them."""
     names = list(known)
-    if close := get_close_matches(str(word), names, n=1):
-        return f"Did you mean {close[0]!r}?"
+    if close := nearest(word, names):
+        return f"Did you mean {close!r}?"
     return f"Choose from {', '.join(map(repr, names[:12]))}{', …' if len(names) > 12 else '.'}"

@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from bellmark.model.arguments import checked
 from bellmark.model.arrays import Flags, Floats, Indices, frozen, owners
 from bellmark.model.display import Displayed
 from bellmark.model.dynamics import SUM_TOLERANCE, Dynamics, Outcomes
-from bellmark.model.errors import BellmarkError, whole_number
+from bellmark.model.errors import BellmarkError, CallError, whole_number
 from bellmark.model.labels import Labels
 
 if TYPE_CHECKING:
@@ -40,7 +41,10 @@ class Board:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MDP(Displayed):
-    """An immutable, sparse, labelled decision process. Make one with a `from_…` builder, `read_model` or `world`."""
+    """An immutable, sparse, labelled decision process. Make one with a `from_…` builder, `read_model` or `world`.
+
+    `states` and `actions` are sequences of labels, and give the order of every array in a result.
+    """
 
     states: Labels
     actions: Labels
@@ -54,6 +58,11 @@ class MDP(Displayed):
     notes: tuple[str, ...] = ()
     simulator: Simulator | None = None
     """The rules that it was listed from, if any. Its states' labels are then that simulator's states."""
+
+    def __new__(cls, *values: Any, **fields: Any) -> MDP:
+        if (given := [*values, *fields.values()]) and not any(isinstance(each, Dynamics) for each in given):
+            raise CallError("An MDP comes from a builder, such as bm.MDP.from_arrays(P, R, gamma=0.9).")
+        return super().__new__(cls)
 
     def __post_init__(self) -> None:
         if self.gamma is not None:
@@ -69,6 +78,7 @@ class MDP(Displayed):
         return self
 
     @classmethod
+    @checked
     def from_frame(cls, frame: pd.DataFrame, *, gamma: float | None = None, start: Start = None) -> MDP:
         """One outcome per row: state, action, next_state, probability, reward or cost, and optionally terminated."""
         from bellmark.model.frames import from_frame
@@ -76,6 +86,7 @@ class MDP(Displayed):
         return from_frame(frame, gamma, start)
 
     @classmethod
+    @checked
     def from_arrays(
         cls,
         P: Any,
@@ -94,6 +105,7 @@ class MDP(Displayed):
         return from_arrays(P, R, layout, gamma, start)
 
     @classmethod
+    @checked
     def from_pairs(
         cls, states: ArrayLike, actions: ArrayLike, P: Any, R: Any, *, gamma: float | None = None, start: Start = None
     ) -> MDP:
@@ -103,6 +115,7 @@ class MDP(Displayed):
         return from_pairs(states, actions, P, R, gamma, start)
 
     @classmethod
+    @checked
     def from_function(
         cls,
         start: Start,
@@ -122,6 +135,7 @@ class MDP(Displayed):
         return from_function(start, actions, outcomes, gamma, max_states)
 
     @classmethod
+    @checked
     def from_gymnasium(cls, env: gymnasium.Env[Any, Any] | str, *, gamma: float = 0.99, start: Start = None) -> MDP:
         """Import the table `P` of a toy-text environment, after checking it against the environment's own steps."""
         from bellmark.model.gymnasium_tables import from_gymnasium
@@ -134,6 +148,7 @@ class MDP(Displayed):
 
         return to_frame(self)
 
+    @checked
     def replace(self, *, gamma: float | None = None, start: Start = None) -> MDP:
         """The same model with another discount or start."""
         return replace(
@@ -151,11 +166,7 @@ class MDP(Displayed):
     @property
     def discount(self) -> float:
         """`gamma`, for work that cannot do without it."""
-        if self.gamma is None:
-            raise BellmarkError(
-                "This model has no discount. Give gamma (--gamma) from 0 to 1, such as 0.95; 1 is the plain total."
-            )
-        return self.gamma
+        return checked_gamma(self.gamma)
 
     @cached_property
     def terminal(self) -> Flags:
@@ -207,9 +218,10 @@ def default_limit(problem: MDP | Simulator) -> int:
 
 
 def checked_gamma(gamma: object) -> float:
+    if gamma is None:
+        raise BellmarkError("There is no discount. Give gamma from 0 to 1, such as 0.95; 1 is the plain total.")
     if isinstance(gamma, bool) or not isinstance(gamma, Real) or not 0 <= float(gamma) <= 1:
-        given = "missing (--gamma)" if gamma is None else repr(gamma)
-        raise BellmarkError(f"gamma is {given}. Give a discount from 0 to 1, such as 0.95.")
+        raise BellmarkError(f"gamma is {gamma!r:.60}. Give a discount from 0 to 1, such as 0.95.")
     return float(gamma)
 
 

@@ -1,14 +1,14 @@
 """Policies: the mapping that results return, and the reading of those that users give."""
 
 from collections.abc import Iterator, Mapping
-from itertools import islice
+from itertools import islice, repeat
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
 from bellmark.model.arrays import Flags, Floats, Indices
 from bellmark.model.dynamics import SUM_TOLERANCE
-from bellmark.model.errors import BellmarkError
+from bellmark.model.errors import BellmarkError, NoActionError
 from bellmark.model.labels import Labels
 
 if TYPE_CHECKING:
@@ -39,8 +39,10 @@ class Policy(Mapping[Any, Any]):
 
     def __getitem__(self, state: Any) -> Any:
         position = self.states.find(state)
-        if position is None or self.choices[position] < 0:
-            raise KeyError(state)
+        if position is None:
+            raise NoActionError(f"There is no state {state!r:.60}. The states are {self.states}.")
+        if self.choices[position] < 0:
+            raise NoActionError(f"The policy has no action in state {state!r}. policy.get(state) gives None there.")
         return self.actions[self.choices[position]]
 
     def __iter__(self) -> Iterator[Any]:
@@ -66,8 +68,8 @@ def policy_table(mdp: Choices, policy: Any, *, partial: bool = False) -> Floats:
     """The probability of each action in each state, as states × actions.
 
     `policy` is {state: action}, {state: {action: probability}}, a function of the state that gives either, a result
-    that has a `policy`, one action position per state, an array of this shape, or "uniform". A state with a single
-    action may be left out; if `partial`, any state may, and its row is then 0.
+    that has a `policy`, its frame, one action position per state, an array of this shape, or "uniform". A state with a
+    single action may be left out; if `partial`, any state may, and its row is then 0.
     """
     policy = policy.policy_on(mdp) if hasattr(policy, "policy_on") else getattr(policy, "policy", policy)
     available, terminal = mdp.available, np.count_nonzero(mdp.available, axis=1) == 0
@@ -80,6 +82,8 @@ def policy_table(mdp: Choices, policy: Any, *, partial: bool = False) -> Floats:
         table = _from_array(mdp, (available * (1 + _from_array(mdp, policy.choices))).argmax(axis=1))
     elif isinstance(policy, str) and policy == "uniform":
         table = available / np.maximum(available.sum(axis=1, keepdims=True), 1)
+    elif {"state", "action"} <= set(getattr(policy, "columns", ())):
+        table = _from_mapping(mdp, _frame_mapping(policy))
     elif hasattr(policy, "items"):
         table = _from_mapping(mdp, policy)
     else:
@@ -112,6 +116,14 @@ def _is_in_positions(policy: Policy, mdp: Choices) -> bool:
     return (policy.states.sequence, policy.actions.sequence) == numbers != (mdp.states.sequence, mdp.actions.sequence)
 
 
+def _frame_mapping(frame: "pd.DataFrame") -> dict[Any, dict[Any, float]]:
+    """Rows of state, action and optionally probability. One with no action is a terminal state's."""
+    rows, policy = frame.dropna(subset="action"), dict[Any, dict[Any, float]]()
+    for state, action, chance in zip(rows["state"], rows["action"], rows.get("probability", repeat(1)), strict=False):
+        policy.setdefault(state, {})[action] = chance
+    return policy
+
+
 def _from_mapping(mdp: Choices, policy: Mapping[Any, Any]) -> Floats:
     table = np.zeros(mdp.available.shape)
     forced = mdp.available.sum(axis=1) == 1
@@ -141,9 +153,9 @@ def _from_array(mdp: Choices, policy: Any) -> Floats:
         array = np.empty(0)
     if array.shape == shape:
         return array
-    if array.shape != shape[:1]:
+    if array.shape != shape[:1] or (np.modf(array)[0] != 0)[mdp.available.any(axis=1) & ~np.isnan(array)].any():
         raise BellmarkError(
             f"The policy is {policy!r:.60}. Give {{state: action}}, {{state: {{action: probability}}}}, 'uniform', "
-            f"{shape[0]} action numbers, or an array of probabilities of shape {shape}."
+            f"{shape[0]} action numbers, or probabilities of shape {shape}. bm.extract_policy makes one from values."
         )
     return np.array(array[:, None] == np.arange(shape[1]), np.float64)

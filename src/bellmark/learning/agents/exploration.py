@@ -10,27 +10,27 @@ from bellmark.model.errors import BellmarkError
 from bellmark.model.settings import Settings
 
 
-class EpsilonGreedy(Settings):
+class EpsilonGreedy(Settings, kw_only=False):
     """Takes a random action with chance `epsilon`, and else a best one."""
 
     epsilon: Chance = 0.1
 
 
-class Softmax(Settings):
+class Softmax(Settings, kw_only=False):
     """Takes each action with a chance in proportion to exp(Q / temperature)."""
 
     temperature: Level = 1.0
 
 
-class ExplorationBonus(Settings):
+class ExplorationBonus(Settings, kw_only=False):
     """Acts on, and learns towards, Q + E, where E fades with the number n of times that the action was taken.
 
     E is bonus / max(n, 1), or else `function(state, action, n)`, which is compiled and given positions, not labels.
     """
 
-    bonus: float = Field(1.0, ge=0)
+    bonus: float = Field(default=1.0, ge=0)
     epsilon: Chance = 0.0
-    function: Callable[[int, int, int], float] | None = Field(None, exclude=True)
+    function: Callable[[int, int, int], float] | None = Field(default=None, exclude=True)
 
 
 Exploration = EpsilonGreedy | Softmax | ExplorationBonus
@@ -43,5 +43,8 @@ def read_exploration(value: Any) -> Exploration:
         kind = ExplorationBonus if "bonus" in value else Softmax if "temperature" in value else EpsilonGreedy
         return kind(**value)
     if not isinstance(value, Exploration):
-        raise BellmarkError(f"exploration is {value!r:.60}. Give bm.EpsilonGreedy, bm.Softmax or bm.ExplorationBonus.")
+        raise BellmarkError(
+            f"exploration is {value!r:.60}. Give bm.EpsilonGreedy(…), bm.Softmax(…) or bm.ExplorationBonus(…), "
+            "or give a chance or a schedule as epsilon=."
+        )
     return value

@@ -22,7 +22,7 @@ def _open_ended(bounds: Any) -> Any:
 Bounds = Annotated[tuple[float | None, ...] | None, BeforeValidator(_open_ended)]
 
 
-class TileCoding(Settings):
+class TileCoding(Settings, kw_only=False):
     """`tilings` grids, each shifted a little, with `tiles` to a side: by default 8, or fewer in many dimensions.
 
     `low` and `high` default to the problem's own. A dimension without both is squashed by tanh(x / 2).
@@ -39,7 +39,8 @@ def read_features(value: Any) -> Any:
     if isinstance(value, str):
         word = value.strip().lower().replace("_", "-")
         if call := re.fullmatch(r"(?:tiles?|tile-coding)\s*(?:\((.*)\))?", word):
-            return TileCoding(*(part.strip() for part in (call[1] or "").split(",") if part.strip()))
+            sizes: list[Any] = [part.strip() for part in (call[1] or "").split(",") if part.strip()]
+            return TileCoding(*sizes)
         value = word if word in (ONE_HOT, NAMED, GIVEN) else [name.strip() for name in value.split(",")]
     if isinstance(value, list | tuple) and value and all(isinstance(name, str) for name in value):
         return tuple(dict.fromkeys(value))

@@ -18,11 +18,12 @@ class LinearAgent(Bootstrapper):
 
     learning_rate: Chance | None = None  # type: ignore[assignment]
     exploration: Explorer | None = None  # type: ignore[assignment]
-    trace_decay: float | None = Field(None, ge=0, le=1)  # type: ignore[assignment]
+    trace_decay: float | None = Field(default=None, ge=0, le=1)  # type: ignore[assignment]
     features: Features = Field(
-        None, description="one-hot, tiles, tiles(TILINGS, TILES), or names with commas between. Default: what suits."
+        default=None,
+        description="one-hot, tiles, tiles(TILINGS, TILES), or names with commas between. Default: what suits.",
     )
-    initial_weights: Given = Field(None, description="A number, a list, a mapping by name, or an earlier run.")
+    initial_weights: Given = Field(default=None, description="A number, a list, a mapping by name, or an earlier run.")
 
     @property
     def own_code(self) -> bool:
@@ -36,7 +37,7 @@ class LinearAgent(Bootstrapper):
 
     def completed(self, features: Any, defaults: dict[str, Any]) -> "LinearAgent":
         chosen = {name: value for name, value in (dict(self.twin()) | defaults).items() if getattr(self, name) is None}
-        return self.replace(**chosen, features=features)  # type: ignore[no-any-return]
+        return self.replace(**chosen, features=features)
 
 
 class LinearQ(LinearAgent):

@@ -16,19 +16,19 @@ class Predictor(TableAgent):
     aim = targets.ChosenNext()
     by_state: ClassVar[bool] = True
 
-    policy: Given = Field("uniform", description="The policy to follow and evaluate.")
+    policy: Given = Field(default="uniform", description="The policy to follow and evaluate.")
     learning_rate: Chance = by_visits(1, 0, 10)
 
 
 class StatePredictor(Predictor):
-    initial_v: Given = Field(0.0, description="A number, 'random', or an earlier run's V.")
+    initial_v: Given = Field(default=0.0, description="A number, 'random', or an earlier run's V.")
 
 
 class TD(Tracing, StatePredictor):
     """Temporal-difference learning of V. With `trace_decay` it is TD(λ)."""
 
     name = "td"
-    batch_size: int = Field(1, ge=1, description="Steps between updates.")
+    batch_size: int = Field(default=1, ge=1, description="Steps between updates.")
 
     @model_validator(mode="after")
     def _one_or_the_other(self) -> Self:
@@ -48,7 +48,7 @@ class TDLambda(TD):
     """TD learning of V with eligibility traces."""
 
     name = "td-lambda"
-    trace_decay: float = Field(0.8, ge=0, le=1)
+    trace_decay: float = Field(default=0.8, ge=0, le=1)
 
 
 class MonteCarloPrediction(StatePredictor):
@@ -65,7 +65,9 @@ class SarsaPrediction(Predictor):
     """Learns the policy's Q. The run's own policy, greedy in that, is the improved one."""
 
     name, by_state = "sarsa-prediction", False
-    epsilon: Chance = Field(0.1, description="The chance of straying to a random action, to learn its value too.")
+    epsilon: Chance = Field(
+        default=0.1, description="The chance of straying to a random action, to learn its value too."
+    )
     initial_q: Given = 0.0
 
     def rule(self, sizes: Sizes) -> Any:

@@ -1,5 +1,6 @@
 """The agents by name."""
 
+import re
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -30,9 +31,11 @@ AGENTS = {
 
 
 def agent_class(name: str) -> type["Agent"]:
-    key = "-".join(name.lower().replace("_", " ").split())
-    if key not in AGENTS:
-        raise BellmarkError(f"There is no agent {name!r}. {suggestion(key, AGENTS)}")
+    """By its name, however that is spelled: `q-learning`, `q_learning` or `QLearning`."""
+    key = next((known for known in AGENTS if known.replace("-", "") == re.sub(r"[\s_-]", "", name.lower())), None)
+    if key is None:
+        remedy = "Give one name at a time." if "," in name else suggestion(name, AGENTS)
+        raise BellmarkError(f"There is no agent {name!r}. {remedy}")
     module, _, kind = AGENTS[key].rpartition(".")
     return getattr(import_module(f"bellmark.{module}"), kind)  # type: ignore[no-any-return]
 
@@ -62,7 +65,7 @@ def as_agent(agent: Any) -> "Agent":
     """An agent, its class or its name. None is Q-learning."""
     from bellmark.learning.agents.tabular import Agent
 
-    kind = agent_class(agent or "q-learning") if isinstance(agent, str | None) else agent
+    kind = agent_class("q-learning" if agent is None else agent) if isinstance(agent, str | None) else agent
     agent = kind() if isinstance(kind, type) and issubclass(kind, Agent) else kind
     if not isinstance(agent, Agent):
         raise BellmarkError(f"The agent is {agent!r:.60}. Give one such as bm.QLearning(), or its name.")

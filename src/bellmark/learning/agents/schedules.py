@@ -38,7 +38,7 @@ class Curve(NamedTuple):
         return self.end + (self.start - self.end) * left
 
 
-class Schedule(Settings):
+class Schedule(Settings, kw_only=False):
     """From `start` towards `end`. Visits are to the state and action for a learning rate, else to the state."""
 
     name: ClassVar[str]
@@ -55,19 +55,22 @@ class Schedule(Settings):
 
 
 class LinearDecay(Schedule):
-    """Reaches `end` after `scale` steps, episodes or visits."""
+    """A schedule that goes in a line from `start` to `end` over `scale` steps, episodes or visits, as `by` says."""
 
     name, shape = "linear", LINEAR
 
 
 class HarmonicDecay(Schedule):
-    """Has scale / (scale + n) of the way left after n. With 1, 0, 1 by visit, a learning rate takes the plain mean."""
+    """A schedule that has scale / (scale + n) of the way from `start` to `end` left after n steps, episodes or visits.
+
+    With 1, 0, 1 by visit, a learning rate takes the plain mean.
+    """
 
     name, shape = "harmonic", HARMONIC
 
 
 class ExponentialDecay(Schedule):
-    """Halves its distance from `end` every `scale` steps, episodes or visits."""
+    """A schedule from `start` that halves its distance from `end` every `scale` steps, episodes or visits."""
 
     name, shape = "exponential", EXPONENTIAL
 
@@ -91,9 +94,10 @@ def read_level(name: str, value: Any, most: float) -> float | Schedule:
         level = value if isinstance(value, Schedule) else float(value)
     except (TypeError, ValueError):
         level = math.nan
-    if not (0 <= curve(level).start <= most and 0 <= curve(level).end <= most):
+    if isinstance(value, bool) or not (0 <= curve(level).start <= most and 0 <= curve(level).end <= most):
+        shown = str(value) if isinstance(value, Schedule) else repr(value)
         raise BellmarkError(
-            f"{name} is {value!s:.60}. Give a number from 0 to {most:g}, or a schedule such as linear(1, 0.1, 5000)."
+            f"{name} is {shown:.60}. Give a number from 0 to {most:g}, or a schedule such as linear(1, 0.1, 5000)."
         )
     return level
 

@@ -2,13 +2,14 @@
 
 from collections import namedtuple
 from functools import cache
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple
+from inspect import Parameter
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field, PlainSerializer, PlainValidator, model_validator
 
 from bellmark.learning.agents.exploration import SHORTHANDS, EpsilonGreedy, Exploration, read_exploration
-from bellmark.learning.agents.schedules import Chance, HarmonicDecay
+from bellmark.learning.agents.schedules import Chance, HarmonicDecay, Schedule
 from bellmark.learning.kernels import targets
 from bellmark.learning.kernels.planning_rules import Dyna, new_counts
 from bellmark.learning.kernels.rules import Double, OneStep, Traced, WholeEpisodes
@@ -49,9 +50,22 @@ Given = Annotated[Any, PlainSerializer(lambda given: given if isinstance(given, 
 
 
 class Agent(Settings):
-    """`epsilon=`, `temperature=` and `bonus=` are short for `exploration=` with those settings."""
+    """The settings of a way to learn, for `bm.learn`.
+
+    `epsilon=`, `temperature=` and `bonus=` are short for `exploration=` with those settings.
+    """
 
     name: ClassVar[str]
+
+    if TYPE_CHECKING:
+        epsilon: float | Schedule | str | None = None
+        temperature: float | Schedule | str | None = None
+        bonus: float | None = None
+
+    @classmethod
+    def parameters(cls) -> list[Parameter]:
+        short = [name for name in SHORTHANDS if "exploration" in cls.model_fields and name not in cls.model_fields]
+        return super().parameters() + [Parameter(name, Parameter.KEYWORD_ONLY, default=None) for name in short]
 
     @property
     def own_code(self) -> bool:
@@ -72,11 +86,15 @@ class Agent(Settings):
         short = {name: value for name, value in given.items() if name in SHORTHANDS and name not in cls.model_fields}
         if not short or "exploration" not in cls.model_fields:
             return given
-        if "exploration" in given:
-            raise BellmarkError(f"Give exploration or {next(iter(short))}, not both.")
-        return {name: value for name, value in given.items() if name not in short} | {"exploration": short}
+        rest = {name: value for name, value in given.items() if name not in short}
+        ways = {name: value for name, value in short.items() if value is not None}
+        if ways and "exploration" in given:
+            raise BellmarkError(f"Give exploration or {next(iter(ways))}, not both.")
+        if "temperature" in ways and len(ways) > 1:
+            raise BellmarkError(f"Give temperature or {min(ways)}, not both.")
+        return rest | {"exploration": ways} if ways else rest
 
-    def replace(self, **changes: Any) -> Any:
+    def replace(self, **changes: Any) -> Self:
         """A shorthand changes only its part of the exploration, so a new ε leaves a bonus in place."""
         kept = {name: getattr(self, name) for name in self.model_fields_set}
         if changes.keys() & set(SHORTHANDS) and (way := kept.pop("exploration", None)):
@@ -117,15 +135,17 @@ def _stand_in(target: Any, settings: tuple[str, ...]) -> Any:
 class Controller(TableAgent):
     """Learns action values, and acts on them."""
 
-    learning_rate: Chance = Field(by_visits(1, 0, 20), description="α: a number, or a schedule.")
+    learning_rate: Chance = Field(default=by_visits(1, 0, 20), description="α: a number, or a schedule.")
     exploration: Explorer = OFF_POLICY
-    initial_q: Given = Field(0.0, description="A number (a high one is optimistic), 'random', or an earlier run's Q.")
-    initial_policy: Given = Field(None, description="Followed until another action is strictly better.")
+    initial_q: Given = Field(
+        default=0.0, description="A number (a high one is optimistic), 'random', or an earlier run's Q."
+    )
+    initial_policy: Given = Field(default=None, description="Followed until another action is strictly better.")
 
 
 class Tracing(Settings):
-    trace_decay: float = Field(0.0, ge=0, le=1, description="λ: how far back an error reaches.")
-    traces: Literal["replacing", "accumulating"] = Field("replacing", description="What a second visit does.")
+    trace_decay: float = Field(default=0.0, ge=0, le=1, description="λ: how far back an error reaches.")
+    traces: Literal["replacing", "accumulating"] = Field(default="replacing", description="What a second visit does.")
 
     def new_traces(self, sizes: Sizes) -> Traces:
         room = sizes.weights if self.trace_decay * sizes.gamma else 0
@@ -165,7 +185,7 @@ class QLambda(QLearning):
 
     name = "q-lambda"
     learning_rate: Chance = by_visits(1, 0, 10)
-    trace_decay: float = Field(0.8, ge=0, le=1)
+    trace_decay: float = Field(default=0.8, ge=0, le=1)
 
 
 class SarsaLambda(Sarsa):
@@ -173,7 +193,7 @@ class SarsaLambda(Sarsa):
 
     name = "sarsa-lambda"
     learning_rate: Chance = by_visits(1, 0, 10)
-    trace_decay: float = Field(0.8, ge=0, le=1)
+    trace_decay: float = Field(default=0.8, ge=0, le=1)
 
 
 class DoubleQLearning(Controller):
@@ -209,7 +229,7 @@ class DynaQ(Controller):
     """Q-learning that also learns from steps imagined in the model that it has counted."""
 
     name = "dyna-q"
-    planning_steps: int = Field(10, ge=0, le=100_000, description="Imagined steps after each real one.")
+    planning_steps: int = Field(default=10, ge=0, le=100_000, description="Imagined steps after each real one.")
 
     def rule(self, sizes: Sizes) -> Any:
         counts = new_counts(sizes.keys, sizes.outcomes)
@@ -223,7 +243,9 @@ class ModelBased(TableAgent):
     exploration: Explorer = OFF_POLICY
     initial_q: Given = 0.0
     initial_policy: Given = None
-    solve_every: int = Field(100, ge=1, description="Steps between solves, or a fifth of all so far if that is more.")
+    solve_every: int = Field(
+        default=100, ge=1, description="Steps between solves, or a fifth of all so far if that is more."
+    )
 
     def rule(self, sizes: Sizes) -> Any:
         return new_counts(sizes.keys, sizes.outcomes)
