@@ -70,7 +70,7 @@ def test_a_folder_is_reused_and_failures_set_the_status(bellmark):
     [
         ("cliff --grid epsilon", "NAME=A,B"),
         ("cliff --grid epsilon=0.1,0.2 --epsilon 0.1", "given twice"),
-        ("cliff --planning-steps 3", "No agent of this study has the setting 'planning_steps'"),
+        ("cliff --planning-steps 3", "--planning-steps is not a setting of q-learning, sarsa"),
         ("cliff --out report.htm", ".html"),
         ("cliff --seeds 1e9", "GiB"),
         ("study.toml --epsilon 0.1", "Change them there"),
