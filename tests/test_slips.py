@@ -95,6 +95,16 @@ def test_a_frame_is_a_policy():
     assert bm.evaluate(mdp, solution.to_frame()).start_value == pytest.approx(8)
 
 
+def test_a_model_of_another_library_is_a_policy():
+    class Model:
+        def predict(self, observation, deterministic=False):
+            return np.array({0: 1, 4: 1, 8: 2, 9: 1}.get(observation, 2) if deterministic else 0), None
+
+    env = gymnasium.make("FrozenLake-v1", is_slippery=False)
+    assert bm.evaluate(env, Model(), episodes=2).mean == 1
+    assert bm.evaluate(bm.MDP.from_gymnasium(env), Model()).start_value == pytest.approx(0.99**5)
+
+
 def test_refusals_are_also_the_errors_that_python_would_raise():
     with pytest.raises(TypeError):
         bm.solve()

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from bellmark.model.errors import BellmarkError
 from bellmark.model.mdp import MDP
@@ -31,9 +34,11 @@ def evaluate(
     its interval.
 
     `policy` is {state: action}, {state: {action: probability}}, a frame of those, a function of the state, "uniform",
-    or any result. `tol` is the bound to prove. Sampled returns are undiscounted unless `gamma` is given, and `rng` and
-    `max_episode_steps` are as in `learn`.
+    any result, or a model of Stable-Baselines3. `tol` is the bound to prove. Sampled returns are undiscounted unless
+    `gamma` is given, and `rng` and `max_episode_steps` are as in `learn`.
     """
+    if hasattr(policy, "predict") and not hasattr(policy, "to_frame"):  # another library's model
+        policy = partial(_predicted, policy)
     if isinstance(problem, MDP) and episodes is None:
         from bellmark.planning.evaluation import evaluate as exactly
 
@@ -49,3 +54,7 @@ def evaluate(
 
     walker = Walker(problem, policy, rng, max_episode_steps)
     return sample_returns(walker, 100 if episodes is None else episodes, 1.0 if gamma is None else gamma, progress)
+
+
+def _predicted(model: Any, observation: Any) -> int:
+    return int(np.ravel(model.predict(observation, deterministic=True)[0])[0])
