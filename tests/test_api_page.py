@@ -39,7 +39,7 @@ def read_page():
             for name, call in re.findall(r"`(\w+)(\([^`]*\))?`", first):
                 for entries in [members[owner] for owner in owners] or [top]:
                     entries[name] = call, second
-        elif line.startswith("| "):
+        elif re.match(r"\| \w", line):
             header = line.split()[1]
     return top, members
 

@@ -8,8 +8,11 @@ from pathlib import Path
 import pytest
 
 import bellmark as bm
+from bellmark.cli import output
 from bellmark.cli.app import COMMANDS
 from bellmark.cli.messages import in_flags
+from bellmark.files.figures import figure_format
+from bellmark.files.saving import TABLE_FORMATS
 
 NAMES = [command.__name__ for command in COMMANDS]
 WITH_A_RESULT = [
@@ -66,6 +69,11 @@ def test_files_are_checked_before_the_input_is_read(bellmark, line):
         ("--plot absent/result.png", "Cannot write"),
     ]:
         assert message in bellmark(f"{line} {flags}", status=1).err
+
+
+def test_the_endings_are_those_that_can_be_written():
+    assert output.TABLES == TABLE_FORMATS
+    assert [figure_format(f"a{ending}") for ending in output.FIGURES] == ["png", "svg", "pdf"]
 
 
 def test_a_study_keeps_the_files_that_it_names(bellmark):

@@ -21,7 +21,7 @@ from bellmark.cli.output import A_TABLE, TABLES, Output, file_option
 from bellmark.cli.progress import Brake, Progress, watched
 from bellmark.cli.terminal import say
 from bellmark.files.problems import literal
-from bellmark.files.sources import about, as_path, read_bytes
+from bellmark.files.sources import as_path, read_bytes
 from bellmark.learning.agents.registry import AGENTS
 from bellmark.model.errors import BellmarkError
 
@@ -70,8 +70,7 @@ def compare(
     file = next((name for name in problems if name.lower().endswith(".toml")), None)
     if file and (len(problems) > 1 or agents or agent_flags or replace(terms, gamma=None).given):
         raise BellmarkError(f"{file} gives the problems and the agents. Change them there, and not by flags.")
-    text, named_files = _study_text(file) if file else ("", [])
-    output.check(*problems, *input_files(agent_flags), *named_files)
+    output.check(*problems, *input_files(agent_flags))
     given: dict[str, Any] = {"steps": steps, "seeds": seeds, "rng": seed, "points": points, "near": near}
     given |= {"title": title, "gamma": terms.gamma, "max_episode_steps": max_episode_steps}
 
@@ -91,6 +90,7 @@ def compare(
 
         if file:
             question = bm.read_study(file)
+            output.check(*_named_files(file))
         else:
             question = {"agents": make_agents(",".join(agents or ["q-learning,sarsa"]).split(","), agent_flags)}
             opened = {name: terms.open(name, max_episode_steps) for name in problems}
@@ -105,7 +105,7 @@ def compare(
 
     def write_page(path: Path) -> None:
         command = shlex.join(["bellmark", *context.obj, *["--seed", str(study.plan.rng)] * (seed is None)])
-        bm.report(study, path, command + f"\n\n# {file}\n{text}" * bool(file))
+        bm.report(study, path, f"{command}\n\n# {file}\n{_text(file)}" if file else command)
 
     if study.reused:
         say(f"{study.reused:,} of {study.plan.runs:,} runs were already in {folder}.")
@@ -116,11 +116,14 @@ def compare(
         raise Exit(1)
 
 
-def _study_text(path: str) -> tuple[str, list[Path]]:
-    """A study file, and each file that something in its quotes could name."""
-    with about(path) as file:
-        text = read_bytes(file).decode("utf-8-sig", errors="replace")
-    return text, [file.parent / as_path(name) for name in set(re.findall(r"""(?=["']([^"'\n\0]+\.\w+)["'])""", text))]
+def _text(study: str) -> str:
+    return read_bytes(as_path(study)).decode("utf-8-sig")
+
+
+def _named_files(study: str) -> list[Path]:
+    """Each file that something in quotes in a study file could name."""
+    names = re.findall(r"""["']([^"'\n\0]+\.\w+)(?=["'])""", _text(study))
+    return [as_path(study).parent / as_path(name) for name in set(names)]
 
 
 def _grid(texts: list[str], fixed: dict[str, Any]) -> dict[str, list[Any]]:

@@ -22,6 +22,7 @@ from bellmark.model.errors import BellmarkError
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
+# Named here too, since help must not wait for the libraries that write them.
 TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
 FIGURES = (".png", ".svg", ".pdf")
 
