@@ -109,7 +109,7 @@ def test_whole_numbers_with_gaps_stay_whole():
         ("state,move,reward a,x,1", {"columns": {"actoin": "move"}}, "Did you mean 'action'"),
         ("x,y,action,reward,next_state 1,1,a,1,2", {"columns": {"state": ["x", "y"]}}, "next_state 1"),
         ("state,action,reward a,x,1", {}, "No row shows"),
-        ("state,action,reward a,x,1 a,x,1", {"gamma": None}, "gamma is missing"),
+        ("state,action,reward a,x,1 a,x,1", {"gamma": None}, "no discount"),
         ("state,action,reward a,x,1 a,x,1", {"final": "b"}, "no state 'b'"),
         ("state,action,reward a,x,1 a,x,1", {"reward_range": (2, 3)}, "span the log's 1 to 1"),
     ],

@@ -152,7 +152,7 @@ def test_an_interrupted_environment_keeps_its_log():
         (Scripted(None, spaces.Box(0, 1)), "needs discrete observations"),
         (Scripted(None, actions=spaces.Box(0, 1)), "Discrete set of actions"),
         (Scripted(None, spaces.Discrete(10**9)), "over the limit"),
-        ("cliff", "Give an MDP"),
+        ("cliff", "Give bm.world"),
     ],
 )
 def test_a_faulty_environment_is_refused(env, message):

@@ -70,7 +70,8 @@ _KINDS = {"problem": is_problem, "problems": is_problem, "mdp": is_problem, "pat
 def _check_order(title: str, given: Mapping[str, Any]) -> None:
     pair = [name for name in given if name not in ("self", "cls")][:2]
     for name, other in zip(pair, reversed(pair), strict=True):
-        if name in _KINDS and not _KINDS[name](given[name]) and _KINDS[name](given[other]):
+        fits = _KINDS.get(name)
+        if fits and given[name] is not None and not fits(given[name]) and fits(given[other]):
             raise BellmarkError(f"The arguments are the wrong way round. Call it as {title}({', '.join(pair)}).")
 
 
