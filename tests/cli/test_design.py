@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import bellmark as bm
@@ -69,6 +70,18 @@ def test_files_are_checked_before_the_input_is_read(bellmark, line):
         ("--plot absent/result.png", "Cannot write"),
     ]:
         assert message in bellmark(f"{line} {flags}", status=1).err
+
+
+def test_a_workbook_is_read_by_its_own_sheet_and_titles(bellmark):
+    table = pd.DataFrame({"Condition": ["a"], "action": "fix", "next_state": "b", "probability": 1, "Spent": 3})
+    with pd.ExcelWriter("book.xlsx") as book:
+        table.to_excel(book, sheet_name="Old", index=False)
+        table.assign(Spent=5).to_excel(book, sheet_name="New", index=False)
+    flags = "book.xlsx --gamma 0.5 --columns state=Condition --columns cost=Spent --json"
+    assert json.loads(bellmark(f"solve {flags}").out)["start_value"] == 3
+    assert json.loads(bellmark(f"solve {flags} --sheet New").out)["start_value"] == 5
+    assert json.loads(bellmark(f"estimate {flags} --sheet New --final all").out)["naive_value"] == 5
+    assert "NAME=TITLE" in bellmark("solve book.xlsx --columns state", status=1).err
 
 
 def test_the_endings_are_those_that_can_be_written():

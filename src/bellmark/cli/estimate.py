@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -13,11 +14,12 @@ from bellmark.cli import options
 from bellmark.cli.output import A_TABLE, TABLES, Output, file_option
 from bellmark.cli.progress import Progress, watched
 from bellmark.files.sources import about
-from bellmark.model.errors import BellmarkError
 
-_LOG = "A table of state, action, reward or cost, and optionally next_state, terminated, truncated and episode."
+_LOG = (
+    "A table of state, action, reward or cost, and optionally next_state, terminated, truncated and episode. "
+    "A state may span columns: --columns state=age,wear."
+)
 _FINAL = "Which of the states that are only ever arrived at end an episode. May be repeated."
-_COLUMNS = "A column's title in the log, such as reward=profit or state=age,wear. May be repeated."
 _RANGE = "The least and the most that one step can pay or cost, if that is more than the log shows."
 _START = f"{options.START} Default: the episodes' first states."
 
@@ -35,7 +37,8 @@ def estimate(
     gamma: Annotated[float | None, options.number(f"{options.GAMMA} A log needs it.")] = None,
     start: Annotated[str | None, Option(metavar="STATE", help=_START)] = None,
     final: Annotated[list[str] | None, Option(metavar="all|none|STATE", help=_FINAL)] = None,
-    columns: Annotated[list[str] | None, Option(metavar="NAME=TITLE", help=_COLUMNS)] = None,
+    columns: options.Columns = None,
+    sheet: options.Sheet = None,
     reward_range: Annotated[tuple[float, float] | None, Option(metavar="LOW HIGH", help=_RANGE)] = None,
     seed: Annotated[int | None, options.count(f"{options.SEED} The policy does not depend on it. Default 0.")] = None,
     output: AdviceOutput,
@@ -45,9 +48,10 @@ def estimate(
 
     output.check(log)
     checked_gamma(gamma)
+    titles = {name: re.split(r"\s*,\s*", title) for name, title in (options.column_titles(columns) or {}).items()}
 
     def work(progress: Progress) -> bm.Advice:
-        frame = bm.read_log(log, columns=dict(map(_mapping, columns or [])))
+        frame = bm.read_log(log, columns=titles, sheet=sheet)
         endings, rng = final[0] if final and len(final) == 1 else final or None, seed or 0
         with about(log):
             return bm.estimate(
@@ -64,10 +68,3 @@ def estimate(
         drawing={"title": log},
         out_model=lambda path: bm.save(advice.mdp, path),
     )
-
-
-def _mapping(text: str) -> tuple[str, list[str]]:
-    name, equals, titles = text.partition("=")
-    if not (equals and titles.strip()):
-        raise BellmarkError(f"--columns is {text!r}. Give NAME=TITLE, such as --columns state=age,wear.")
-    return name.strip().replace("-", "_"), [title.strip() for title in titles.split(",")]

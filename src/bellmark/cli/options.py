@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 from typer import Argument, BadParameter, Option
 
 from bellmark.files.problems import Opened, open_any, open_problem, own_problem
-from bellmark.model.errors import whole_number
+from bellmark.model.errors import BellmarkError, whole_number
 
 if TYPE_CHECKING:
     from bellmark.learning.results.runs import Run
@@ -37,6 +37,17 @@ def chosen_seed(seed: int | None) -> int:
     return int.from_bytes(os.urandom(3)) if seed is None else seed
 
 
+def column_titles(texts: list[str] | None) -> dict[str, str] | None:
+    """What --columns says, as `columns=` takes it."""
+    titles = {}
+    for text in texts or []:
+        name, _, title = (part.strip() for part in text.partition("="))
+        if not title:
+            raise BellmarkError(f"--columns is {text!r}. Give NAME=TITLE, such as --columns reward=profit.")
+        titles[name.replace("-", "_")] = title
+    return titles or None
+
+
 PROBLEM = "A table, map or .npz file, a built-in world's name, or a Gymnasium id."
 POLICY = "A table of state, action and optionally probability; a saved run; or the word uniform."
 GAMMA = "The discount, from 0 to 1."
@@ -47,6 +58,11 @@ Problem = Annotated[str, Argument(metavar="PROBLEM", help=PROBLEM)]
 Tol = Annotated[float | None, number("The error bound to prove. Default 1e-6.")]
 Sweeps = Annotated[int | None, count("Show V^0 to V^N, sweep by sweep, in place of the limit.")]
 Seed = Annotated[int | None, count(f"{SEED} Default: a new one, which is printed.")]
+Columns = Annotated[
+    list[str] | None,
+    Option(metavar="NAME=TITLE", help="Tables: a column's own title, such as reward=profit. May be repeated."),
+]
+Sheet = Annotated[str | None, Option(metavar="NAME", help="Workbooks: the sheet. Default: the first with the columns.")]
 MaxEpisodeSteps = Annotated[int | None, count("Cut each episode short after N steps. Default: the problem's limit.")]
 
 
@@ -64,6 +80,8 @@ class ProblemOptions:
     reward_on: Annotated[
         str | None, Option(metavar="action|entry", help="Maps: an exit pays on acting in it (default) or on entry.")
     ] = None
+    columns: Columns = None
+    sheet: Sheet = None
     assignments: Annotated[
         list[str] | None,
         Option("--set", metavar="NAME=VALUE", help="Another setting of a world or an environment. May be repeated."),
@@ -87,4 +105,5 @@ class ProblemOptions:
 
     @property
     def _flags(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self) if field.name != "assignments"}
+        flags = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "assignments"}
+        return flags | {"columns": column_titles(self.columns)}
