@@ -9,6 +9,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
+from bellmark.model.arguments import has_version
 from bellmark.model.errors import BellmarkError, suggestion
 
 if TYPE_CHECKING:
@@ -47,10 +48,11 @@ def open_problem(problem: str, assignments: list[str] | None, /, **flags: Any) -
     if is_id(problem):
         return _imported(problem, settings), f"{problem} (Gymnasium's table, imported)"
     if not _exists(problem) and not re.search(r"[./\\]", problem):
-        raise BellmarkError(
-            f"{problem!r} is no file, built-in world or Gymnasium id (such as FrozenLake-v1). "
-            f"{suggestion(problem, WORLDS)}"
-        )
+        from gymnasium import registry
+
+        ids = [name for name, spec in registry.items() if spec.name.casefold() == problem.casefold()]
+        remedy = f"Did you mean {ids[-1]!r}?" if ids else suggestion(problem, WORLDS)
+        raise BellmarkError(f"{problem!r} is no file, built-in world or Gymnasium id with its version. {remedy}")
     from bellmark.files.models import read_model
 
     if "path" in settings:
@@ -105,6 +107,8 @@ def open_policy(source: str) -> Any:
         return source
     if source.lower().endswith(".npz"):
         return open_run(source)
+    if not _exists(source) and "." not in source:
+        raise BellmarkError(f"There is no policy {source!r}. Give the word uniform, a saved run or a table.")
     from bellmark.files.policies import read_policy
 
     return read_policy(source)
@@ -115,7 +119,7 @@ def _exists(name: str) -> bool:
 
 
 def is_id(problem: str) -> bool:
-    return bool(re.search(r"-v\d+$", problem)) and not _exists(problem)
+    return has_version(problem) and not _exists(problem)
 
 
 def _settings(assignments: list[str] | None, flags: dict[str, Any]) -> dict[str, Any]:

@@ -71,8 +71,6 @@ def _problem(name: str, settings: dict[str, Any], beside: Path) -> Problem:
 def _agent(name: str, kind: str, settings: dict[str, Any], beside: Path) -> tuple[Any, Any]:
     grid = settings.pop("grid", None)
     try:
-        if "self" in settings:  # Python would take it for the agent
-            raise BellmarkError("There is no setting 'self'. Leave it out.")
         for key, value in settings.items():
             if key.endswith("policy") and isinstance(value, str) and value != "uniform":
                 settings[key] = open_policy(str(beside / value))

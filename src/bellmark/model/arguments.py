@@ -3,7 +3,8 @@
 import os
 import re
 from collections.abc import Callable, Mapping
-from functools import wraps
+from contextlib import suppress
+from functools import lru_cache, wraps
 from inspect import Signature, signature
 from typing import Any, TypeVar, cast
 
@@ -18,25 +19,36 @@ _AGENT_SETTINGS = ("learning_rate", "exploration", "epsilon", "temperature", "bo
 def checked(function: Function) -> Function:
     """`function`, with its own signature, but giving a remedy for arguments that are misnamed, misplaced or unfit."""
     shape, title = signature(function), function.__qualname__.removesuffix(".__init__")
+    placed = [name for name, each in shape.parameters.items() if each.kind < each.VAR_POSITIONAL]
+
+    @lru_cache(64)  # binding takes longer than some of the functions do
+    def fits(count: int, *names: str) -> bool:
+        with suppress(TypeError):
+            return shape.bind(*range(count), **dict.fromkeys(names)) is not None
+        return False
 
     @wraps(function)
     def call(*values: Any, **named: Any) -> Any:
-        try:
-            bound = shape.bind(*values, **named)
-        except TypeError:
-            raise CallError(_misfit(title, shape, values, named)) from None
-        given = bound.arguments
-        _check_order(title, given)
-        for name in [name for name in given if name in _READERS]:
-            given[name] = _READERS[name](name, given[name])
-        return function(*bound.args, **bound.kwargs)
+        if not fits(len(values), *named):
+            raise CallError(_misfit(title, shape, values, named))
+        _check_order(title, dict(zip(placed, values, strict=False)))
+        return function(*map(_read, placed, values), **{name: _read(name, value) for name, value in named.items()})
 
     return cast("Function", call)
+
+
+def _read(name: str, value: Any) -> Any:
+    return _READERS[name](name, value) if name in _READERS else value
 
 
 def is_problem(value: object) -> bool:
     """Whether it is a model, a simulator or an environment."""
     return any(hasattr(value, sign) for sign in ("dynamics", "compiled_rules", "action_space"))
+
+
+def has_version(name: str) -> bool:
+    """Whether it ends as a Gymnasium id does."""
+    return bool(re.search(r"-v\d+$", name))
 
 
 def _is_path(value: object) -> bool:
@@ -77,7 +89,7 @@ def _check_order(title: str, given: Mapping[str, Any]) -> None:
 
 def _opening(text: str) -> str:
     """The call that makes a problem of its name."""
-    if re.search(r"-v\d+$", text):
+    if has_version(text):
         return f"bm.MDP.from_gymnasium({text!r}) if it has a table, or else gymnasium.make({text!r})"
     return f"bm.read_model({text!r}, gamma=…)" if re.search(r"[./\\]", text) else f"bm.world({text!r})"
 
@@ -95,11 +107,11 @@ def _problem(name: str, value: Any) -> Any:
 
 
 def _problems(name: str, value: Any) -> Any:
-    """A study knows the worlds by name, but no other problem."""
+    """A study knows worlds and Gymnasium's ids by name, but no files."""
     for each in value.values() if isinstance(value, Mapping) else value if isinstance(value, list) else [value]:
         if _is_path(each) and str(each).endswith(".toml"):
             raise BellmarkError(f"For a study file, call bm.compare(**bm.read_study({str(each)!r})).")
-        if _is_path(each) and not _opening(str(each)).startswith("bm.world"):
+        if _is_path(each) and _opening(str(each)).startswith("bm.read_model"):
             _problem(name, each)
     return value
 

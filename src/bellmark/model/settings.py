@@ -40,7 +40,7 @@ class Settings(BaseModel, metaclass=_Signed):
         """`kw_only=False` tells type checkers that these settings are meant to be given in order."""
         super().__init_subclass__()
 
-    def __init__(self, *values: Any, **named: Any) -> None:
+    def __init__(self, /, *values: Any, **named: Any) -> None:
         """Values without names fill the settings in order."""
         kind, fields = type(self).__name__, type(self).model_fields
         if any(map(is_problem, values)):
@@ -87,7 +87,7 @@ class Settings(BaseModel, metaclass=_Signed):
             raise BellmarkError(f"Settings do not change. Make a copy with .replace({name}=…).")
         super().__setattr__(name, value)
 
-    def replace(self, **changes: Any) -> Self:
+    def replace(self, /, **changes: Any) -> Self:
         """The same settings with some changed."""
         return type(self)(**{name: getattr(self, name) for name in self.model_fields_set} | changes)
 

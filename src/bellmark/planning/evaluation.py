@@ -23,7 +23,7 @@ def evaluate(
 
     `policy` is {state: action}, {state: {action: probability}}, "uniform", or a result that has a policy.
     """
-    request = make_request(mdp, tol, "auto", progress)
+    request = make_request(tol, "auto", progress)
     chain = policy_chain(Problem.of(mdp, mdp.discount), mdp.by_pair(policy_table(mdp, policy)))
     if sweeps is not None:
         rows, _ = history(chain, whole_number("sweeps", sweeps), progress)

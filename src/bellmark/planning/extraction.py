@@ -66,8 +66,9 @@ def _from_mapping(mdp: Choices, values: Mapping[Any, Any]) -> Floats:
     table = np.full(mdp.available.shape if by_action else len(mdp.states), np.nan)
     for label, value in values.items():
         state = mdp.states.index(label)
-        if isinstance(value, Mapping):
-            table[state, [mdp.actions.index(action) for action in value]] = list(value.values())
-        else:
-            table[state] = value
+        actions = [mdp.actions.index(action) for action in value] if isinstance(value, Mapping) else None
+        try:
+            table[(state, actions) if actions is not None else state] = value if actions is None else [*value.values()]
+        except (TypeError, ValueError):
+            raise BellmarkError(f"State {label!r} has the value {value!r:.60}. Give a number.") from None
     return table

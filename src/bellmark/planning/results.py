@@ -118,8 +118,9 @@ class Solution(Values):
         """Every action that ties for best in `state`, in the order of `mdp.actions`."""
         return [self.mdp.actions[action] for action in np.flatnonzero(self.best[self.mdp.states.index(state)])]
 
-    def mistakes(self, choices: Indices) -> Flags:
-        """The states in which another policy's `choices`, such as a run's, are not among the best actions."""
+    def mistakes(self, choices: Any) -> Flags:
+        """The states in which another policy's `choices`, or a run's, are not among the best actions."""
+        choices = getattr(choices, "choices", choices)
         return np.asarray((choices >= 0) & ~self.best[np.arange(len(choices)), choices])
 
     def after_sweeps(self, sweeps: int) -> Solution:

@@ -47,7 +47,7 @@ def solve(
     something else: V^k, the values after exactly that many sweeps from zero.
     """
     mdp = mdp.to_mdp() if isinstance(mdp, Simulator) else mdp
-    request = make_request(mdp, tol, method, progress)
+    request = make_request(tol, method, progress)
     given = [name for name, value in (("sweeps", sweeps), ("horizon", horizon)) if value is not None]
     if len(given) + average > 1:
         raise BellmarkError(
@@ -85,11 +85,7 @@ def return_optimum(problem: Problem, states: Labels, request: Request) -> Answer
     return total_optimum(problem, states, request) if problem.gamma == 1 else optimum(problem, request)
 
 
-def make_request(mdp: MDP, tol: float | None, method: str, progress: Progress | None) -> Request:
-    if not isinstance(mdp, MDP):
-        raise BellmarkError(
-            f"An MDP is needed, not {mdp!r:.60}. Make one with bm.read_model, bm.world or an MDP.from_… builder."
-        )
+def make_request(tol: float | None, method: str, progress: Progress | None) -> Request:
     if tol is not None and not (isinstance(tol, Real) and 0 < tol < np.inf):
         raise BellmarkError(f"tol is {tol!r}. Give a number above 0, such as 1e-6.")
     key = "-".join(str(method).lower().replace("_", " ").split())

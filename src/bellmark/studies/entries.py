@@ -30,8 +30,7 @@ class Entry(NamedTuple):
 
 
 def takes(kind: type[Agent], setting: str) -> bool:
-    fields = kind.model_fields
-    return setting in fields or (setting in SHORTHANDS and "exploration" in fields)
+    return any(parameter.name == setting for parameter in kind.parameters())
 
 
 def check_taken(settings: Iterable[str], kinds: list[type[Agent]]) -> None:
