@@ -4,9 +4,12 @@ import json
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain, compress
+from json.encoder import encode_basestring_ascii as quoted
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
+from pydantic_core import to_json
 
 from bellmark.model.arrays import Flags, Floats
 from bellmark.planning.results import Solution, Values
@@ -15,6 +18,7 @@ if TYPE_CHECKING:
     from bellmark.learning.results.runs import Run
 
 Members = dict[str, Iterable[str]]
+Texts = NDArray[np.object_]
 
 _BLOCK = 20_000
 
@@ -23,6 +27,7 @@ def json_pieces(result: Values, **extra: Any) -> Iterator[str]:
     """Joined, the pieces are one object and a newline. Labels are text; infinities are "inf" and "-inf"."""
     mdp = result.mdp
     states = mdp.states.texts()
+    keys = _keys(states)
     starts = np.flatnonzero(mdp.start_probabilities)
     facts: dict[str, Any] = {
         "error_bound": result.error_bound,
@@ -40,11 +45,11 @@ def json_pieces(result: Values, **extra: Any) -> Iterator[str]:
         "terminal_states": list(compress(states, mdp.terminal.tolist())),
         "notes": result.notes,
     }
-    members = _stage(result, states) | _written(facts)
+    members = _stage(result, keys) | _written(facts)
     if isinstance(result, Solution) and result.horizon is not None:
-        members["steps"] = _joined("[]", (_object(_stage(result.at_step(k), states)) for k in range(result.horizon)))
+        members["steps"] = _joined("[]", (_object(_stage(result.at_step(k), keys)) for k in range(result.horizon)))
     elif result.history is not None:
-        members["history"] = _joined("[]", (_values(row, states) for row in result.history))
+        members["history"] = _joined("[]", (_values(row, keys) for row in result.history))
     yield from _object(members)
     yield "\n"
 
@@ -54,22 +59,20 @@ def object_pieces(facts: Mapping[str, Any], members: Members | None = None) -> I
     return chain(_object((members or {}) | _written(facts)), "\n")
 
 
-def policy_members(result: "Solution | Run", states: list[str] | None = None) -> Members:
-    """The values, the policy and its ties. `states` are the labels as text, where the caller has them."""
+def policy_members(result: "Solution | Run", keys: Texts | None = None) -> Members:
+    """The values, the policy and its ties. `keys` are those of the states, where the caller has them."""
     policy, acting = result.policy, np.flatnonzero(result.choices >= 0)
-    states, actions = states or policy.states.texts(), policy.actions.texts()
-    names = [states[state] for state in acting.tolist()]
+    keys = _keys(policy.states.texts()) if keys is None else keys
+    names, actions = keys[acting], list(map(quoted, policy.actions.texts()))
     return {
-        "values": _values(result.values, states),
-        "policy": _mapping(names, lambda part: [actions[k] for k in result.choices[acting[part]].tolist()]),
+        "values": _values(result.values, keys),
+        "policy": _mapping(names, lambda part: np.array(actions, object)[result.choices[acting[part]]].tolist()),
         "best_actions": _mapping(names, lambda part: _marked(result.best[acting[part]], actions)),
     }
 
 
-def _stage(result: Values, states: list[str]) -> Members:
-    return (
-        policy_members(result, states) if isinstance(result, Solution) else {"values": _values(result.values, states)}
-    )
+def _stage(result: Values, keys: Texts) -> Members:
+    return policy_members(result, keys) if isinstance(result, Solution) else {"values": _values(result.values, keys)}
 
 
 def _written(facts: Mapping[str, Any]) -> Members:
@@ -85,10 +88,10 @@ def _strict_throughout(fact: Any) -> Any:
     return None if fact != fact else _strict(fact)
 
 
-def _marked(mask: Flags, actions: list[str]) -> list[list[str]]:
+def _marked(mask: Flags, actions: list[str]) -> list[str]:
     """Each row's marked actions. Most rows repeat another, so each distinct one is worked out once."""
     rows = mask.view(f"V{len(actions)}").ravel().tolist()
-    lists = {row: list(compress(actions, row)) for row in set(rows)}
+    lists = {row: f"[{', '.join(compress(actions, row))}]" for row in set(rows)}
     return [lists[row] for row in rows]
 
 
@@ -96,13 +99,29 @@ def _strict(value: Any) -> Any:
     return str(value) if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def _values(values: Floats, states: list[str]) -> Iterator[str]:
-    return _mapping(states, lambda part: map(_strict, values[part].tolist()))
+def _keys(labels: list[str]) -> Texts:
+    """Written once, for all the objects that have a member per state."""
+    return np.array(list(map(quoted, labels)), object)
 
 
-def _mapping(keys: list[str], entries: Callable[[slice], Iterable[Any]]) -> Iterator[str]:
-    parts = (slice(begin, begin + _BLOCK) for begin in range(0, len(keys), _BLOCK))
-    return _joined("{}", ([json.dumps(dict(zip(keys[part], entries(part), strict=True)))[1:-1]] for part in parts))
+def _values(values: Floats, keys: Texts) -> Iterator[str]:
+    def texts(part: slice) -> list[str]:
+        # Pydantic writes the same shortest digits as Python does, ten times as fast.
+        written = to_json(values[part].tolist(), inf_nan_mode="strings").decode()
+        return written[1:-1].replace("Infinity", "inf").replace("NaN", "nan").split(",")
+
+    return _mapping(keys, texts)
+
+
+def _mapping(keys: Texts, entries: Callable[[slice], list[str]]) -> Iterator[str]:
+    """`entries` gives a stretch of the values, as JSON."""
+
+    def block(part: slice) -> list[str]:
+        pieces = ["", ": ", "", ", "] * len(keys[part])
+        pieces[::4], pieces[2::4] = keys[part].tolist(), entries(part)
+        return ["".join(pieces[:-1])]
+
+    return _joined("{}", (block(slice(begin, begin + _BLOCK)) for begin in range(0, len(keys), _BLOCK)))
 
 
 def _object(members: Mapping[str, Iterable[str]]) -> Iterator[str]:

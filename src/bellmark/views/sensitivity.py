@@ -1,5 +1,6 @@
 """Regrets and break-even ranges, as text and JSON."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,15 @@ from bellmark.views.formats import label, line, numbers
 _MOST_ROWS = 120
 
 
+def first_rows(result: Sensitivity, count: int) -> Any:
+    """The head of its frame. The whole of a large one takes seconds to build."""
+    parts = {name: getattr(result, name) for name in ("pairs", "ranges", "rivals")}
+    return replace(result, **{name: part[:count] for name, part in parts.items() if part is not None}).to_frame()
+
+
 def sensitivity_view(result: Sensitivity) -> RenderableType:
-    whole, mdp = result.to_frame(), result.solution.mdp
-    frame, word = whole.head(_MOST_ROWS), "cost" if mdp.costs else "reward"
+    whole, mdp = result.pairs, result.solution.mdp
+    frame, word = first_rows(result, _MOST_ROWS), "cost" if mdp.costs else "reward"
     table = Table("state", "action", box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     columns = [
         [label(state) for state in frame["state"]],

@@ -11,6 +11,7 @@ from bellmark.planning.sensitivity import Sensitivity
 from bellmark.views.figures.states import MOST_ROWS, row_panel, rows
 from bellmark.views.figures.style import BLUE, GREY, ORANGE, Panel, Panels, short
 from bellmark.views.formats import label
+from bellmark.views.sensitivity import first_rows
 from bellmark.views.tables import value_word
 
 _MOST_STATES = 20
@@ -66,7 +67,7 @@ def _spans(axes: Axes, ranges: np.ndarray, points: np.ndarray) -> None:
 
 
 def sensitivity_panels(result: Sensitivity) -> Panels:
-    frame, word = result.to_frame().head(MOST_ROWS), "cost" if result.solution.mdp.costs else "reward"
+    frame, word = first_rows(result, MOST_ROWS), "cost" if result.solution.mdp.costs else "reward"
     names = [f"{label(state)}, {label(action)}" for state, action in zip(frame["state"], frame["action"], strict=True)]
     part = f" (the first {len(frame)})" * (len(frame) < len(result.pairs))
 
