@@ -14,8 +14,9 @@ from bellmark.learning.episodes import Frame
 from bellmark.learning.results.walks import Walks
 from bellmark.learning.sources.spaces import plain_label
 from bellmark.model.labels import label_text
-from bellmark.model.mdp import MDP, Board
+from bellmark.model.mdp import Board
 from bellmark.views.as_json import object_pieces
+from bellmark.views.floors import Floor, floor_of
 from bellmark.views.formats import abridged, counted, label, line, number
 from bellmark.views.grids import ARROWS, MAX_ROWS, scenery
 
@@ -27,12 +28,13 @@ def walks_report(walks: Walks, *, title: str, seed: int, width: int = 120) -> Re
     word = "cost" if walks.costs else "return"
     parts: list[RenderableType] = [line(title, "bold"), line(f"Seed {seed}.")]
     wins, drawn = walks.wins, scene(walks.simulator) if walks.simulator else None
+    floor = floor_of(walks.mdp)
     for position, (frames, total) in enumerate(zip(walks.episodes[:EPISODES_DRAWN], walks.returns, strict=False), 1):
         last = frames[-1]
         ending = (
             _ENDINGS[wins[position - 1]] if last.terminated else "ran out of time" if last.truncated else "was stopped"
         )
-        view = Text(drawn.text(last.next_state).rstrip()) if drawn else path_view(walks.mdp, frames, width)
+        view = Text(drawn.text(last.next_state).rstrip()) if drawn else path_view(floor, frames, width)
         summary = f"Episode {position}: {word} {number(total)}; it {ending} after {counted(len(frames), 'step')}."
         parts += [line(""), line(summary), view or steps_view(frames, walks.costs)]
     if len(walks.episodes) > 1:
@@ -43,22 +45,24 @@ def walks_report(walks: Walks, *, title: str, seed: int, width: int = 120) -> Re
     return Group(*parts)
 
 
-def path_view(mdp: MDP | None, frames: list[Frame], width: int = 120) -> RenderableType | None:
+def path_view(floor: Floor | None, frames: list[Frame], width: int = 120) -> RenderableType | None:
     """The board with the last action taken in each cell, or None if there is no board or it does not fit."""
-    if mdp is None or mdp.board is None or len(mdp.board.walls) > MAX_ROWS or mdp.board.walls.shape[1] > width:
+    if floor is None or len(floor.board.walls) > MAX_ROWS or floor.board.walls.shape[1] > width:
         return None
-    cells = _floor(mdp.board)
-    for frame in frames:
-        if np.isnan(mdp.board.exits[frame.state]):
-            cells[frame.state[0]][frame.state[1]] = ARROWS[mdp.actions.index(frame.action)]
+    cells = _empty(floor.board)
+    for state, action in {frame.state: frame.action for frame in frames}.items():
+        row, column = floor.cell(state)
+        if np.isnan(floor.board.exits[row, column]):
+            cells[row][column] = ARROWS[floor.direction(action)]
     first, last = frames[0].state, frames[-1].next_state
-    cells[last[0]][last[1]] = "@"
+    row, column = floor.cell(last)
+    cells[row][column] = "@"
     space = " " if 2 * len(cells[0]) <= width + 1 else ""
     legend = line(f"From {label(first)} to {label(last)} (@). An arrow is the action taken; * is an exit.", "dim")
     return Group(*(Text(space.join(row)) for row in cells), legend)
 
 
-def _floor(board: Board) -> list[list[str]]:
+def _empty(board: Board) -> list[list[str]]:
     cells: list[list[str]] = np.select(
         [board.walls, np.isnan(board.exits)], [np.array(scenery(board, "#", "~")), "."], "*"
     ).tolist()

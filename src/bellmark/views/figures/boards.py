@@ -11,8 +11,9 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 
 from bellmark.model.arrays import Flags, Floats
-from bellmark.model.mdp import MDP, Board
-from bellmark.views.figures.style import ORANGE, Panel, Panels, colour_bar, ink, paint, shading, short
+from bellmark.model.mdp import Board
+from bellmark.views.figures.style import ORANGE, Panel, Panels, colour_bar, ink, paint, plain, shading, short
+from bellmark.views.floors import Floor
 from bellmark.views.tables import value_word
 
 # The longest side of a board that still has room for each kind of detail.
@@ -23,31 +24,35 @@ _HEADINGS = np.array([[0, -1], [1, 0], [0, 1], [-1, 0]])  # north, east, south a
 _ACROSS = _HEADINGS[:, ::-1]
 
 
-def board_panels(mdp: MDP, values: Floats, best: Flags | None, q: Floats | None, stage: str = "") -> Panels:
+def board_panels(floor: Floor, values: Floats, best: Flags | None, q: Floats | None, stage: str = "") -> Panels:
     """`best` marks the arrows, as states × actions. `stage` follows V and Q in the titles."""
-    assert mdp.board is not None
-    what = f"{value_word(mdp).capitalize()}s V{stage}" + " and policy" * (best is not None)
-    panels = {"values": value_panel(mdp, values, best, what)}
-    if q is not None and max(mdp.board.walls.shape) <= SIDE_WITH_TRIANGLES:
-        panels["q"] = _panel(mdp.board, partial(_triangles, mdp=mdp, q=q, best=best, title=f"Q{stage} of each move"))
+    what = f"{value_word(floor.mdp).capitalize()}s V{stage}" + " and policy" * (best is not None)
+    panels = {"values": value_panel(floor, values, best, what)}
+    if q is not None and max(floor.board.walls.shape) <= SIDE_WITH_TRIANGLES:
+        panels["q"] = move_panel(floor, q, best, f"Q{stage} of each move")
     return panels
 
 
-def value_panel(mdp: MDP, values: Floats, best: Flags | None, title: str) -> Panel:
-    assert mdp.board is not None
-    return _panel(mdp.board, partial(_value_map, mdp=mdp, values=values, best=best, title=title))
+def value_panel(floor: Floor, values: Floats, best: Flags | None, title: str) -> Panel:
+    values, best = floor.arranged(values), None if best is None else floor.arranged(best)
+    return _panel(floor.board, partial(_value_map, floor=floor, values=values, best=best, title=title))
 
 
-def map_panel(mdp: MDP) -> Panel:
+def move_panel(floor: Floor, amounts: Floats, best: Flags | None, title: str) -> Panel:
+    """An amount for each state and action, as four triangles to a cell."""
+    amounts, best = floor.arranged(amounts), None if best is None else floor.arranged(best)
+    return _panel(floor.board, partial(_triangles, floor=floor, q=amounts, best=best, title=title))
+
+
+def map_panel(floor: Floor) -> Panel:
     """The board alone: its walls, its start and what its exits pay."""
-    assert mdp.board is not None
-    board = mdp.board
+    board = floor.board
 
     def draw(axes: Axes) -> None:
-        pays = board.exits[~board.walls]
-        colours = paint(shading(np.append(pays, -pays), False), pays)
+        pays = floor.pays
+        colours = paint(shading(np.append(pays, -pays), floor.mdp.costs), pays)
         colours[np.isnan(pays)] = to_rgba(FLOOR)
-        _scenery(axes, mdp, colours, "Map")
+        _scenery(axes, floor, colours, "Map")
         if max(board.walls.shape) <= SIDE_WITH_NUMBERS:
             exits = ~np.isnan(pays)
             _write(axes, _centres(board)[exits], map(short, pays[exits]), colours[exits], 15 * _cell_inches(board))
@@ -70,16 +75,15 @@ def _centres(board: Board) -> Floats:
     return np.argwhere(~board.walls)[:, ::-1].astype(np.float64)
 
 
-def _value_map(axes: Axes, *, mdp: MDP, values: Floats, best: Flags | None, title: str) -> None:
-    assert mdp.board is not None
-    board, shades = mdp.board, shading(values[~mdp.terminal], mdp.costs)
+def _value_map(axes: Axes, *, floor: Floor, values: Floats, best: Flags | None, title: str) -> None:
+    board, shades = floor.board, shading(values[~floor.terminal], floor.mdp.costs)
     colours, centres, side = paint(shades, values), _centres(board), max(board.walls.shape)
-    colours[mdp.terminal] = to_rgba(FLOOR)
-    _scenery(axes, mdp, colours, title)
+    colours[floor.terminal] = to_rgba(FLOOR)
+    _scenery(axes, floor, colours, title)
     colour_bar(axes, shades)
-    pays = board.exits[~board.walls]
+    pays = floor.pays
     if side <= SIDE_WITH_NUMBERS:
-        _write(axes, centres, _captions(mdp, values), colours, min(12, 11.5 * _cell_inches(board)))
+        _write(axes, centres, _captions(floor, values), colours, min(12, 11.5 * _cell_inches(board)))
     if best is not None and side <= SIDE_WITH_ARROWS:
         states, moves = np.nonzero(best & np.isnan(pays)[:, None])
         # Beside a number an arrowhead stands at the cell's edge; without one it fills the cell.
@@ -88,26 +92,29 @@ def _value_map(axes: Axes, *, mdp: MDP, values: Floats, best: Flags | None, titl
         axes.add_collection(PolyCollection(list(heads), facecolors=ink(colours[states]).tolist(), linewidths=0))
 
 
-def _captions(mdp: MDP, values: Floats) -> Any:
+def _captions(floor: Floor, values: Floats) -> Any:
     """Each state's value. A terminal exit is worth 0, so it shows what entering it pays."""
-    assert mdp.board is not None
-    texts, pays = list(map(short, values)), mdp.board.exits[~mdp.board.walls]
-    for state in np.flatnonzero(mdp.terminal):
+    texts, pays = list(map(short, values)), floor.pays
+    for state in np.flatnonzero(floor.terminal):
         pay = pays[state]
-        texts[state] = "exit" if np.isnan(pay) or pay in mdp.board.moves[1:] else f"[{'+' * int(pay > 0)}{short(pay)}]"
+        texts[state] = (
+            "exit" if np.isnan(pay) or pay in floor.board.moves[1:] else f"[{'+' * int(pay > 0)}{short(pay)}]"
+        )
     return np.array(texts)
 
 
-def _triangles(axes: Axes, *, mdp: MDP, q: Floats, best: Flags | None, title: str) -> None:
-    assert mdp.board is not None
-    board, shades = mdp.board, shading(q, mdp.costs)
-    centres, pays = _centres(board), board.exits[~board.walls]
+def _triangles(axes: Axes, *, floor: Floor, q: Floats, best: Flags | None, title: str) -> None:
+    board, costs = floor.board, floor.mdp.costs
+    within = _without_disasters(q[~floor.terminal], floor.mdp.reported)
+    shades = shading(within, costs)
+    centres, pays = _centres(board), floor.pays
     exits = ~np.isnan(pays)
     whole = paint(shades, q[:, 0])  # in an exit every move does the same
-    whole[mdp.terminal] = to_rgba(FLOOR)
-    _scenery(axes, mdp, whole, title)
-    colour_bar(axes, shades)
-    states, moves = np.nonzero(mdp.available & ~exits[:, None])
+    whole[floor.terminal] = to_rgba(FLOOR)
+    _scenery(axes, floor, whole, title)
+    clipped = np.count_nonzero(np.isfinite(q[~floor.terminal])) > len(within)
+    colour_bar(axes, shades, extend=("max" if costs else "min") if clipped else "neither")
+    states, moves = np.nonzero(floor.arranged(floor.mdp.available) & ~exits[:, None])
     colours, inches = paint(shades, q[states, moves]), _cell_inches(board)
     wedges = list(_wedges(centres[states], moves, 0.5, 0, 0.5))
     axes.add_collection(PolyCollection(wedges, facecolors=colours, edgecolors="white", linewidths=0.5 * inches))
@@ -116,12 +123,21 @@ def _triangles(axes: Axes, *, mdp: MDP, q: Floats, best: Flags | None, title: st
     if max(board.walls.shape) > SIDE_WITH_Q_NUMBERS:
         axes.scatter(places[chosen, 0], places[chosen, 1], s=(10 * inches) ** 2, c=ink(colours[chosen]), linewidths=0)
         return
-    _write(axes, centres[exits], _captions(mdp, q[:, 0])[exits], whole[exits], 11 * inches)
+    _write(axes, centres[exits], _captions(floor, q[:, 0])[exits], whole[exits], 11 * inches)
     for marked, weight in ((chosen, "bold"), (~chosen, "normal")):
         texts = (
             short(float(f"{value:.3g}") if abs(value) >= 1 else round(value, 2)) for value in q[states, moves][marked]
         )
         _write(axes, places[marked], texts, colours[marked], min(8.5, 8.5 * inches), weight)
+
+
+def _without_disasters(q: Floats, reported: Any) -> Floats:
+    """The finite amounts, less any so far below every cell's best that they would leave one colour for the rest."""
+    gains = reported(q)
+    tops = np.fmax.reduce(gains, axis=1)
+    tops = tops[np.isfinite(tops)]
+    least = tops.min() - 2 * np.ptp(tops) if tops.size and np.ptp(tops) else -np.inf
+    return np.extract(np.isfinite(q) & (gains >= least), q)
 
 
 def _wedges(centres: Floats, moves: Any, base: float, tip: float, half: float) -> Floats:
@@ -138,10 +154,9 @@ def _write(axes: Axes, places: Floats, texts: Any, behind: Floats, size: float, 
         )
 
 
-def _scenery(axes: Axes, mdp: MDP, colours: Floats, title: str) -> None:
+def _scenery(axes: Axes, floor: Floor, colours: Floats, title: str) -> None:
     """Paint each state's cell, and add the walls, the cliff, the wind, the exits and the start."""
-    assert mdp.board is not None
-    board, (rows, columns) = mdp.board, mdp.board.walls.shape
+    board, (rows, columns) = floor.board, floor.board.walls.shape
     image = np.full((rows, columns, 4), to_rgba(WALL), np.float32)
     image[~board.walls] = colours
     small = max(rows, columns) <= SIDE_WITH_TRIANGLES
@@ -154,7 +169,10 @@ def _scenery(axes: Axes, mdp: MDP, colours: Floats, title: str) -> None:
     if board.wind.size and small:
         axes.set_xticks(range(columns), [f"{column}\n{'↑' * wind}" for column, wind in enumerate(board.wind.tolist())])
         axes.set_xlabel("wind", size=8)
-    starts, exits = _centres(board)[mdp.start_probabilities > 0][:50], np.argwhere(~np.isnan(board.exits))[:, ::-1]
+    starts, exits = (
+        _centres(board)[floor.arranged(floor.mdp.start_probabilities) > 0][:50],
+        np.argwhere(~np.isnan(board.exits))[:, ::-1],
+    )
     if not small:
         for places, marker in ((starts, "o"), (exits if len(exits) <= 50 else exits[:0], "s")):
             axes.scatter(
@@ -177,6 +195,10 @@ def _scenery(axes: Axes, mdp: MDP, colours: Floats, title: str) -> None:
     for x, y in exits:
         colour = str(ink(image[y, x]))
         axes.add_patch(Rectangle((x - 0.42, y - 0.42), 0.84, 0.84, fill=False, color=colour, linewidth=inches))
+    if floor.named and max(rows, columns) <= SIDE_WITH_NUMBERS:
+        corners, behind = _centres(board) + np.array([0.36, -0.38]), {"boxstyle": "round,pad=0.15", "color": "white"}
+        for (x, y), name in zip(corners, floor.named, strict=True):
+            axes.text(x, y, plain(name), size=max(5, 8 * inches), ha="center", va="center_baseline", bbox=behind)
     for x, y in starts:
         badge = {"boxstyle": "circle,pad=0.15", "color": ORANGE}
         size = max(6, 9 * inches)

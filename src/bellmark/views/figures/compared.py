@@ -177,7 +177,9 @@ def _heat(axes: Axes, *, cells: pd.DataFrame, pair: list[str], shades: ScalarMap
     for axis, setting, values in zip((axes.xaxis, axes.yaxis), pair, (columns, rows), strict=True):
         every = -(-len(values) // 12)
         texts = [f"{value:.3g}" if isinstance(value, float) else setting_text(value) for value in values[::every]]
-        axis.set_ticks(range(0, len(values), every), [fill(plain(text), 14) for text in texts], size=9)
+        axis.set_ticks(
+            range(0, len(values), every), [fill(plain(text), 14, break_long_words=False) for text in texts], size=9
+        )
         axis.set_label_text(plain(setting))
     averaged = "; a mean over the other settings" * (len(cells) > means.size)
     axes.set(title=title, xlabel=f"{plain(pair[0])}\n* the best, or tied with it{averaged}")

@@ -15,6 +15,7 @@ from bellmark.model.errors import BellmarkError
 from bellmark.views.figures.boards import map_panel
 from bellmark.views.figures.planned import value_panels
 from bellmark.views.figures.style import BLUE, GREEN, ORANGE, RED, Panel, Panels, plain, short
+from bellmark.views.floors import floor_of
 from bellmark.views.formats import counted
 
 _MOST_DOTS, _MOST_WALKS, _MOST_WEIGHTS = 3000, 50, 12
@@ -152,14 +153,15 @@ def walk_panels(walks: Walks) -> Panels:
         title = f"{'Cost' if walks.costs else 'Return'} so far, in {counted(len(episodes), 'episode')}"
         along_steps(axes, title, max(map(len, episodes)))
 
-    if walks.mdp is None or walks.mdp.board is None:
+    if (floor := floor_of(walks.mdp)) is None:
         return {"returns": Panel(totals)}
-    board = map_panel(walks.mdp)
+    board = map_panel(floor)
 
     def paths(axes: Axes) -> None:
         board.draw(axes)
         for episode, shift in zip(episodes, np.linspace(-0.15, 0.15, len(episodes) + 2)[1:], strict=False):
-            rows, columns = np.array([episode[0].state, *(frame.next_state for frame in episode)]).T + shift
+            states = [episode[0].state, *(frame.next_state for frame in episode)]
+            rows, columns = np.array(list(map(floor.cell, states))).T + shift
             axes.plot(columns, rows, "o-", color=GREEN, alpha=opacity, markevery=[-1], scalex=False, scaley=False)
         axes.set_title("Paths")
 

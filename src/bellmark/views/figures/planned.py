@@ -7,13 +7,25 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from bellmark.envs.scenes import scene
 from bellmark.model.arrays import Flags, Floats
+from bellmark.model.errors import BellmarkError
 from bellmark.model.mdp import MDP
 from bellmark.model.policy import policy_table
+from bellmark.model.simulator import Simulator
 from bellmark.planning.results import Solution, Values
-from bellmark.views.figures.boards import board_panels, map_panel, value_panel
-from bellmark.views.figures.states import MOST_ROWS, action_dots, action_image, row_panel, rows, state_panels
+from bellmark.views.figures.boards import SIDE_WITH_TRIANGLES, board_panels, map_panel, move_panel, value_panel
+from bellmark.views.figures.states import (
+    MOST_ROWS,
+    action_dots,
+    action_image,
+    label_axis,
+    row_panel,
+    rows,
+    state_panels,
+)
 from bellmark.views.figures.style import BLUE, COLOURS, Panel, Panels, colour_bar, paint, shading
+from bellmark.views.floors import floor_of
 from bellmark.views.tables import value_word
 
 _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -22,14 +34,18 @@ _MOST_STEPS, _MOST_STATES = 200, 400  # of a horizon's picture; beyond them it i
 
 def value_panels(space: Any, values: Floats, best: Flags | None, q: Floats | None, stage: str = "") -> Panels:
     """Values, a policy and Q-values, on the board if there is one."""
-    return (state_panels if getattr(space, "board", None) is None else board_panels)(space, values, best, q, stage)
+    floor = floor_of(space)
+    return board_panels(floor, values, best, q, stage) if floor else state_panels(space, values, best, q, stage)
 
 
 def model_panels(mdp: MDP) -> Panels:
-    if mdp.board is not None:
-        return {"map": map_panel(mdp)}
+    floor = floor_of(mdp)
+    if floor and mdp.board:
+        return {"map": map_panel(floor)}
     amounts = mdp.by_action(mdp.reported(mdp.dynamics.reward), np.nan)
     title = f"Expected {'cost' if mdp.costs else 'reward'} of each action"
+    if floor and max(floor.board.walls.shape) <= SIDE_WITH_TRIANGLES:
+        return {"map": map_panel(floor), "rewards": move_panel(floor, amounts, None, title)}
     if len(mdp.states) <= MOST_ROWS and len(mdp.actions) <= len(COLOURS):
         dots = partial(action_dots, states=mdp.states, actions=mdp.actions, q=amounts, title=title)
         return {"rewards": row_panel(dots, len(mdp.states))}
@@ -39,11 +55,24 @@ def model_panels(mdp: MDP) -> Panels:
         shown = _spread(len(amounts), _MOST_STATES)
         axes.imshow(paint(shades, amounts[shown]), aspect="auto", interpolation="nearest")
         rows(axes, [mdp.states[state] for state in shown], title)
-        axes.set(xlabel="action, by position", ylabel="state")
+        label_axis(axes.xaxis, mdp.actions, 8)
+        axes.set(xlabel="action", ylabel="state")
         axes.grid(False)
         colour_bar(axes, shades)
 
-    return {"rewards": Panel(draw, 6, 5)}
+    return (game_panels(mdp.simulator) if mdp.simulator and scene(mdp) else {}) | {"rewards": Panel(draw, 6, 5)}
+
+
+def game_panels(game: Simulator) -> Panels:
+    if (drawn := scene(game)) is None:
+        raise BellmarkError("This simulator has no picture. Plot its to_mdp(), or a run on it.")
+
+    def draw(axes: Axes) -> None:
+        axes.imshow(drawn.picture(game.rules.opening.tolist()))  # type: ignore[attr-defined]
+        axes.set_title("The mouse (disc), cats (triangles) and cheese")
+        axes.set_axis_off()
+
+    return {"map": Panel(draw, 6, 5)}
 
 
 def result_panels(result: Values, policy: Any = None) -> Panels:
@@ -70,10 +99,10 @@ def _spread(count: int, most: int) -> list[int]:
 
 def _horizon_panels(solution: Solution) -> Panels:
     mdp, horizon = solution.mdp, solution.iterations
-    if mdp.board is not None:
+    if mdp.board and (floor := floor_of(mdp)):
         stages = {step: solution.at_step(step) for step in _spread(horizon, 3)[1:]}
         return {
-            f"step {step}": value_panel(mdp, stage.values, stage.best, f"Step {step} ({horizon - step} left)")
+            f"step {step}": value_panel(floor, stage.values, stage.best, f"Step {step} ({horizon - step} left)")
             for step, stage in stages.items()
         }
 

@@ -16,18 +16,20 @@ from bellmark.learning.results.runs import Run
 from bellmark.learning.results.walks import Walks
 from bellmark.model.errors import BellmarkError, suggestion
 from bellmark.model.mdp import MDP
+from bellmark.model.simulator import Simulator
 from bellmark.planning.results import Values
 from bellmark.planning.sensitivity import Sensitivity
 from bellmark.studies.results import Study
 from bellmark.views.figures.advised import advice_panels, sensitivity_panels
 from bellmark.views.figures.compared import study_panels
 from bellmark.views.figures.learned import run_panels, sample_panels, walk_panels
-from bellmark.views.figures.planned import model_panels, result_panels
+from bellmark.views.figures.planned import game_panels, model_panels, result_panels
 from bellmark.views.figures.style import STYLE, Panel, Panels, plain
 
 # A new kind of result needs a function that names its panels, and a line here. A subclass may have its own line.
 PANELS: dict[type, Callable[..., Panels]] = {
     MDP: model_panels,
+    Simulator: game_panels,
     Values: result_panels,
     Run: run_panels,
     SampledEvaluation: sample_panels,
@@ -91,6 +93,7 @@ def _panels(result: Any, options: dict[str, Any]) -> Panels:
 def _chosen(panels: Panels, kind: str | Sequence[str] | None) -> list[Panel]:
     """The name "gap" also stands for all such as "gap: cliff"."""
     asked = list(panels) if not kind else list(kind) if isinstance(kind, list | tuple) else [str(kind)]
+    asked = ["values" if each == "policy" and each not in panels else each for each in asked]  # its arrows or names
     names = [name for each in asked for name in [it for it in panels if it.split(":")[0] == each] or [each]]
     for name in names:
         if name not in panels:

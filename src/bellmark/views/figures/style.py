@@ -80,8 +80,8 @@ def ink(colours: Floats) -> Any:
     return np.where(colours[..., :3] @ [0.299, 0.587, 0.114] > 0.5, "black", "white")
 
 
-def colour_bar(axes: Axes, shades: ScalarMappable, title: str = "") -> None:
-    axes.figure.colorbar(shades, cax=axes.inset_axes((1.03, 0, 0.035, 1)), label=title)
+def colour_bar(axes: Axes, shades: ScalarMappable, extend: str = "neither") -> None:
+    axes.figure.colorbar(shades, cax=axes.inset_axes((1.03, 0, 0.035, 1)), extend=extend)
 
 
 def short(value: float) -> str:
