@@ -42,7 +42,7 @@ class Visitor:
         if not url.startswith((self.address, "data:", "blob:", "file:")):
             self.faults.append(f"asked for {url}")
 
-    def open(self, **setup):
+    def open(self, /, **setup):
         parts = {name: value if isinstance(value, str) else json.dumps(value) for name, value in setup.items()}
         return self.follow(f"{self.address}#{urlencode(parts)}")
 

@@ -1,3 +1,7 @@
+import json
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
+
 import pytest
 from browsing import CHROMIUM, Visitor, chromium, running_lab
 
@@ -6,6 +10,21 @@ from browsing import CHROMIUM, Visitor, chromium, running_lab
 def address():
     with running_lab() as address:
         yield address
+
+
+@pytest.fixture(scope="package")
+def send(address):
+    def send(path, body=None, **headers):
+        connection = HTTPConnection(urlsplit(address).netloc, timeout=90)
+        headers = {"Content-Type": "application/json"} | {
+            name.replace("_", "-"): text for name, text in headers.items()
+        }
+        raw = body if body is None or isinstance(body, bytes) else json.dumps(body)
+        connection.request("GET" if body is None else "POST", path, raw, headers)
+        with connection.getresponse() as response:
+            return response.status, response.read().decode()
+
+    return send
 
 
 @pytest.fixture(scope="package")

@@ -8,6 +8,7 @@ from browsing import number
 
 import bellmark as bm
 from bellmark.lab.forms import LAB_AGENTS
+from bellmark.lab.presets import PRESETS
 
 LECTURE = bm.world("lecture")
 
@@ -57,6 +58,16 @@ def test_every_agent_has_a_form_and_a_bad_setting_is_named(visitor):
     assert visitor.page.get_by_label("Planning steps").input_value() == "10"
     assert "learning_rate is 7" in visitor.fill("Learning rate", 7).text("#error")
     assert visitor.fill("Learning rate", "linear(1, 0.1, 50)").page.locator("#error").is_hidden()
+
+
+@pytest.mark.parametrize("name", ["extraction", "policy-iteration", "maze", "model-based", "td"])
+def test_a_link_that_names_a_preset_opens_it(visitor, name):
+    setup = PRESETS[name]["setup"]
+    visitor.open(preset=name)
+    assert visitor.text("#hint") == PRESETS[name]["hint"]
+    assert visitor.page.get_by_label("World").input_value() == setup["world"]["name"]
+    assert visitor.text("#modes [aria-pressed=true]").lower() == setup["mode"]
+    assert visitor.page.locator("#error").is_hidden()
 
 
 def test_one_update_of_the_lecture(visitor):

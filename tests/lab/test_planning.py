@@ -39,6 +39,7 @@ def test_triangles_backup_and_extraction(visitor):
 def test_policy_iteration_plays_to_the_optimum(visitor):
     visitor.open().click("Policy iteration").click("Step")
     assert shows(visitor, bm.evaluate(LECTURE, "uniform"))
+    assert "10 actions change" in visitor.click("Step").text(".sheet")  # the four exits have no choice to make
     visitor.click("To the end").click("Back", times=2).click("Play")
     visitor.page.get_by_text("converged").wait_for()
     assert shows(visitor, bm.solve(LECTURE))
@@ -51,6 +52,26 @@ def test_painting_sliding_resizing_and_downloading(visitor):
     drawn = "+7 . . . .\n. . -100 +100 .\nS X . . .\n. X -100 -100 .\n"
     assert shows(visitor, bm.solve(parse_map(drawn, gamma=0.8, slip=0.1, step_reward=-1)))
     assert Path(visitor.download("Download").path()).read_text() == drawn
+
+
+def test_the_cliff_is_bridged_and_the_wind_still_blows_on_a_painted_world(visitor):
+    visitor.open(mode="draw", world={"name": "cliff"}).point(2, 5).click("Floor")
+    assert visitor.fact("Value of the start") == -15  # over the wall, by the second row
+    for column in range(1, 11):
+        visitor.point(3, column)
+    assert visitor.fact("Value of the start") == -11
+    visitor.click("Wall").point(3, 1).point(3, 0)
+    assert "1 × (−100 + 1 × (−13))" in visitor.text(".backup")
+
+    visitor.open(mode="draw", world={"name": "windy"}).fill("Columns", 11)
+    assert visitor.fact("Value of the start") == -15  # and 7 with no wind
+
+
+def test_a_gymnasium_lake_is_a_board(visit):
+    lake = bm.solve(bm.MDP.from_gymnasium("FrozenLake-v1"))
+    with running_lab("FrozenLake-v1") as address:
+        visitor = visit(address).open(method="optimum", show="q")
+    assert visitor.numbers("q")[3, 2] == pytest.approx(lake.q[14, ::-1], abs=0.0051)  # Gymnasium's 0 is west
 
 
 def test_a_quick_stroke_leaves_no_gaps_and_spares_the_start(visitor):
@@ -95,6 +116,15 @@ def test_a_link_reproduces_the_page(visitor, visit):
     assert "Sweep 3" in other.text("main")
     assert shows(other.open(agents="[", step="x"), bm.solve(LECTURE, sweeps=0))
     assert "agents, step" in other.text("#status")
+
+
+def test_a_slow_answer_is_not_waited_for_once_the_world_has_changed(visitor):
+    visitor.open(world={"name": "maze", "dials": {"size": 249, "slip": 0.2}}, method="policy-iteration")
+    with visitor.page.expect_event("requestfailed"):
+        with visitor.page.expect_request("**/api/plan"):
+            visitor.page.get_by_role("button", name="To the end").click()
+        visitor.choose("World", "lecture")
+    assert shows(visitor.click("To the end"), bm.solve(LECTURE))
 
 
 def test_mazes_and_cat_and_mouse(visitor):

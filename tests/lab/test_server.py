@@ -2,32 +2,15 @@
 
 import json
 import socket
-from http.client import HTTPConnection
-from urllib.parse import urlsplit
 
 import pytest
 
 import bellmark as bm
-from bellmark.lab.limits import MAX_REQUEST_BYTES, MAX_TABS
+from bellmark.lab.limits import MAX_REQUEST_BYTES
 from bellmark.lab.problems import Given, opening
 from bellmark.lab.server import listen
-from bellmark.lab.tabs import Tabs
 
 TAB = {"tab": "a test's tab"}
-
-
-@pytest.fixture
-def send(address):
-    def send(path, body=None, **headers):
-        connection = HTTPConnection(urlsplit(address).netloc)
-        headers = {"Content-Type": "application/json"} | {
-            name.replace("_", "-"): text for name, text in headers.items()
-        }
-        connection.request("GET" if body is None else "POST", path, body and json.dumps(body), headers)
-        with connection.getresponse() as response:
-            return response.status, response.read().decode()
-
-    return send
 
 
 def test_it_listens_on_loopback_and_names_a_port_that_is_taken():
@@ -83,6 +66,9 @@ def test_a_world_is_never_a_file(send, tmp_path):
             },
             "256 tilings are too many",
         ),
+        ("learn", {"agents": [{"name": "td", "settings": {"batch_size": "9" * 30}}]}, "batch_size is too large"),
+        ("plan", {"self": 1}, "cannot read this request"),
+        ("plan", {"world": {"name": "gambler", "map": "S G"}}, "Only a world with a cliff or wind"),
         ("learn", {"agents": [{"name": "dqn"}]}, "no agent 'dqn'"),
         ("learn", {"agents": [{"name": "sarsa", "settings": {"self": 1}}]}, "no setting 'self'"),
         ("learn", {"agents": [{"name": "sarsa"}], "command": "steps", "steps": 10**9}, "steps is 1000000000"),
@@ -93,17 +79,6 @@ def test_too_much_is_refused_by_name(send, path, question, words):
     status, text = send(f"/api/{path}", TAB | question)
     assert status == 422
     assert words in json.loads(text)["error"]
-
-
-def test_the_tab_used_longest_ago_is_dropped_and_a_busy_one_is_refused():
-    tabs, seen = Tabs(None), {}
-    for name in [*range(MAX_TABS), 0, MAX_TABS]:
-        with tabs.open(name) as tab:
-            seen[name] = tab
-    with tabs.open(0) as kept, tabs.open(1) as dropped:
-        assert (kept is seen[0], dropped is seen[1]) == (True, False)
-        with pytest.raises(bm.BellmarkError, match="still being worked on"), tabs.open(0):
-            pass
 
 
 def test_a_given_map_opens_as_text_with_its_settings():

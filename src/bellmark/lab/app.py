@@ -1,23 +1,27 @@
 """The routes."""
 
+from collections.abc import Callable
 from threading import Event
-from typing import Any
+from typing import Any, TypeVar
 
 from fastapi import FastAPI, Request, Response
-from fastapi.exceptions import RequestValidationError
+from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp
 
 from bellmark.lab.assets import TYPES, page_files, replay_template
 from bellmark.lab.forms import agent_forms, dial_forms
 from bellmark.lab.guards import guarded
+from bellmark.lab.jobs import finished
 from bellmark.lab.limits import MAX_REQUEST_BYTES, MAX_SIDE
 from bellmark.lab.packing import pack
 from bellmark.lab.presets import PRESETS
 from bellmark.lab.problems import Given, opening
-from bellmark.lab.setups import BandsQuestion, LearnQuestion, PlanQuestion
-from bellmark.lab.tabs import Tabs
+from bellmark.lab.setups import BandsQuestion, LearnQuestion, PlanQuestion, Question
+from bellmark.lab.tabs import Tab, Tabs
 from bellmark.model.errors import BellmarkError
 from bellmark.worlds.registry import WORLDS
+
+Asked = TypeVar("Asked", bound=Question)
 
 _HEADERS = {
     "Cache-Control": "no-store",
@@ -42,13 +46,17 @@ def make_app(given: Given | None, warm: Event) -> ASGIApp:
         "limits": {"side": MAX_SIDE, "bytes": MAX_REQUEST_BYTES},
     }
 
-    @app.exception_handler(BellmarkError)
-    def refuse(_: Request, error: BellmarkError) -> Response:
-        return _json({"error": str(error)}, 422)
+    async def answer(request: Request, kind: type[Asked], method: Callable[[Tab, Asked], Any]) -> Response:
+        def work() -> Response:
+            question = kind.read(body)
+            with tabs.open(question.tab) as tab:
+                return _json(method(tab, question))
 
-    @app.exception_handler(RequestValidationError)
-    def refuse_shape(_: Request, error: RequestValidationError) -> Response:
-        return _json({"error": error.errors()[0]["msg"].removeprefix("Value error, ")}, 422)
+        try:
+            body = await request.body()
+            return await finished(work, request)
+        except (BellmarkError, ClientDisconnect) as error:
+            return _json({"error": str(error)}, 422)
 
     @app.get("/api/catalog")
     async def read_catalog() -> Response:
@@ -59,23 +67,20 @@ def make_app(given: Given | None, warm: Event) -> ASGIApp:
         return _json({"warm": warm.is_set()})
 
     @app.get("/api/player")
-    def read_player() -> Response:
+    async def read_player() -> Response:
         return _json({"html": replay_template()})
 
     @app.post("/api/plan")
-    def plan(question: PlanQuestion) -> Response:
-        with tabs.open(question.tab) as tab:
-            return _json(tab.plan(question))
+    async def plan(request: Request) -> Response:
+        return await answer(request, PlanQuestion, Tab.plan)
 
     @app.post("/api/learn")
-    def learn(question: LearnQuestion) -> Response:
-        with tabs.open(question.tab) as tab:
-            return _json(tab.learn(question))
+    async def learn(request: Request) -> Response:
+        return await answer(request, LearnQuestion, Tab.learn)
 
     @app.post("/api/bands")
-    def compare(question: BandsQuestion) -> Response:
-        with tabs.open(question.tab) as tab:
-            return _json(tab.compare(question))
+    async def compare(request: Request) -> Response:
+        return await answer(request, BandsQuestion, Tab.compare)
 
     @app.get("/")
     @app.get("/{name}")

@@ -3,7 +3,7 @@
 from typing import Any
 
 from bellmark.lab.charts import TITLES
-from bellmark.lab.limits import deadline
+from bellmark.lab.jobs import look_up
 from bellmark.lab.problems import Subject
 from bellmark.lab.races import make_agent
 from bellmark.lab.setups import BandsQuestion
@@ -17,7 +17,7 @@ def answer(subject: Subject, question: BandsQuestion) -> dict[str, Any]:
     """As many steps as the run on the page has taken, within limits."""
     steps = min(max(question.steps, FEWEST_STEPS), MOST_STEPS)
     agents = {str(number): make_agent(agent, subject.problem) for number, agent in enumerate(question.agents)}
-    study = compare(subject.problem, agents, steps=steps, seeds=SEEDS, rng=question.seed, progress=deadline())
+    study = compare(subject.problem, agents, steps=steps, seeds=SEEDS, rng=question.seed, progress=look_up)
     curves, charts = study.curves(), []
     for measure in ("return", "gap", "error"):
         rows = curves[curves["measure"] == measure]

@@ -1,5 +1,6 @@
 """Forms made from settings, so that the page knows no agent and no world by name."""
 
+import re
 from types import UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
@@ -36,7 +37,8 @@ def _field(name: str, field: FieldInfo, default: Any) -> dict[str, Any]:
     limits = {side: getattr(rule, side) for rule in field.metadata for side in ("ge", "le") if hasattr(rule, side)}
     return limits | {
         "name": name,
-        "title": field.title or name.replace("_", " ").capitalize(),
+        "title": field.title
+        or re.sub(r"\b[qv]\b", lambda letter: letter[0].upper(), name.replace("_", " ").capitalize()),
         "about": field.description,
         "default": default,
         "whole": int in kinds,

@@ -8,7 +8,7 @@ from bellmark.lab.charts import gap_chart, return_chart
 from bellmark.lab.packing import written
 from bellmark.lab.problems import Subject
 from bellmark.lab.races import Race, Runner
-from bellmark.lab.scenes import Chase, at_places
+from bellmark.lab.scenes import Chase
 from bellmark.lab.setups import AgentSetup, LearnQuestion
 from bellmark.learning.agents.predictors import StatePredictor
 from bellmark.learning.results.linear_runs import LinearRun
@@ -20,7 +20,7 @@ from bellmark.views.explanations import explain
 
 
 def obey(race: Race, subject: Subject, question: LearnQuestion) -> None:
-    actions = subject.problem.actions
+    actions = subject.scene.ordered(subject.problem.actions)
     if question.command == "steps" and question.action is not None:
         if question.action >= len(actions):
             raise BellmarkError(f"The action is number {question.action}. Give one below {len(actions)}.")
@@ -45,7 +45,7 @@ def answer(race: Race, subject: Subject, question: LearnQuestion) -> dict[str, A
     for board, note in zip(frame["boards"], _differences(question.agents), strict=True):
         board["note"] = note
     if optimum:
-        best = at_places(scene.states(foci[0]), values=optimum.values, q=optimum.q, policy=optimum.best)
+        best = scene.at_places(scene.states(foci[0]), values=optimum.values, q=optimum.q, policy=optimum.best)
         frame["optimum"] = best | {
             "title": "The optimum",
             "facts": {"Value of the start": written(optimum.start_value)},
@@ -91,11 +91,13 @@ def _board(subject: Subject, runner: Runner, run: Run, focus: Any) -> dict[str, 
     if not isinstance(run.agent, StatePredictor):
         q, wrong = run.q, subject.optimum.mistakes(run.choices)
         facts["Not optimal"] = f"{np.count_nonzero(wrong):,}"
-    return board | at_places(scene.states(focus), values=run.values, q=q, policy=run.best, wrong=wrong, visits=visits)
+    return board | scene.at_places(
+        scene.states(focus), values=run.values, q=q, policy=run.best, wrong=wrong, visits=visits
+    )
 
 
 def _unlisted(scene: Chase, run: LinearRun, focus: Any) -> dict[str, Any]:
     """Where states cannot be listed, weights still give a value to each that is in view."""
     rows, situations = scene.situations(focus)
     q, _ = run.preferences(situations)
-    return at_places(rows, values=q.max(axis=1), q=q, policy=near_best(q, 0.0))
+    return scene.at_places(rows, values=q.max(axis=1), q=q, policy=near_best(q, 0.0))

@@ -1,14 +1,16 @@
 """The answer to a question about planning: a stage of an iteration, or the optimum, and one state's backup."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from bellmark.lab.limits import deadline
+from bellmark.lab.jobs import look_up
 from bellmark.lab.packing import written
 from bellmark.lab.problems import Subject
-from bellmark.lab.scenes import NOWHERE, at_places
+from bellmark.lab.scenes import NOWHERE
 from bellmark.lab.setups import Method, PlanQuestion
+from bellmark.model.arrays import Indices
 from bellmark.model.mdp import MDP
 from bellmark.planning.walkthroughs import PolicyIteration, Stage, ValueIteration, distance
 from bellmark.views.backups import look_ahead
@@ -36,9 +38,15 @@ class Planner:
                 "note": "Go to Learn, and choose an agent with features",
             }
             return subject.describe(focus) | {"step": 0, "last": True, "boards": [board], "charts": []}
-        stage = Stage.of(optimum) if method is None else method.stage(question.step, deadline())
-        states = subject.scene.states(focus)
-        board = at_places(states, values=stage.values, q=stage.q, policy=stage.policy, switched=stage.switched)
+        stage = Stage.of(optimum) if method is None else method.stage(question.step, look_up)
+        states, exits = subject.scene.states(focus), subject.scene.exits
+        if stage.switched is not None:
+            switched = stage.switched.copy()
+            switched[exits] = False  # every action does the same there, so to settle on one is no change
+            stage = replace(stage, switched=switched)
+        board = subject.scene.at_places(
+            states, values=stage.values, q=stage.q, policy=stage.policy, switched=stage.switched
+        )
         board["title"], board["note"] = _caption(stage, question.method)
         board["facts"] = {"Value of the start": written(optimum.mdp.at_start(stage.values))}
         frame = subject.describe(focus) | {"step": stage.step, "last": stage.last, "boards": [board], "charts": []}
@@ -46,7 +54,7 @@ class Planner:
             board["facts"]["Proven error"] = f"≤ {bound(optimum.error_bound)}"
         else:
             board["facts"]["Furthest from V*"] = written(distance(stage.values, optimum.values), 4)
-            frame["charts"] = [_progress_chart(method, stage.step)]
+            frame["charts"] = [_progress_chart(method, stage.step, exits)]
         if question.place is not None and question.place < len(states) and states[question.place] != NOWHERE:
             frame["backup"] = _backup(optimum.mdp, stage, int(states[question.place]))
         return frame
@@ -61,19 +69,21 @@ def _caption(stage: Stage, method: str) -> tuple[str, str]:
             steps = f"{stage.step:,} step{'s' * (stage.step > 1)}"
             return f"Sweep {stage.step:,}", "Converged" if stage.last else f"The values with {steps} left"
         case "evaluation":
-            return f"Round {number}: evaluate", "What the policy shown is worth"
+            return f"Round {number}: evaluate", "The policy's values"
         case "improvement":
             count = int(np.count_nonzero(np.asarray(stage.switched)))
-            change = "1 state changes its action" if count == 1 else f"{count:,} states change their action"
-            return f"Round {number}: improve", "No action changes: converged" if stage.last else change
+            change = "1 action changes" if count == 1 else f"{count:,} actions change"
+            return f"Round {number}: improve", "No change: converged" if stage.last else change
     if method == "value-iteration":
         return "Sweep 0", "Every value starts at 0"
     return "Round 0", "The first policy takes every action equally often"
 
 
-def _progress_chart(method: ValueIteration | PolicyIteration, step: int) -> dict[str, Any]:
+def _progress_chart(method: ValueIteration | PolicyIteration, step: int, exits: Indices) -> dict[str, Any]:
     sweeps = isinstance(method, ValueIteration)
     changes = np.array(method.changes[: step if sweeps else step // 2], np.float64)
+    if not sweeps:
+        changes[:1] -= len(exits)
     return {
         "title": "Largest change in a sweep" if sweeps else "States that changed their action",
         "x": "sweep" if sweeps else "round",

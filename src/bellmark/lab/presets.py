@@ -1,4 +1,4 @@
-"""Ready-made set-ups: the lectures' worked examples, the exploration trap, and the cliff."""
+"""Ready-made set-ups: the lectures' methods and worked examples in their order, and the cliff."""
 
 from typing import Any
 
@@ -31,6 +31,41 @@ PRESETS = {
         {"name": "lecture"},
         mode="plan",
         place=3,
+    ),
+    "extraction": _preset(
+        "Policy extraction",
+        "Click a cell. One step of look-ahead from V* gives each action a value, and the policy takes the best.",
+        {"name": "lecture"},
+        mode="plan",
+        method="optimum",
+        show="policy",
+        place=8,
+    ),
+    "policy-iteration": _preset(
+        "Policy evaluation and policy iteration",
+        "Step once for the values of the random policy, and again to improve it. Go on until nothing changes.",
+        {"name": "lecture"},
+        mode="plan",
+        method="policy-iteration",
+        place=3,
+    ),
+    "maze": _preset(
+        "A maze: values spread from the goal",
+        "Play. Each sweep carries the news of the goal one cell further.",
+        {"name": "maze", "dials": {"size": 11}},
+        mode="plan",
+    ),
+    "model-based": _preset(
+        "Model-based learning",
+        "Play. The agent counts what happens, and every 100 steps it solves the model that it has counted.",
+        {"name": "lecture"},
+        agents=[_agent("model-based", solve_every=100)],
+    ),
+    "td": _preset(
+        "TD learning: the values of a given policy",
+        "From random values, each step moves V(s) towards r + γ V(s′). Error is the distance from the exact values.",
+        {"name": "random-walk"},
+        agents=[_agent("td", initial_v="random")],
     ),
     "one-update": _preset(
         "Example 2: one Q-learning update",

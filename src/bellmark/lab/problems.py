@@ -1,22 +1,24 @@
 """From the page's choice of a world to a problem, its optimum and its scene."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 from uuid import uuid4
 
 import numpy as np
 
-from bellmark.lab.limits import MAX_OUTCOMES, MAX_SIDE, deadline
-from bellmark.lab.scenes import Chase, Grid, Rooms, Scene, Table, at_places
+from bellmark.lab.jobs import look_up
+from bellmark.lab.limits import MAX_OUTCOMES, MAX_Q_VALUES, MAX_SIDE
+from bellmark.lab.scenes import Chase, Grid, Scene, Table
 from bellmark.lab.setups import Dials, WorldSetup
 from bellmark.model.errors import BellmarkError
 from bellmark.model.mdp import MDP
 from bellmark.planning.results import Solution
 from bellmark.planning.solver import solve
-from bellmark.views.formats import label
+from bellmark.views.floors import floor_of
 from bellmark.worlds.chase import CatAndMouse
-from bellmark.worlds.drawings import is_chase
-from bellmark.worlds.examples import FLOOR_PLANS
+from bellmark.worlds.drawings import is_chase, read_drawing
+from bellmark.worlds.grid import grid
 from bellmark.worlds.maps import map_problem
 from bellmark.worlds.registry import WORLDS, world
 
@@ -44,6 +46,8 @@ class Subject:
     def __init__(self, setup: WorldSetup, given: Given | None) -> None:
         self.setup, self.token = setup, uuid4().hex
         self.problem, settings = _built(setup, given)
+        if setup.map and setup.name != "map":
+            self.problem = _painted(self.problem, setup.map)
         self.mdp = self.problem if isinstance(self.problem, MDP) else None
         game = self.problem.simulator if isinstance(self.problem, MDP) else self.problem
         self._game = game if isinstance(game, CatAndMouse) else None
@@ -55,7 +59,7 @@ class Subject:
 
     @cached_property
     def optimum(self) -> Solution | None:
-        return solve(self.mdp, progress=deadline()) if self.mdp else None
+        return solve(self.mdp, progress=look_up) if self.mdp else None
 
     def focus(self, position: int | None = None) -> Any:
         """The label of the state at that position, or else of the start."""
@@ -67,9 +71,7 @@ class Subject:
     def describe(self, focus: Any) -> dict[str, Any]:
         """What every answer about this problem holds. Colours span the optimum, so they stay put as values move."""
         values = self.optimum.values if self.optimum else np.empty(0)
-        return at_places(self.scene.states(focus), terminal=self.mdp.terminal if self.mdp else None) | {
-            "scene": self.scene.describe(focus),
-            "actions": list(map(label, self.problem.actions)),
+        return self.scene.facts(focus, self.problem) | {
             "costs": bool(self.mdp and self.mdp.costs),
             "dials": self.dials,
             "rules": self.rules,
@@ -88,15 +90,19 @@ class Subject:
             raise BellmarkError(
                 f"The model has {outcomes:,} outcomes; the lab takes {MAX_OUTCOMES:,}. Use bellmark solve."
             )
+        if self.mdp and (size := len(self.mdp.states) * len(self.mdp.actions)) > MAX_Q_VALUES:
+            raise BellmarkError(
+                f"The model's states × actions are {size:,}; the lab takes {MAX_Q_VALUES:,}. Use bellmark solve."
+            )
 
     def _scene(self) -> Scene:
         if self._game:
             return Chase(self._game, self.mdp)
         assert self.mdp
-        if self.mdp.board:
-            return Grid(self.mdp.board, self.focus())
-        plan = FLOOR_PLANS.get(self.setup.name)
-        return Rooms(self.mdp, plan, self.focus()) if plan else Table(self.mdp)
+        floor = floor_of(self.mdp)
+        if floor is None or max(floor.board.walls.shape) > MAX_SIDE:
+            return Table(self.mdp)
+        return Grid(floor, self.focus(), painted=bool(self.setup.map))
 
     def _rules(self) -> dict[str, Any]:
         rules: dict[str, Any] = {"gamma": self.problem.gamma}
@@ -124,12 +130,30 @@ def _built(setup: WorldSetup, given: Given | None) -> tuple[MDP | CatAndMouse, d
     return given.problem.replace(gamma=gamma), {"gamma": gamma}
 
 
+def _painted(problem: MDP | CatAndMouse, text: str) -> MDP:
+    """A map has no sign for a cliff or for wind, so they stay where the world has them. Floor bridges a cliff."""
+    if not isinstance(problem, MDP) or (old := problem.board) is None or not (old.cliff.size or old.wind.size):
+        raise BellmarkError("Only a world with a cliff or wind is painted over. Choose “Your map” for any other map.")
+    board, start, _ = read_drawing(text)
+
+    def fitted(terrain: Any, shape: tuple[int, ...]) -> Any:
+        return np.pad(terrain, [(0, side) for side in shape])[tuple(map(slice, shape))]
+
+    if old.cliff.size:
+        board = replace(board, cliff=fitted(old.cliff, board.walls.shape) & board.walls)
+    if old.wind.size:
+        board = replace(board, wind=fitted(old.wind, board.walls.shape[1:]))
+    slip, step_reward = old.moves.tolist()
+    return grid(board, gamma=problem.discount, start=start, slip=slip, step_reward=step_reward, reward_on="entry")
+
+
 def opening(given: Given | None) -> dict[str, Any]:
     """The world to open on. A map is passed as its text, so that it can be edited and its links work anywhere."""
     if given is None or given.built_in:
         return {"name": given.title if given else "lecture"}
     subject = Subject(WorldSetup(name="given"), given)
     scene = subject.scene.describe(subject.focus())
-    if scene.get("editable") and "S" in scene["map"] and subject.mdp and len(subject.mdp.start) == 1:
+    plain = scene.get("editable") and not scene["terrain"]
+    if plain and "S" in scene["map"] and subject.mdp and len(subject.mdp.start) == 1:
         return {"name": "map", "map": scene["map"], "dials": subject.rules}
     return {"name": "given"}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from bellmark.lab.forms import LAB_AGENTS
-from bellmark.lab.limits import BURST_SECONDS, MAX_OUTCOMES
+from bellmark.lab.limits import BURST_SECONDS, MAX_COUNT, MAX_OUTCOMES
 from bellmark.lab.setups import AgentSetup
 from bellmark.learning.agents.registry import agent_class
 from bellmark.learning.agents.tabular import Agent
@@ -27,7 +27,13 @@ def make_agent(setup: AgentSetup, problem: MDP | Simulator) -> Agent:
     kind = agent_class(setup.name)
     if unknown := sorted(setup.settings.keys() - kind.model_fields.keys()):
         raise BellmarkError(f"{setup.name} has no setting {unknown[0]!r}. {suggestion(unknown[0], kind.model_fields)}")
-    agent = kind(**setup.settings)
+    try:
+        agent = kind(**setup.settings)
+    except (TypeError, RecursionError):  # JSON of a shape that Python could not have passed
+        raise BellmarkError(f"The settings of {setup.name} cannot be read. Give numbers, text or tables.") from None
+    for name, value in agent:
+        if isinstance(value, int) and abs(value) > MAX_COUNT:
+            raise BellmarkError(f"{name} is too large. Give at most {MAX_COUNT:,}.")
     tilings = getattr(getattr(agent, "features", None), "tilings", 1)
     if isinstance(problem, MDP) and tilings > (most := max(MAX_OUTCOMES // len(problem.dynamics.action), 1)):
         raise BellmarkError(f"{tilings} tilings are too many for the lab on a world of this size. Give at most {most}.")

@@ -7,8 +7,10 @@ import numpy as np
 
 from bellmark.model.arrays import Flags, Floats, Indices
 from bellmark.model.mdp import MDP, Board
+from bellmark.views.floors import Floor
 from bellmark.views.formats import label
 from bellmark.worlds.chase import CatAndMouse
+from bellmark.worlds.grid import MOVES
 from bellmark.worlds.maps import map_text
 
 ROWS_PER_PAGE = 150
@@ -21,6 +23,10 @@ class Scene:
     """A place is a cell, in reading order, or a row. `focus` is the label of a state that has to be in view."""
 
     follows_agent = False
+    moves: Indices | slice = slice(None)
+    """The actions, in the order in which the page has them."""
+    exits: Indices = np.empty(0, np.int64)
+    """The states in which every action does the same, and ends the episode."""
 
     def states(self, focus: Any) -> Indices:
         """The position of the state at each place, or NOWHERE."""
@@ -32,6 +38,24 @@ class Scene:
     def place(self, state: Any, focus: Any) -> int | None:
         """Where the state with that label is shown, if it is."""
         raise NotImplementedError
+
+    def facts(self, focus: Any, problem: MDP | CatAndMouse) -> dict[str, Any]:
+        """What the page needs to draw any answer."""
+        ended = self.at_places(self.states(focus), terminal=problem.terminal if isinstance(problem, MDP) else None)
+        return ended | {"scene": self.describe(focus), "actions": list(map(label, problem.actions))}
+
+    def ordered(self, actions: Sequence[Any]) -> list[Any]:
+        return [actions[action] for action in np.arange(len(actions))[self.moves]]
+
+    def at_places(self, states: Indices, **arrays: Floats | Flags | None) -> dict[str, Any]:
+        """Arrays by state as arrays by place. A place with no state gets NaN, or False."""
+        placed = {}
+        for name, array in arrays.items():
+            if array is not None and (name != "q" or len(states) <= MOST_WITH_TRIANGLES):
+                rows = array[states] if array.dtype == np.bool_ else array[states].astype(np.float64, copy=False)
+                rows[states == NOWHERE] = False if array.dtype == np.bool_ else np.nan
+                placed[name] = rows if rows.ndim == 1 else rows[:, self.moves]
+        return placed
 
 
 class Table(Scene):
@@ -57,17 +81,22 @@ class Table(Scene):
 
 
 class Grid(Scene):
-    def __init__(self, board: Board, start: Any) -> None:
-        self._width, plain = board.walls.shape[1], not (board.cliff.size or board.wind.size)
-        self._states = _numbered(~board.walls)
+    def __init__(self, floor: Floor, start: Any, *, painted: bool) -> None:
+        board, mdp, self._floor, self.moves = floor.board, floor.mdp, floor, floor.moves
+        in_cells, terrain = np.arange(len(mdp.states))[floor.states], bool(board.cliff.size or board.wind.size)
+        self._states = np.append(in_cells, NOWHERE)[_numbered(~board.walls)]
+        self.exits = in_cells[~np.isnan(floor.pays) & floor.arranged(~mdp.terminal)]
         self._description = {
             "kind": "board",
-            "map": map_text(board, start),
+            "map": map_text(board, floor.cell(start)),
+            "names": floor.named and [label(name) for name in floor.named],
             "cliff": board.cliff,
             "wind": board.wind.tolist(),
-            "goal": None if plain else "goal",
-            "editable": plain,
+            "terrain": terrain,
+            "goal": "goal" if terrain and not painted else None,
+            "editable": mdp.board is not None,
         }
+        self._ended = self.at_places(_numbered(~board.walls), terminal=floor.terminal)
 
     def states(self, focus: Any) -> Indices:
         return self._states
@@ -76,30 +105,10 @@ class Grid(Scene):
         return self._description
 
     def place(self, state: Any, focus: Any) -> int:
-        return int(state[0] * self._width + state[1])
+        return int(np.ravel_multi_index(self._floor.cell(state), self._floor.board.walls.shape))
 
-
-class Rooms(Scene):
-    """Named states on a floor plan."""
-
-    def __init__(self, mdp: MDP, plan: Sequence[Sequence[str]], start: str) -> None:
-        self._names, outcomes = [name for row in plan for name in row], mdp.outcomes()
-        self._states = np.array(list(map(mdp.states.index, self._names)))
-        prizes = np.full(len(self._names), np.nan)
-        prizes[outcomes.next_state[outcomes.terminated]] = outcomes.reward[outcomes.terminated]
-        exits = prizes[self._states].reshape(len(plan), -1)
-        self._map = map_text(
-            Board(np.zeros(exits.shape, np.bool_), exits), divmod(self._names.index(start), len(plan[0]))
-        )
-
-    def states(self, focus: Any) -> Indices:
-        return self._states
-
-    def describe(self, focus: Any) -> dict[str, Any]:
-        return {"kind": "board", "map": self._map, "names": self._names}
-
-    def place(self, state: Any, focus: Any) -> int:
-        return self._names.index(state)
+    def facts(self, focus: Any, problem: MDP | CatAndMouse) -> dict[str, Any]:
+        return self._ended | {"scene": self._description, "actions": list(MOVES)}
 
 
 class Chase(Scene):
@@ -109,7 +118,7 @@ class Chase(Scene):
 
     def __init__(self, game: CatAndMouse, mdp: MDP | None) -> None:
         self._game, self._map = game, map_text(Board(game.walls, np.full(game.walls.shape, np.nan)))
-        self._rows = np.empty((0, len(game.sizes)), np.int64) if mdp is None else np.array(list(mdp.states))
+        self._rows = np.empty((0, len(game.sizes)), np.int64) if mdp is None else mdp.states.sequence.rows  # type: ignore[union-attr]
         self._playing = np.empty(0, np.bool_) if mdp is None else ~mdp.terminal
 
     def states(self, focus: Any) -> Indices:
@@ -145,13 +154,3 @@ class Chase(Scene):
 
 def _numbered(cells: Flags) -> Indices:
     return np.where(cells.ravel(), np.cumsum(cells) - 1, NOWHERE)
-
-
-def at_places(states: Indices, **arrays: Floats | Flags | None) -> dict[str, Any]:
-    """Arrays by state as arrays by place. A place with no state gets NaN, or False."""
-    empty, placed = states == NOWHERE, {}
-    for name, array in arrays.items():
-        if array is not None and (name != "q" or len(states) <= MOST_WITH_TRIANGLES):
-            placed[name] = array[states] if array.dtype == np.bool_ else array[states].astype(np.float64, copy=False)
-            placed[name][empty] = False if array.dtype == np.bool_ else np.nan
-    return placed

@@ -9,6 +9,7 @@ from typing import Any
 import uvicorn
 
 from bellmark.lab.app import make_app
+from bellmark.lab.forms import LAB_AGENTS
 from bellmark.lab.planning import METHODS
 from bellmark.lab.presets import PRESETS
 from bellmark.lab.problems import Given
@@ -44,10 +45,11 @@ def serve(given: Given | None, port: int | None, announce: Callable[[str], None]
 
 
 def _warm_up(warm: Event) -> None:
-    """Compile, or load from disk, what the presets need, and then what a larger world does."""
+    """Compile, or load from disk, what will be wanted soonest: the presets, a larger world, and every other agent."""
     maze: dict[str, Any] = {"world": {"name": "maze", "dials": {"size": 41, "slip": 0.2}}}
+    others: list[dict[str, Any]] = [{"world": {}, "agents": [{"name": name}]} for name in LAB_AGENTS]
     try:
-        for setup in (*(preset["setup"] for preset in PRESETS.values()), maze):
+        for setup in (*(preset["setup"] for preset in PRESETS.values()), maze, *others):
             tab, question = Tab(None), dict[str, Any](tab="warming up", world=setup["world"])
             for method in METHODS:
                 tab.plan(PlanQuestion(**question, method=method, step=2))

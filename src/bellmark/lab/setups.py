@@ -1,14 +1,16 @@
 """What the page may ask for. Nothing here names a file."""
 
-from typing import Annotated, Any, Literal
+import json
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
-from bellmark.lab.limits import MAX_SIDE
+from bellmark.lab.limits import MAX_COUNT, MAX_SIDE
+from bellmark.model.errors import BellmarkError
 from bellmark.model.settings import Settings
 
 Method = Literal["value-iteration", "policy-iteration", "optimum"]
-Position = Annotated[int, Field(ge=0, le=2**31)]
+Position = Annotated[int, Field(ge=0, le=MAX_COUNT)]
 
 
 class Dials(Settings):
@@ -24,7 +26,7 @@ class Dials(Settings):
     size: int | None = Field(default=None, ge=3, le=MAX_SIDE, title="Size")
     loops: float | None = Field(default=None, ge=0, le=1, title="Loops")
     pits: float | None = Field(default=None, ge=0, le=1, title="Pits")
-    seed: int | None = Field(default=None, ge=0, le=2**31, title="Maze number")
+    seed: int | None = Field(default=None, ge=0, le=MAX_COUNT, title="Maze number")
     reward_on: Literal["action", "entry"] | None = Field(default=None, title="Exits pay on")
 
 
@@ -32,6 +34,7 @@ class WorldSetup(Settings):
     name: str = Field(default="lecture", max_length=100)
     """A built-in world, "map" for the text below, or "given" for the problem that the lab was started with."""
     map: str = ""
+    """Beside a world that has a cliff or wind, this is what was painted over it."""
     dials: Dials = Dials()
 
 
@@ -41,14 +44,21 @@ class AgentSetup(Settings):
 
 
 class Question(Settings):
-    model_config = ConfigDict(defer_build=False)  # FastAPI must be the one to build it
-
     tab: str = Field(min_length=8, max_length=64)
     world: WorldSetup = WorldSetup()
     focus: Position | None = None
     """A state that must be in view, where not all of them can be."""
     place: Position | None = None
     """The cell, in reading order, or the row of a table, to explain."""
+
+    @classmethod
+    def read(cls, body: bytes) -> Self:
+        try:
+            return cls(**json.loads(body))
+        except BellmarkError:
+            raise
+        except (ValueError, TypeError, RecursionError):
+            raise BellmarkError("The lab cannot read this request. Send one JSON object, as its page does.") from None
 
 
 class PlanQuestion(Question):

@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from threading import Lock
+from threading import Event, Lock
 from typing import Any
 
 from bellmark.lab import bands, learning
-from bellmark.lab.limits import MAX_TABS
+from bellmark.lab.jobs import called_off, look_up
+from bellmark.lab.limits import MAX_KEPT_OUTCOMES, MAX_TABS
 from bellmark.lab.planning import Planner
 from bellmark.lab.problems import Given, Subject
 from bellmark.lab.races import Race
 from bellmark.lab.setups import BandsQuestion, LearnQuestion, PlanQuestion, Question
-from bellmark.model.errors import BellmarkError
+
+_SECONDS_TO_GIVE_WAY = 1.0
 
 
 class Tab:
@@ -19,8 +21,16 @@ class Tab:
 
     def __init__(self, given: Given | None) -> None:
         self.given, self.lock = given, Lock()
+        self.latest = Event()
+        """Calls off the job that asked last."""
         self._planner: Planner | None = None
         self._race: tuple[object, Race] | None = None
+
+    @property
+    def outcomes(self) -> int:
+        """A measure of the memory that it holds."""
+        mdp = planner.subject.mdp if (planner := self._planner) else None
+        return len(mdp.dynamics.successor) if mdp else 0
 
     def plan(self, question: PlanQuestion) -> dict[str, Any]:
         return self._planner_for(question).answer(question)
@@ -39,7 +49,7 @@ class Tab:
 
     def _planner_for(self, question: Question) -> Planner:
         if self._planner is None or self._planner.subject.setup != question.world:
-            self._planner = Planner(Subject(question.world, self.given))
+            self._planner, self._race = Planner(Subject(question.world, self.given)), None
         return self._planner
 
 
@@ -52,13 +62,25 @@ class Tabs:
 
     @contextmanager
     def open(self, name: str) -> Iterator[Tab]:
+        """A tab's latest request is the one that counts. If an earlier one does not give way, it is left behind."""
         with self._lock:
             tab = self._tabs[name] = self._tabs.pop(name) if name in self._tabs else Tab(self._given)
-            if len(self._tabs) > MAX_TABS:
-                del self._tabs[next(iter(self._tabs))]
-        if not tab.lock.acquire(blocking=False):
-            raise BellmarkError("This tab's last request is still being worked on. Wait for its answer.")
+            tab.latest.set()
+            tab.latest = signal = called_off.get(Event())
+        if not tab.lock.acquire(timeout=_SECONDS_TO_GIVE_WAY):
+            look_up()
+            tab = Tab(self._given)
+            tab.latest = signal
+            tab.lock.acquire()
+            with self._lock:
+                self._tabs[name] = tab
         try:
             yield tab
         finally:
             tab.lock.release()
+            self._make_room()
+
+    def _make_room(self) -> None:
+        with self._lock:
+            while len(self._tabs) > MAX_TABS or sum(tab.outcomes for tab in self._tabs.values()) > MAX_KEPT_OUTCOMES:
+                del self._tabs[next(iter(self._tabs))]

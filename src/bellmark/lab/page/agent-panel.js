@@ -20,7 +20,7 @@ function read(text) {
 
 function control(form, value, set) {
   if (form.ways) return explorationControl(form, value, set);
-  if (form.choices) return field(form.title, select(named(form.choices), value, set), { inline: true, about: form.about });
+  if (form.choices) return field(form.title, select(named(form.choices), written(value), set), { inline: true, about: form.about });
   if (typeof form.default === "boolean") return checkbox(form.title, value, set);
   const attributes = { type: "text", value: written(value), placeholder: written(form.default) || "automatic", spellcheck: false };
   const input = h("input", { ...attributes, list: form.scheduled ? "schedules" : null, onchange: () => set(read(input.value)) });
@@ -52,7 +52,7 @@ export function agentPanel(session, catalog) {
   const replace = (at, agent) => session.update({ agents: setup.agents.with(at, agent) });
 
   function agentForm(agent, at) {
-    const form = Object.hasOwn(catalog.agents, agent.name) ? catalog.agents[agent.name] : { fields: [] };
+    const form = catalog.agents[agent.name] ?? { fields: [] };
     const set = (name) => (value) => {
       replace(at, { name: agent.name, settings: { ...setup.agents[at].settings, [name]: value } });
       built[0] = setup.agents; // the form already shows this, and building it anew would lose the focus

@@ -8,13 +8,14 @@ export class Lost extends Error {
 }
 
 /** The answer, with its `text` as it came. A refusal is thrown with the server's words. */
-export async function ask(path, question) {
-  const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify({ tab, ...question }) };
+export async function ask(path, question, signal) {
+  const post = { signal, method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify({ tab, ...question }) };
   let response, text;
   try {
     response = await fetch(`api/${path}`, question && post);
     text = await response.text();
   } catch {
+    signal?.throwIfAborted();
     throw new Lost();
   }
   if (response.status >= 500) throw new Error("The server failed at that. Its terminal shows why.");

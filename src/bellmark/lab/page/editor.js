@@ -21,13 +21,13 @@ export class Editor {
     this.pay = numberInput(100, (pay) => (this.#pays[this.#brush] = pay), { "aria-label": "Exit pays", style: { width: "4.6rem" } });
     this.payField = h("label", { class: "row" }, "pays", this.pay);
     this.tools = h("div", { class: "row" }, brushes, this.payField);
-    this.fixed = h("p", { class: "muted" }, "This world is not a plain map, so it cannot be painted. Its rules can be changed.");
+    this.fixed = h("p", { class: "muted" }, "This world is not a map, so it cannot be painted. Its rules can be changed.");
     this.toolbar = [this.tools, this.fixed];
 
     const side = () => numberInput(1, () => this.#resize(), { min: 1, max: catalog.limits.side, step: 1 });
     [this.rows, this.columns] = [side(), side()];
     const file = h("input", { type: "file", accept: ".txt,.map", hidden: "", onchange: () => this.#open(file) });
-    this.text = h("textarea", { "aria-label": "Map as text", spellcheck: false, onchange: () => this.#adopt(this.text.value) });
+    this.text = h("textarea", { "aria-label": "Map as text", spellcheck: false, onchange: () => this.#adopt(this.#world(this.text.value)) });
     this.fault = h("p", { class: "banner error small", role: "alert", hidden: "" });
     this.source = h("details", { ontoggle: () => this.draw() }, h("summary", {}, "Map as text"), this.text);
     this.size = h("div", { class: "pair" }, field("Rows", this.rows), field("Columns", this.columns));
@@ -67,8 +67,10 @@ export class Editor {
     this.pay.value = this.#pays[brush] ?? 0;
   }
 
-  #world(map) {
+  /** A map has no sign for a cliff or for wind, so a drawing of such a world keeps the world's name. */
+  #world(map, keepsTerrain = true) {
     const { setup, frame } = this.session;
+    if (keepsTerrain && frame?.scene.terrain && frame.world.name === setup.world.name) return { ...setup.world, map };
     return { name: "map", map, dials: setup.world.name === "map" ? setup.world.dials : frame?.scene.editable ? frame.rules : {} };
   }
 
@@ -91,12 +93,11 @@ export class Editor {
     const text = file.size <= this.catalog.limits.bytes && (await file.text());
     input.value = "";
     if (text === false) this.#refuse(`${file.name} is larger than the lab's ${this.catalog.limits.bytes.toLocaleString("en")} bytes.`);
-    else this.#adopt(text);
+    else this.#adopt(this.#world(text, false));
   }
 
   /** Text replaces the drawing only once the server has taken it. Until then it stays in the box, to be mended. */
-  #adopt(text) {
-    const world = this.#world(text);
+  #adopt(world) {
     this.session.queue(async () => {
       try {
         await ask("plan", { world });
@@ -104,7 +105,7 @@ export class Editor {
         this.session.update({ world, place: null, step: 0, preset: "" });
       } catch (error) {
         this.#refuse(error.message);
-        this.text.value = text;
+        this.text.value = world.map;
         this.source.open = true;
       }
     });
@@ -116,7 +117,8 @@ export class Editor {
 
   draw() {
     const { editable } = this;
-    this.tools.hidden = this.size.hidden = this.save.disabled = !editable;
+    this.tools.hidden = this.size.hidden = !editable;
+    this.save.disabled = !editable || this.session.frame.scene.terrain;
     this.fixed.hidden = editable;
     const { values, wall } = palette();
     for (const [name, colour] of Object.entries({ wall, floor: values[2], goal: values[4], pit: values[0] })) this.swatches[name].style.background = css(colour);

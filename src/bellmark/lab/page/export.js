@@ -2,7 +2,7 @@
 import { ask } from "./api.js";
 import { download } from "./dom.js";
 import { Recording } from "./recording.js";
-import { LAST_STEP } from "./session.js";
+import { LAST_STEP } from "./setup.js";
 
 const MOST_STAGES = 200;
 

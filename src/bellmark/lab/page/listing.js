@@ -4,6 +4,8 @@ import { button } from "./controls.js";
 import { h, put } from "./dom.js";
 import { brief, decimalsFor, fixed } from "./numbers.js";
 
+const MOST_COLUMNS = 60;
+
 export class Listing {
   constructor({ point, turnTo }) {
     Object.assign(this, { point, turnTo });
@@ -31,7 +33,7 @@ export class Listing {
       const style = Number.isNaN(value) ? {} : { background: css(colour(value)), color: inkOn(colour(value)) };
       return h("td", { class: best ? "number best" : "number", style }, fixed(value, decimalsFor(frame.scale)));
     };
-    const columns = show === "q" && layer.q ? actions : [];
+    const columns = show === "q" && layer.q ? actions.slice(0, MOST_COLUMNS) : [];
     const visits = show === "visits" && layer.visits;
     const row = (name, at) => {
       const chosen = actions.filter((_, action) => layer.policy?.[at * actions.length + action]);
@@ -47,6 +49,7 @@ export class Listing {
       );
     };
     const numeric = [frame.costs ? "Cost" : "Value", ...columns.map((name) => `Q: ${name}`), ...(visits ? ["Visits"] : [])];
+    if (columns.length && columns.length < actions.length) numeric.push(`and ${actions.length - columns.length} more actions`);
     const head = h("tr", {}, h("th", {}, "State"), h("th", {}, "Action"), numeric.map((name) => h("th", { class: "number" }, name)));
     put(this.table, h("thead", {}, head), h("tbody", {}, scene.names.map(row)));
     this.pages.hidden = scene.total <= scene.page || !this.turnTo;

@@ -22,7 +22,9 @@ const catalog = await ask("catalog").catch((error) => {
   banner("error", error.message);
   throw error;
 });
-const session = new Session(readAddress(catalog.opening).setup);
+// A link may hold any name, even "constructor".
+for (const name of ["worlds", "dials", "agents", "presets"]) Object.setPrototypeOf(catalog[name], null);
+const session = new Session(readAddress(catalog).setup);
 const { setup } = session;
 const tools = { draw: new Editor(session, catalog), plan: new Planner(session), learn: new Trainer(session) };
 const panels = [worldPanel(session, catalog), agentPanel(session, catalog)];
@@ -71,7 +73,7 @@ function draw() {
 }
 
 function openAddress() {
-  const { setup: linked, unread } = readAddress(catalog.opening);
+  const { setup: linked, unread } = readAddress(catalog);
   if (unread.length) remark(`Part of this link could not be read: ${unread.join(", ")}.`);
   session.restart(linked);
 }

@@ -1,7 +1,7 @@
 // Planning's controls: the method, and stepping through it.
 import { button, icon, iconButton, segments, showPlaying } from "./controls.js";
 import { byId, h, put } from "./dom.js";
-import { LAST_STEP } from "./session.js";
+import { LAST_STEP } from "./setup.js";
 
 const METHODS = { "value-iteration": "Value iteration", "policy-iteration": "Policy iteration", optimum: "The optimum" };
 

@@ -2,8 +2,8 @@
 import { Lost, ask } from "./api.js";
 import { Recording } from "./recording.js";
 
-export const LAST_STEP = 10_000;
 const MOST_WAITING = 20;
+const SLOW = 1000; // milliseconds
 
 export class Session extends EventTarget {
   frame = null;
@@ -15,6 +15,7 @@ export class Session extends EventTarget {
   #stale = false;
   #waiting = [];
   #working = null;
+  #asking = null;
 
   /** Sends "change" when there is something new to draw, and "busy" when `busy` changes. */
   constructor(setup) {
@@ -38,6 +39,7 @@ export class Session extends EventTarget {
     if (["world", "agents", "seed"].some((name) => name in changes)) this.#forget();
     Object.assign(this.setup, changes);
     this.#stale = true;
+    this.#giveUp(this.#asking);
     return this.#work();
   }
 
@@ -45,6 +47,22 @@ export class Session extends EventTarget {
     this.pause();
     this.#forget();
     return this.update(changes);
+  }
+
+  /** A slow answer that is no longer wanted is not waited for. A quick one is, or a moving slider would show nothing. */
+  #giveUp(asking) {
+    const outdated = asking && (asking.run !== this.#run || asking.path !== "learn");
+    if (outdated) setTimeout(() => asking.stopper.abort(), asking.begun + SLOW - performance.now());
+  }
+
+  async #ask(path, question) {
+    const stopper = new AbortController();
+    this.#asking = { path, stopper, run: this.#run, begun: performance.now() };
+    try {
+      return await ask(path, question, stopper.signal);
+    } finally {
+      this.#asking = null;
+    }
   }
 
   #forget() {
@@ -68,7 +86,7 @@ export class Session extends EventTarget {
     this.pause();
     return this.queue(async () => {
       const run = this.#run;
-      const bands = await ask("bands", { ...this.#learning(), steps: this.frame?.step });
+      const bands = await this.#ask("bands", { ...this.#learning(), steps: this.frame?.step });
       if (run === this.#run) Object.assign(this, { bands, error: null });
     });
   }
@@ -104,7 +122,7 @@ export class Session extends EventTarget {
   async #refresh(command) {
     const { mode, step } = this.setup;
     const question = mode === "learn" ? this.#learning() : this.planQuestion();
-    const frame = await ask(mode === "learn" ? "learn" : "plan", { ...question, ...(mode === "learn" && command) });
+    const frame = await this.#ask(mode === "learn" ? "learn" : "plan", { ...question, ...(mode === "learn" && command) });
     if (mode === "learn") {
       if (frame.fresh && this.recording.run === question.run) frame.notes.push("The server had lost this run, so it starts afresh.");
       if (frame.fresh) this.recording = new Recording(question.run);
@@ -130,6 +148,7 @@ export class Session extends EventTarget {
       try {
         await task();
       } catch (error) {
+        if (error.name === "AbortError") continue;
         this.error = error;
         this.#waiting = [];
         if (error instanceof Lost) this.pause();

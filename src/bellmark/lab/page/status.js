@@ -2,14 +2,17 @@
 import { Lost, ask } from "./api.js";
 import { byId } from "./dom.js";
 
-const WARMING = "Warming up. On its first run ever, Bellmark compiles its kernels, which takes a minute or two. The lab is slow until then.";
-const WORKING = "Working… The first use of an agent or a method compiles it, which takes some seconds.";
+const COMPILING = "Compiling for this machine, which takes some seconds. This happens only on the first run.";
+const WORKING = "Working… To give it up, change the world.";
 const PATIENCE = 700; // milliseconds
 
 /** Returns a function that shows a passing remark. */
 export function watchStatus(session) {
   let [warm, slow, remark, slowTimer] = [true, false, "", null];
-  const show = () => (byId("status").textContent = remark || (!warm ? WARMING : slow ? WORKING : ""));
+  const show = () => {
+    byId("warming").hidden = warm;
+    byId("status").textContent = remark || (!slow ? "" : warm ? WORKING : COMPILING);
+  };
 
   session.addEventListener("busy", () => {
     document.querySelector("main").setAttribute("aria-busy", session.busy);

@@ -1,9 +1,9 @@
 // Choosing a world, and turning its dials.
 import { field, numberInput, select } from "./controls.js";
 import { byId, h, put } from "./dom.js";
-import { LAST_STEP } from "./session.js";
+import { LAST_STEP } from "./setup.js";
 
-export const worldTitle = ({ name }, catalog) => ({ map: "Your map", given: catalog.given })[name] ?? name;
+export const worldTitle = ({ name }, catalog) => (name === "map" ? "Your map" : (name === "given" && catalog.given) || name);
 
 function dial(form, value, turn) {
   if (form.choices) {

@@ -1,0 +1,51 @@
+"""The work for a request. It runs on a thread, and is called off once its time is spent or nobody waits for it."""
+
+import asyncio
+from collections.abc import Callable
+from contextvars import ContextVar
+from threading import Event, Semaphore
+from typing import TypeVar
+
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+
+from bellmark.lab.limits import MAX_JOBS, MAX_SECONDS
+from bellmark.model.errors import BellmarkError
+
+Answer = TypeVar("Answer")
+
+called_off = ContextVar[Event]("called_off")
+"""Set for the job that this thread works on, if any."""
+_room = Semaphore(MAX_JOBS)
+
+
+def look_up(*_: object) -> None:
+    """The `progress` of long work, which ends it once it has been called off."""
+    if (signal := called_off.get(None)) and signal.is_set():
+        raise BellmarkError("A later request from this tab took the place of this one.")
+
+
+async def finished(work: Callable[[], Answer], request: Request) -> Answer:
+    """Returns in time even if `work` never looks up. It then keeps its room until it ends, which bounds the memory."""
+
+    def in_turn() -> Answer:
+        while not _room.acquire(timeout=0.05):
+            look_up()
+        try:
+            look_up()
+            return work()
+        finally:
+            _room.release()
+
+    called_off.set(signal := Event())
+    # The body has been read, so all that can still be received is that the page has hung up.
+    working, hung_up = asyncio.ensure_future(run_in_threadpool(in_turn)), asyncio.ensure_future(request.receive())
+    try:
+        await asyncio.wait([working, hung_up], timeout=MAX_SECONDS, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        signal.set()
+        hung_up.cancel()
+    if working.done():
+        return working.result()
+    working.add_done_callback(lambda task: task.cancelled() or task.exception())  # or asyncio would log it
+    raise BellmarkError(f"This takes longer than the lab's {MAX_SECONDS:g} s. Ask for less, or use the command line.")
