@@ -1,10 +1,21 @@
-"""The lab in Chromium: from a key press to the painted answer, and how freely the page runs during training."""
+"""The lab in Chromium, from its start and from a key press to the painted answer; and the views of large results."""
+
+import io
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
+import pandas as pd
+from rich.console import Console
 
 import bellmark as bm
+from bellmark.views.as_json import json_pieces
+from bellmark.views.reports import solution_report
+from bellmark.views.runs import run_json, run_report
+from bellmark.views.studies import study_json, study_report
 from bellmark.worlds.maps import parse_map
-from benchmarks.timing import duration, header, row, target
+from benchmarks.timing import best_time, duration, header, row, target
 from tests.browsing import CHROMIUM, Visitor, chromium, running_lab
 
 LIMITS = {30: 0.05, 200: 0.25}
@@ -50,6 +61,69 @@ def _times(visitor, keys):
         visitor.page.wait_for_timeout(60)
     assert visitor.page.locator("#error").is_hidden()
     return times[2:]
+
+
+def _table(size):
+    """Named states, with two actions of two random outcomes each."""
+    random, names = np.random.default_rng(0), np.char.add("s", np.arange(size).astype(str)).astype(object)
+    columns = {"state": names.repeat(4), "action": np.tile(["a", "a", "b", "b"], size), "probability": 0.5}
+    columns |= {"next_state": random.choice(names, 4 * size), "reward": random.normal(size=4 * size)}
+    return bm.MDP.from_frame(pd.DataFrame(columns), gamma=0.8)
+
+
+def views():
+    lecture, solved = bm.world("lecture"), (solution_report, json_pieces)
+    cases = {
+        "The lecture grid": (lambda: bm.solve(lecture), *solved),
+        "A 100×100 grid": (lambda: bm.solve(parse_map(_map(100), **RULES)), *solved),
+        "A 1000×1000 grid": (lambda: bm.solve(parse_map(_map(1000), **RULES)), *solved),
+        "A table of 100,000 states": (lambda: bm.solve(_table(100_000)), *solved),
+        "A table of 1,000,000 states": (lambda: bm.solve(_table(1_000_000)), *solved),
+        "A run of 1,000,000 episodes": (lambda: bm.learn(lecture, episodes=10**6, rng=0), run_report, run_json),
+        "A study of 10,000 runs": (
+            lambda: bm.compare(lecture, steps=1000, seeds=5000, rng=0),
+            study_report,
+            study_json,
+        ),
+    }
+    header("Showing a result, in CPU time", "Result", "Text", "JSON", "Figure", "Notebook")
+    bm.plot(lecture).savefig(io.BytesIO())  # the imports and the fonts
+    slowest = max(_show(name, make(), report, pieces) for name, (make, report, pieces) in cases.items())
+    return target("no view takes over 3 s", slowest <= 3)
+
+
+def _show(name, result, report, pieces):
+    ways = (
+        lambda: Console(file=io.StringIO(), width=120).print(report(result)),
+        lambda: sum(map(len, pieces(result))),
+        lambda: bm.plot(result).savefig(io.BytesIO()),
+        result._repr_html_,
+    )
+    times = [best_time(way, most=1, clock=time.process_time)[0] for way in ways]  # a second call would find caches
+    row(name, *map(duration, times))
+    return max(times)
+
+
+def opening():
+    """With the kernels on disk, as `latency` leaves them."""
+    if CHROMIUM is None:
+        return target("the lab's benchmark needs chromium on PATH", False)
+    header("The lab: from the command to the first picture", "Problem", "Opening", "A sweep", "A learning step")
+    slowest = 0.0
+    with TemporaryDirectory() as folder, chromium() as browser:
+        bm.save(_table(1_000_000), large := Path(folder, "large.npz"))
+        for name, problem in {"The lecture grid": "lecture", "A table of 1,000,000 states": large}.items():
+            page, begun = browser.new_page(), time.perf_counter()
+            with running_lab(problem) as address:
+                visitor = Visitor(page, address).follow(address)
+                times = [time.perf_counter() - begun]
+                for mode in "23":
+                    visitor.press(mode, "n")
+                    times.append(np.median([page.evaluate(_TIME_ONE, ["n", 0]) for _ in range(5)]))
+                assert visitor.fact("Steps") == 6
+            row(name, *map(duration, times))
+            slowest = max(slowest, times[0])
+    return target("the lab opens within 10 s", slowest <= 10)
 
 
 def latency():

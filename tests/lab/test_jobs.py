@@ -7,10 +7,10 @@ from threading import Event, Thread
 import pytest
 
 import bellmark as bm
-from bellmark.lab import jobs, tabs
+from bellmark.lab import jobs, races, tabs
 from bellmark.lab.limits import MAX_JOBS, MAX_TABS
 from bellmark.lab.problems import Given, opening
-from bellmark.lab.setups import PlanQuestion
+from bellmark.lab.setups import LearnQuestion, PlanQuestion
 
 
 class Page:
@@ -83,13 +83,24 @@ def test_a_tabs_latest_request_wins(gives_way):
 
 @pytest.mark.parametrize(("count", "lectures"), [(MAX_TABS, 100), (3, 3)])
 def test_the_tab_used_longest_ago_makes_room(monkeypatch, count, lectures):
-    monkeypatch.setattr(tabs, "MAX_KEPT_OUTCOMES", lectures * len(bm.world("lecture").dynamics.successor))
+    monkeypatch.setattr(
+        tabs, "MAX_KEPT_BYTES", lectures * sum(part.nbytes for part in bm.world("lecture").dynamics[:-1])
+    )
     kept, seen = tabs.Tabs(None), {}
     for name in [*range(count), 0, count]:
         with kept.open(name) as seen[name]:
             seen[name].plan(PlanQuestion(tab="any name"))
     with kept.open(0) as first, kept.open(1) as second:
         assert (first is seen[0], second is seen[1]) == (True, False)
+
+
+def test_a_learner_that_outgrows_the_lab_stops_and_can_still_be_looked_at(monkeypatch):
+    monkeypatch.setattr(races, "MAX_LEARNER_BYTES", 100)
+    tab, question = tabs.Tab(None), LearnQuestion(tab="any name", agents=[{"name": "sarsa"}], command="steps", steps=9)
+    tab.learn(question)
+    with pytest.raises(bm.BellmarkError, match="outgrown"):
+        tab.learn(question)
+    assert tab.learn(question.replace(command="look"))["step"] == 9
 
 
 def test_a_table_with_a_vast_q_is_refused_at_the_start():

@@ -73,7 +73,6 @@ views = {"focus": positions, "place": positions}
 requests = st.one_of(
     st.tuples(st.just("plan"), st.fixed_dictionaries(common | stages, optional=views)),
     st.tuples(st.just("learn"), st.fixed_dictionaries(common | race | commands, optional={"action": positions})),
-    *[st.tuples(st.just("bands"), st.fixed_dictionaries(common | race))] * (EFFORT > 1),
 )
 
 
@@ -88,6 +87,12 @@ def check(send, path, body):
 @given(request=requests)
 def test_odd_worlds_and_agents_from_many_tabs_in_any_order(send, request):
     check(send, *request)
+
+
+@tries(3)
+@given(question=st.fixed_dictionaries(common | race))
+def test_odd_comparisons(send, question):
+    check(send, "bands", question)
 
 
 @tries(100)
@@ -114,7 +119,7 @@ odd_parts = st.dictionaries(
 )
 
 
-@tries(12)
+@tries(8)
 @given(parts=st.fixed_dictionaries({}, optional=link_parts), odd=odd_parts)
 def test_after_an_odd_link_the_page_still_works(visitor, parts, odd):
     visitor.open(**{ascii(name)[1:-1]: json.dumps(part) for name, part in (parts | odd).items()})

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from bellmark.lab.forms import LAB_AGENTS
-from bellmark.lab.limits import BURST_SECONDS, MAX_COUNT, MAX_OUTCOMES
+from bellmark.lab.limits import BURST_SECONDS, MAX_COUNT, MAX_LEARNER_BYTES, MAX_OUTCOMES
 from bellmark.lab.setups import AgentSetup
 from bellmark.learning.agents.registry import agent_class
 from bellmark.learning.agents.tabular import Agent
@@ -54,9 +54,11 @@ class Runner:
         """The latest steps, as far back as they were watched and belong to one episode."""
         self.glimpses: dict[int, float] = {}
         """Gaps by step, as they were shown. They fill in the curve of a large model, whose checkpoints are few."""
+        self.size = 0
 
     def result(self) -> Run:
         run = self.learner.result()
+        self.size = sum(array.nbytes for array in run.memory.values())
         early = run.steps < (run.score_every or 0) * 20 and run.mdp and len(run.mdp.states) > SMALL
         if early and run.gap is not None and run.steps >= 1.03 * max(self.glimpses, default=0):
             self.glimpses[run.steps] = run.gap
@@ -67,6 +69,10 @@ class Runner:
         self.trail = [*(each for each in self.trail[-LONGEST_TRAIL:] if each.episode == update.episode), update]
 
     def hurry(self, steps: int, episodes: int | None = None) -> None:
+        if self.size > MAX_LEARNER_BYTES:
+            raise BellmarkError(
+                f"This learner has outgrown the lab's {MAX_LEARNER_BYTES // 10**6} MB. Use features, or bellmark learn."
+            )
         self.trail = []
         self.learner.run(steps, episodes=episodes)
 

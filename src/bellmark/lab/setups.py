@@ -54,7 +54,10 @@ class Question(Settings):
     @classmethod
     def read(cls, body: bytes) -> Self:
         try:
-            return cls(**json.loads(body))
+            # Such large numbers would be floats in the page too. Half a character cannot be encoded, and is refused.
+            parts = json.loads(body, parse_int=lambda digits: int(digits) if len(digits) < 17 else float(digits))
+            json.dumps(parts, ensure_ascii=False).encode()
+            return cls(**parts)
         except BellmarkError:
             raise
         except (ValueError, TypeError, RecursionError):

@@ -7,7 +7,7 @@ from typing import Any
 
 from bellmark.lab import bands, learning
 from bellmark.lab.jobs import called_off, look_up
-from bellmark.lab.limits import MAX_KEPT_OUTCOMES, MAX_TABS
+from bellmark.lab.limits import MAX_KEPT_BYTES, MAX_TABS
 from bellmark.lab.planning import Planner
 from bellmark.lab.problems import Given, Subject
 from bellmark.lab.races import Race
@@ -24,25 +24,28 @@ class Tab:
         self.latest = Event()
         """Calls off the job that asked last."""
         self._planner: Planner | None = None
-        self._race: tuple[object, Race] | None = None
+        self._race: Race | None = None
+        self._entry: object = None
 
     @property
-    def outcomes(self) -> int:
-        """A measure of the memory that it holds."""
-        mdp = planner.subject.mdp if (planner := self._planner) else None
-        return len(mdp.dynamics.successor) if mdp else 0
+    def size(self) -> int:
+        """The bytes of its model and its learners. What is worked out from them takes a few times as many."""
+        planner, race = self._planner, self._race
+        model = planner.subject.mdp.dynamics if planner and planner.subject.mdp else ()
+        learners = sum(runner.size for runner in race.runners) if race else 0
+        return learners + sum(getattr(part, "nbytes", 0) for part in model)
 
     def plan(self, question: PlanQuestion) -> dict[str, Any]:
         return self._planner_for(question).answer(question)
 
     def learn(self, question: LearnQuestion) -> dict[str, Any]:
         subject = self._planner_for(question).subject
-        entry = (question.world, question.agents, question.seed, question.run)
-        fresh = self._race is None or self._race[0] != entry
+        entry = (question.agents, question.seed, question.run)
+        fresh = self._race is None or self._entry != entry
         if fresh or self._race is None:
-            self._race = entry, Race(subject.problem, question.agents, question.seed)
-        learning.obey(self._race[1], subject, question)
-        return learning.answer(self._race[1], subject, question) | {"fresh": fresh}
+            self._race, self._entry = Race(subject.problem, question.agents, question.seed), entry
+        learning.obey(self._race, subject, question)
+        return learning.answer(self._race, subject, question) | {"fresh": fresh}
 
     def compare(self, question: BandsQuestion) -> dict[str, Any]:
         return bands.answer(self._planner_for(question).subject, question)
@@ -82,5 +85,6 @@ class Tabs:
 
     def _make_room(self) -> None:
         with self._lock:
-            while len(self._tabs) > MAX_TABS or sum(tab.outcomes for tab in self._tabs.values()) > MAX_KEPT_OUTCOMES:
-                del self._tabs[next(iter(self._tabs))]
+            for name in list(self._tabs)[:-1]:
+                if len(self._tabs) > MAX_TABS or sum(tab.size for tab in self._tabs.values()) > MAX_KEPT_BYTES:
+                    del self._tabs[name]

@@ -22,11 +22,11 @@ def advice_report(advice: Advice, *, title: str = "Log") -> RenderableType:
     figures = [advice.start_value, low, high, advice.behaviour_value, advice.naive_value]
     precision = min(high - low, max((abs(figure) for figure in figures if np.isfinite(figure)), default=0)) / 50
     estimate, least, most, behaviour, naive = numbers(figures, error=precision)
-    needs = (label(mdp.states[state]) for state in advice.ranking)
+    needs = (label(mdp.states[state]) for state in advice.ranking[:5])
     facts = [
         f"Start {start_name(mdp)}: the recommended policy's {word} is about {estimate} (95%: {least} to {most}).",
         f"The logged behaviour's {word} is {behaviour}. Solving the counts alone would claim {naive}, luck included.",
-        f"More data would help most in: {'; '.join(name for _, name in zip(range(5), needs, strict=False))}",
+        f"More data would help most in: {'; '.join(needs)}",
     ]
     if unknown := advice.unknown_states:
         facts.append(f"Unknown states: {listing(map(label, unknown), len(unknown))}")

@@ -3,8 +3,11 @@
 import math
 from collections.abc import Iterable, Sequence
 from decimal import ROUND_CEILING, Context
+from itertools import islice
 from typing import TypeVar
 
+from rich import box
+from rich.table import Column, Table
 from rich.text import Text
 
 from bellmark.model.labels import label_text
@@ -26,9 +29,14 @@ def line(text: str, style: str = "") -> Text:
     return Text(printable(text), style)
 
 
+def open_table(*columns: str | Column) -> Table:
+    """With a rule under its head, and no frame."""
+    return Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+
+
 def listing(names: Iterable[str], total: int, most: int = 10) -> str:
     """The first few of `total` names, and how many are left out."""
-    shown = ", ".join(name for _, name in zip(range(most), names, strict=False))
+    shown = ", ".join(islice(names, most))
     return shown if total <= most else f"{shown} and {total - most:,} more"
 
 

@@ -6,9 +6,8 @@ from heapq import nlargest
 from typing import Any
 
 import numpy as np
-from rich import box
 from rich.console import Group, RenderableType
-from rich.table import Column, Table
+from rich.table import Column
 
 from bellmark.learning.agents.features import ONE_HOT
 from bellmark.learning.episodes import SampledEvaluation
@@ -17,7 +16,7 @@ from bellmark.learning.sources.spaces import Space
 from bellmark.model.labels import Labels
 from bellmark.model.settings import setting_text
 from bellmark.views.as_json import object_pieces, policy_members
-from bellmark.views.formats import counted, line, number, numbers
+from bellmark.views.formats import counted, line, number, numbers, open_table
 from bellmark.views.grids import grid_view
 from bellmark.views.reports import sizes, start_name
 from bellmark.views.tables import policy_view, value_word
@@ -70,7 +69,7 @@ def _policy(run: Run, width: int) -> RenderableType:
 def weights_view(weights: Mapping[str, float]) -> RenderableType:
     """All of a few weights in their own order, or the largest of many."""
     shown = list(weights) if len(weights) <= MOST_WEIGHTS else nlargest(10, weights, lambda name: abs(weights[name]))
-    table = Table("feature", Column("weight", justify="right"), box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    table = open_table("feature", Column("weight", justify="right"))
     for name, text in zip(shown, numbers((weights[name] for name in shown), most=4), strict=True):
         table.add_row(line(name), text)
     rest = f"The largest of {len(weights):,} weights in use. --json gives all."

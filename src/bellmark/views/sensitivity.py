@@ -4,14 +4,12 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from rich import box
 from rich.console import Group, RenderableType
-from rich.table import Table
 from rich.text import Text
 
 from bellmark.model.labels import label_text
 from bellmark.planning.sensitivity import Sensitivity
-from bellmark.views.formats import label, line, numbers
+from bellmark.views.formats import label, line, numbers, open_table
 
 _MOST_ROWS = 120
 
@@ -25,7 +23,7 @@ def first_rows(result: Sensitivity, count: int) -> Any:
 def sensitivity_view(result: Sensitivity) -> RenderableType:
     whole, mdp = result.pairs, result.solution.mdp
     frame, word = first_rows(result, _MOST_ROWS), "cost" if mdp.costs else "reward"
-    table = Table("state", "action", box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    table = open_table("state", "action")
     columns = [
         [label(state) for state in frame["state"]],
         [label(action) + " *" * chosen for action, chosen in zip(frame["action"], frame["chosen"], strict=True)],

@@ -6,16 +6,15 @@ from itertools import compress, groupby
 from typing import Any, NamedTuple
 
 import numpy as np
-from rich import box
 from rich.console import Group, RenderableType
-from rich.table import Column, Table
+from rich.table import Column
 
 from bellmark.studies.problems import Problem
 from bellmark.studies.results import Study
 from bellmark.studies.scores import METRICS, Scores
 from bellmark.studies.statistics import FEWEST_SEEDS
 from bellmark.views.as_json import object_pieces
-from bellmark.views.formats import counted, line, numbers
+from bellmark.views.formats import counted, line, numbers, open_table
 
 _COLUMNS = ("rank", "agent", "mean", "95% interval", "tied with", "runs")
 _MOST_ROWS, _MOST_FAULTS = 12, 5
@@ -146,7 +145,7 @@ def study_report(study: Study) -> RenderableType:
         parts += [line(""), line(f"{name}: {problem_line(problem)}", "bold")]
         for title, verdict, heads, rows in standings(study, name):
             columns = (Column(text, justify="right" if text in ("rank", "mean") else "left") for text in heads)
-            table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+            table = open_table(*columns)
             for row in rows[:_MOST_ROWS]:
                 table.add_row(*map(line, row))
             parts += [line(""), line(f"{title}{': ' * bool(verdict)}{verdict}"), table]

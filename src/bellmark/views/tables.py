@@ -6,14 +6,12 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
-from rich import box
 from rich.console import Group, RenderableType
-from rich.table import Table
 from rich.text import Text
 
 from bellmark.model.arrays import Flags, Floats, Indices
 from bellmark.model.mdp import MDP
-from bellmark.views.formats import abridged, label, line, listing, numbers
+from bellmark.views.formats import abridged, label, line, listing, numbers, open_table
 
 if TYPE_CHECKING:
     from bellmark.learning.sources.spaces import Space
@@ -62,7 +60,7 @@ def state_table(
     mdp: MDP | Space, states: Sequence[int], words: Mapping[str, Sequence[str]], figures: Mapping[str, Sequence[str]]
 ) -> RenderableType:
     """A row for each of `states`: its label, the columns of `words`, then those of `figures`."""
-    table = Table("state", *words, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    table = open_table("state", *words)
     for header in figures:
         table.add_column(header, justify="right")
     for row, state in enumerate(states):

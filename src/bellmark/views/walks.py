@@ -4,9 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from rich import box
 from rich.console import Group, RenderableType
-from rich.table import Table
 from rich.text import Text
 
 from bellmark.envs.scenes import scene
@@ -17,7 +15,7 @@ from bellmark.model.labels import label_text
 from bellmark.model.mdp import Board
 from bellmark.views.as_json import object_pieces
 from bellmark.views.floors import Floor, floor_of
-from bellmark.views.formats import abridged, counted, label, line, number
+from bellmark.views.formats import abridged, counted, label, line, number, open_table
 from bellmark.views.grids import ARROWS, MAX_ROWS, scenery
 
 EPISODES_DRAWN = 10
@@ -71,7 +69,7 @@ def _empty(board: Board) -> list[list[str]]:
 
 def steps_view(frames: list[Frame], costs: bool) -> RenderableType:
     headers = ("step", "state", "action", "cost" if costs else "reward", "next state")
-    table = Table(*headers, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    table = open_table(*headers)
     for step in abridged(range(len(frames)), 30, 10):
         if step is None:
             table.add_row("…")

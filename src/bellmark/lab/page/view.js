@@ -9,7 +9,7 @@ import { stories } from "./stories.js";
 import { followTheme } from "./theme.js";
 import { weightsCard } from "./weights.js";
 
-export const VIEWS = { v: "V", q: "Q", policy: "Policy", visits: "Visits" };
+const VIEWS = { v: "V", q: "Q", policy: "Policy", visits: "Visits" };
 
 export class View {
   /** `listeners` are `show(view)`, `point(place, dragging)` and, if a table's pages can be turned, `turnTo(state)`. */
