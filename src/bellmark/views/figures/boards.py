@@ -110,7 +110,7 @@ def _triangles(axes: Axes, *, floor: Floor, q: Floats, best: Flags | None, title
     centres, pays = _centres(board), floor.pays
     exits = ~np.isnan(pays)
     whole = paint(shades, q[:, 0])  # in an exit every move does the same
-    whole[floor.terminal] = to_rgba(FLOOR)
+    whole[floor.terminal | ~exits] = to_rgba(FLOOR)
     _scenery(axes, floor, whole, title)
     clipped = np.count_nonzero(np.isfinite(q[~floor.terminal])) > len(within)
     colour_bar(axes, shades, extend=("max" if costs else "min") if clipped else "neither")
