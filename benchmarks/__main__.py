@@ -34,6 +34,8 @@ BENCHMARKS = [
     "estimating.poor_behaviour",
     "estimating.speed",
     "lab.latency",
+    "lab.opening",
+    "lab.views",
 ]
 
 

@@ -83,6 +83,8 @@ class Race:
     def __init__(self, problem: MDP | Simulator, agents: Sequence[AgentSetup], seed: int) -> None:
         self.runners = [Runner(problem, make_agent(agent, problem), seed) for agent in agents]
         self._stride = 1
+        self.seconds_to_show = 0.0
+        """What the last answer took. Scoring a large model would otherwise leave a burst no time to learn."""
 
     def steer(self, action: Any) -> None:
         """The first agent takes `action`, and a rival a step of its own."""
@@ -94,8 +96,8 @@ class Race:
         self._hurry(count - 1, _SECONDS_PER_COMMAND)
         self.steer(None)
 
-    def burst(self, seconds: float = BURST_SECONDS) -> None:
-        self._hurry(2**62, seconds)
+    def burst(self) -> None:
+        self._hurry(2**62, min(max(self.seconds_to_show, BURST_SECONDS), _SECONDS_PER_COMMAND))
 
     def episode(self) -> None:
         for runner in self.runners:

@@ -1,5 +1,6 @@
 """What the server remembers for each browser tab."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Event, Lock
@@ -45,7 +46,10 @@ class Tab:
         if fresh or self._race is None:
             self._race, self._entry = Race(subject.problem, question.agents, question.seed), entry
         learning.obey(self._race, subject, question)
-        return learning.answer(self._race, subject, question) | {"fresh": fresh}
+        begun = time.thread_time()
+        answer = learning.answer(self._race, subject, question) | {"fresh": fresh}
+        self._race.seconds_to_show = time.thread_time() - begun
+        return answer
 
     def compare(self, question: BandsQuestion) -> dict[str, Any]:
         return bands.answer(self._planner_for(question).subject, question)
