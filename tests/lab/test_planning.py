@@ -119,11 +119,10 @@ def test_a_link_reproduces_the_page(visitor, visit):
 
 
 def test_a_slow_answer_is_not_waited_for_once_the_world_has_changed(visitor):
-    visitor.open(world={"name": "maze", "dials": {"size": 249, "slip": 0.2}}, method="policy-iteration")
-    with visitor.page.expect_event("requestfailed"):
-        with visitor.page.expect_request("**/api/plan"):
-            visitor.page.get_by_role("button", name="To the end").click()
-        visitor.choose("World", "lecture")
+    visitor.open(world={"name": "cliff"}).page.route("**/api/plan", lambda route: None, times=1)  # never answered
+    with visitor.page.expect_request("**/api/plan"):
+        visitor.page.get_by_role("button", name="To the end").click()
+    assert visitor.choose("World", "lecture").page.locator("#error").is_hidden()
     assert shows(visitor.click("To the end"), bm.solve(LECTURE))
 
 
