@@ -27,10 +27,7 @@ def make_agent(setup: AgentSetup, problem: MDP | Simulator) -> Agent:
     kind = agent_class(setup.name)
     if unknown := sorted(setup.settings.keys() - kind.model_fields.keys()):
         raise BellmarkError(f"{setup.name} has no setting {unknown[0]!r}. {suggestion(unknown[0], kind.model_fields)}")
-    try:
-        agent = kind(**setup.settings)
-    except (TypeError, RecursionError):  # JSON of a shape that Python could not have passed
-        raise BellmarkError(f"The settings of {setup.name} cannot be read. Give numbers, text or tables.") from None
+    agent = kind(**setup.settings)
     for name, value in agent:
         if isinstance(value, int) and abs(value) > MAX_COUNT:
             raise BellmarkError(f"{name} is too large. Give at most {MAX_COUNT:,}.")
