@@ -1,0 +1,1 @@
+"""Bellmark as users get it: `make installs`."""
