@@ -85,13 +85,13 @@ def cluster():
     with Client(n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as client:
         there = bm.compare(mdp, ["q-learning"], client=client, **settings).to_frame()
     assert there.equals(bm.compare(mdp, ["q-learning"], **settings).to_frame())
-    assert (there.gap[there.step == 20_000] < 1e-6).sum() == 4, there
+    assert (there.gap < 1e-6).tolist() == [True] * 4, there
 
 
 def refusals():
     for extra, command in {
         "deep": ["learn", "lecture", "--agent", "dqn"],
-        "cluster": ["compare", "lecture", "--cluster", "tcp://127.0.0.1:0"],
+        "cluster": ["compare", "lecture", "--cluster", "inproc://nowhere"],
     }.items():
         done = bellmark(*command)
         assert done.returncode != 0
@@ -113,7 +113,8 @@ def read_only():
 if __name__ == "__main__":
     assert PACKAGE.is_relative_to(sys.prefix), PACKAGE
     assert version("bellmark") == bm.__version__
-    print(f"  Python {sys.version.split()[0]}, NumPy {version('numpy')}, Numba {version('numba')}", flush=True)
+    libraries = ["numpy", "numba", "gymnasium", *["jax", "distributed"] * ("--extras" in sys.argv)]
+    print(f"  python {sys.version.split()[0]}", *(f"{name} {version(name)}" for name in libraries), sep=", ")
     Path("move.csv").write_text(TABLE)
     checks = [solve, learn, tables, *[read_only] * ("--read-only" in sys.argv), lab]
     for check in checks + ([dqn, cluster] if "--extras" in sys.argv else [refusals]):
