@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
-from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
+from gymnasium.vector import AsyncVectorEnv, AutoresetMode
 from numpy.typing import NDArray
 
-from bellmark.deep.sight import Sight, sight_of
-from bellmark.learning.sources.environments import action_labels
+from bellmark.deep.sight import sight_of
+from bellmark.learning.sources.environments import action_labels, checked_mask
 from bellmark.model.arrays import Flags
 from bellmark.model.errors import BellmarkError
+from bellmark.model.gymnasium_layers import attribute
 
 _LARGEST_REWARD = 1e15
 """Networks work in float32."""
@@ -46,14 +47,14 @@ class Lanes:
 
     def __init__(self, env: Any, limit: int) -> None:
         self.env, self.limit = env, limit
-        self.actions, self.sight = self._describe()
+        self.actions, space = self._describe()
+        self.sight = sight_of(space, min(attribute(env, "stack_size"), default=1))
         self._first_action, self._is_array, self._states = self.actions[0], self.sight.is_array, self.sight.states
         self.restart(None)
 
-    def _describe(self) -> tuple[Any, Sight]:
-        actions = action_labels(self.env)
-        stack = self.env.get_wrapper_attr("stack_size") if self.env.has_wrapper_attr("stack_size") else 1
-        return actions, sight_of(self.env.observation_space, stack)
+    def _describe(self) -> tuple[Any, Any]:
+        """The actions, and the space of one observation."""
+        return action_labels(self.env), self.env.observation_space
 
     def restart(self, seed: int | None) -> None:
         """Drop the episodes that are under way. The next begin from `seed`."""
@@ -97,34 +98,24 @@ class Lanes:
     def _seen(self, observation: Any) -> NDArray[Any]:
         if self._is_array and getattr(observation, "shape", None) == self.sight.shape:
             return np.array(observation, self.sight.dtype, ndmin=len(self.sight.shape) + 1)
-        if type(observation) is int and observation in self._states:
-            return np.array([observation - self._states.start], np.int32)
+        if isinstance(observation, int | np.integer) and int(observation) in self._states:
+            return np.array([int(observation) - self._states.start], np.int32)
         return self.sight.read(observation, batched=False)
 
     def _mask(self, given: Any) -> Flags | None:
-        if given is None:
-            return None
-        mask = np.array(given, np.bool_)
-        if mask.shape != (len(self.actions),) or not np.count_nonzero(mask):
-            raise BellmarkError(
-                f"The environment's action_mask is {given!s:.60} while the episode goes on. "
-                f"It must have {len(self.actions)} entries, and allow at least one action."
-            )
-        return mask
+        return None if given is None else checked_mask(given, len(self.actions))
 
 
 class VectorLanes(Lanes):
     """All lanes step together, and their moves are handed out one by one."""
 
-    def _describe(self) -> tuple[Any, Sight]:
+    def _describe(self) -> tuple[Any, Any]:
         env, inner = self.env, self.env.unwrapped
         single: gymnasium.Env[Any, Any] = gymnasium.Env()
         single.action_space = env.single_action_space
         mode = getattr(inner, "autoreset_mode", None) or env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)
         self.count, self._mode = env.num_envs, AutoresetMode(mode)
-        stacked = isinstance(inner, SyncVectorEnv | AsyncVectorEnv) and inner.call("has_wrapper_attr", "stack_size")[0]
-        stack = inner.get_attr("stack_size")[0] if stacked else 1
-        return action_labels(single), sight_of(env.single_observation_space, stack)
+        return action_labels(single), env.single_observation_space
 
     def restart(self, seed: int | None) -> None:
         self._seed, self._moves = seed, deque[Move]()
@@ -148,13 +139,14 @@ class VectorLanes(Lanes):
         observations, rewards, terminations, truncations, info = self.env.step(np.add(actions, self._first_action))
         batch, ended = self.sight.read(observations, batched=True), np.logical_or(terminations, truncations)
         for lane, before in enumerate(self._views):
-            seen, mask = batch[lane : lane + 1], _lane_mask(info, lane)
+            seen, mask = batch[lane : lane + 1], _of_lane(info, lane, "action_mask")
             if before is None:  # this step was its reset, and no transition
                 self._views[lane] = View(seen, self._mask(mask))
                 continue
             if ended[lane] and self._mode is AutoresetMode.SAME_STEP:  # what came back is of the next episode
                 self._views[lane] = View(seen, self._mask(mask))
-                seen, mask = self._seen(info["final_obs"][lane]), _lane_mask(info.get("final_info", {}), lane)
+                seen = self._seen(_of_lane(info, lane, "final_obs"))
+                mask = _of_lane(info, lane, "final_info", "action_mask")
             ending = bool(terminations[lane]), bool(truncations[lane])
             self._moves.append(self._move(lane, before, actions[lane], float(rewards[lane]), seen, mask, *ending))
             if not (ended[lane] and self._mode is AutoresetMode.SAME_STEP):
@@ -165,12 +157,18 @@ class VectorLanes(Lanes):
         elif self._mode is AutoresetMode.DISABLED and ended.any():
             self._begin(*self.env.reset(options={"reset_mask": ended}))
 
-    def _begin(self, observations: Any, info: dict[str, Any]) -> None:
+    def _begin(self, observations: Any, info: Any) -> None:
         batch = self.sight.read(observations, batched=True)
         for lane, view in enumerate(self._views):
-            self._views[lane] = view or View(batch[lane : lane + 1], self._mask(_lane_mask(info, lane)))
+            self._views[lane] = view or View(batch[lane : lane + 1], self._mask(_of_lane(info, lane, "action_mask")))
 
 
-def _lane_mask(info: dict[str, Any], lane: int) -> Any:
-    given = "action_mask" in info and ("_action_mask" not in info or info["_action_mask"][lane])
-    return info["action_mask"][lane] if given else None
+def _of_lane(info: Any, lane: int, *keys: str) -> Any:
+    """A lane's entry in `info`, or None. Gymnasium gives a dict of arrays, or with a wrapper a list of dicts."""
+    is_list = isinstance(info, list)
+    found = info[lane] if is_list else info
+    for key in keys:
+        if key not in found or not (f"_{key}" not in found or found[f"_{key}"][lane]):
+            return None
+        found = found[key]
+    return found if is_list else found[lane]

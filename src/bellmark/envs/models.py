@@ -1,5 +1,6 @@
 """Any MDP or simulator as a Gymnasium environment."""
 
+import math
 from typing import Any, Literal
 
 import gymnasium
@@ -24,6 +25,7 @@ class ProblemEnv(gymnasium.Env[Any, Any]):
 
     metadata = {"render_modes": ["ansi", "rgb_array"], "render_fps": 8}  # noqa: RUF012 - Gymnasium's own convention
     mdp: MDP | None = None
+    _max_episode_steps: int | None = None  # named as in Gymnasium's TimeLimit
 
     def __init__(
         self,
@@ -31,7 +33,6 @@ class ProblemEnv(gymnasium.Env[Any, Any]):
         observation: Observation = "state",
         render_mode: str | None = None,
         scale: int = 1,
-        time_limit: int | None = None,
     ) -> None:
         if observation not in ("state", "image"):
             raise BellmarkError(f"observation is {observation!r:.60}. Give 'state' or 'image'.")
@@ -40,7 +41,7 @@ class ProblemEnv(gymnasium.Env[Any, Any]):
         self.problem, self.observation, self.render_mode = problem, observation, render_mode
         self.scene = needed_scene(problem) if observation == "image" or render_mode == "rgb_array" else scene(problem)
         self.metadata = self.metadata | ({} if self.scene else {"render_modes": ["ansi"]})
-        self.scale, self.time_limit = whole_number("scale", scale, least=1), time_limit
+        self.scale = whole_number("scale", scale, least=1)
         self.action_space = Discrete(len(problem.actions))
         if self.scene and observation == "image":
             self.observation_space = Box(
@@ -71,7 +72,7 @@ class ProblemEnv(gymnasium.Env[Any, Any]):
             )
         reward, self.over = self._act(int(action))
         self._steps += 1
-        truncated = not self.over and self.time_limit is not None and self._steps >= self.time_limit
+        truncated = not self.over and self._steps >= (self._max_episode_steps or math.inf)
         return self._observed(), reward, self.over, truncated, {"action_mask": self.action_masks()}
 
     def render(self) -> Any:
@@ -103,7 +104,7 @@ class ModelEnv(ProblemEnv):
         self._starts = np.flatnonzero((mdp.start_probabilities > 0) & ~mdp.terminal)
         if len(self._starts) == 0:
             raise BellmarkError(f"The start, {next(iter(mdp.start))!r}, is terminal. Give a start that has actions.")
-        self.state = int(self._starts[0])
+        self.state, self._start_ceilings = int(self._starts[0]), mdp.start_probabilities[self._starts].cumsum()
 
     @property
     def label(self) -> Any:
@@ -116,7 +117,7 @@ class ModelEnv(ProblemEnv):
         return self.state
 
     def _begin(self) -> None:
-        self.state = int(self._starts[self._draw(self.mdp.start_probabilities[self._starts])])
+        self.state = int(self._starts[self._draw(self._start_ceilings)])
 
     def _act(self, action: int) -> tuple[float, bool]:
         given = self.mdp.dynamics
@@ -124,12 +125,11 @@ class ModelEnv(ProblemEnv):
         offered = given.action[first:end].tolist()
         pair = first + (offered.index(action) if action in offered else 0)
         first, end = given.first_outcome[pair : pair + 2].tolist()
-        outcome = first if end - first == 1 else first + self._draw(given.probability[first:end])
+        outcome = first if end - first == 1 else first + self._draw(given.probability[first:end].cumsum())
         ended, self.state = divmod(int(given.successor[outcome]), len(self.mdp.states))
         return float(given.outcome_reward[outcome] if len(given.outcome_reward) else given.reward[pair]), bool(ended)
 
-    def _draw(self, chances: Any) -> int:
-        ceilings = chances.cumsum()
+    def _draw(self, ceilings: Any) -> int:
         return int(ceilings[:-1].searchsorted(self.np_random.random() * ceilings[-1], side="right"))
 
 
@@ -207,10 +207,9 @@ def to_gymnasium(
     settings = {"problem": problem, "observation": observation, "render_mode": render_mode, "scale": scale}
     env = environment(**settings)  # type: ignore[arg-type]
     given = max_episode_steps
-    env.time_limit = default_limit(problem) if given is None else whole_number("max_episode_steps", given, least=1)
-    env.spec = EnvSpec(
-        "bellmark/Problem-v0", f"{__name__}:environment", max_episode_steps=env.time_limit, kwargs=settings
-    )
+    limit = default_limit(problem) if given is None else whole_number("max_episode_steps", given, least=1)
+    env._max_episode_steps = limit
+    env.spec = EnvSpec("bellmark/Problem-v0", f"{__name__}:environment", max_episode_steps=limit, kwargs=settings)
     return env
 
 

@@ -7,13 +7,12 @@ from contextlib import contextmanager
 from copy import deepcopy
 from typing import Any
 
-import gymnasium
 import numpy as np
 from gymnasium import wrappers
 
 from bellmark.model.errors import BellmarkError
+from bellmark.model.gymnasium_layers import Environment, layers
 
-Environment = gymnasium.Env[Any, Any]
 Outcome = tuple[float, int, float, bool]  # probability, next state, reward, terminated
 Table = dict[int, dict[int, list[Outcome]]]
 
@@ -45,9 +44,8 @@ def unusable(env: Environment, fault: str) -> UnusableTableError:
     )
 
 
-def layers(env: Environment) -> list[Environment]:
-    """The wrappers from the outside in, and last the environment itself."""
-    return [env, *layers(env.env)] if isinstance(env, gymnasium.Wrapper) else [env]
+def has_only_bystanders(env: Environment) -> bool:
+    return all(type(wrapper) in _BYSTANDERS for wrapper in layers(env)[:-1])
 
 
 def check_steps(env: Environment, table: Table) -> tuple[dict[int, float], bool]:

@@ -1,7 +1,8 @@
-"""Models from the table `P` that Gymnasium's toy-text environments publish."""
+"""Models from the table `P` that Gymnasium's toy-text environments publish, and from our own environments."""
 
 from collections import defaultdict
 from contextlib import closing
+from dataclasses import replace
 from typing import Any
 
 import gymnasium
@@ -10,9 +11,11 @@ from gymnasium.spaces import Discrete
 
 from bellmark.model.dynamics import Outcomes, checked_outcomes
 from bellmark.model.errors import BellmarkError
-from bellmark.model.gymnasium_checks import Environment, Table, check_steps, layers, unusable
+from bellmark.model.gymnasium_checks import Table, check_steps, has_only_bystanders, unusable
+from bellmark.model.gymnasium_layers import Environment, members, own_limit
 from bellmark.model.labels import Labels
 from bellmark.model.mdp import MDP, Start, start_probabilities
+from bellmark.model.simulator import Simulator
 
 
 def make_environment(name: str, /, **settings: Any) -> Environment:
@@ -33,6 +36,8 @@ def from_gymnasium(env: Environment | str, gamma: float, start: Start) -> MDP:
             return from_gymnasium(made, gamma, start)
     if not isinstance(env, gymnasium.Env):
         raise BellmarkError(f"env is {env!r:.60}. Give one Gymnasium environment, or its id.")
+    if isinstance(problem := getattr(env.unwrapped, "problem", None), MDP | Simulator):
+        return replace(_own_model(env, problem).replace(gamma=gamma, start=start), max_episode_steps=own_limit(env))
     if getattr(env.unwrapped, "P", None) is None:
         raise unusable(env, "has no table of outcomes (env.unwrapped.P)")
     states, actions = _labels(env, "state", "observation_space"), _labels(env, "action", "action_space")
@@ -47,16 +52,27 @@ def from_gymnasium(env: Environment | str, gamma: float, start: Start) -> MDP:
     own_start, estimated = check_steps(env, table)
     if estimated and start is None:
         notes.append("The environment publishes no start distribution, so it was estimated from resets.")
-    limits = [getattr(layer, "_max_episode_steps", None) for layer in layers(env)]
     return MDP(
         states,
         actions,
         dynamics,
         gamma,
         start_probabilities(states, own_start if start is None else start),
-        max_episode_steps=min((limit for limit in limits if limit is not None), default=None),
+        max_episode_steps=own_limit(env),
         notes=tuple(notes),
     )
+
+
+def _own_model(env: Environment, problem: MDP | Simulator) -> MDP:
+    """One of our environments gives back the model that it was made from, with its labels."""
+    if not has_only_bystanders(env):
+        raise unusable(env, "has a wrapper that may change its model's steps")
+    if getattr(env.unwrapped, "observation", "state") != "state":
+        raise unusable(env, "shows images in place of its model's states")
+    try:
+        return problem if isinstance(problem, MDP) else problem.to_mdp()
+    except BellmarkError as error:
+        raise unusable(env, f"has rules that cannot be listed ({str(error).partition('. ')[0]})") from error
 
 
 def _labels(env: Environment, kind: str, space_name: str) -> Labels:
@@ -65,7 +81,7 @@ def _labels(env: Environment, kind: str, space_name: str) -> Labels:
         raise unusable(env, f"has a table, but its {space_name} is {inner!r:.60} and not Discrete")
     if space != inner:
         raise unusable(env, f"has a wrapper that changes its table's {space_name} to {space!r:.60}")
-    return Labels(kind, range(int(inner.start), int(inner.start + inner.n)))
+    return Labels(kind, members(inner))
 
 
 def _merged_table(env: Environment, states: Labels, actions: Labels) -> Table:

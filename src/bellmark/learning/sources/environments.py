@@ -15,14 +15,17 @@ from bellmark.learning.kernels.mind import NONE, Journal, Mind
 from bellmark.learning.results.runs import Run
 from bellmark.learning.sources.base import MAX_KEYS, Source
 from bellmark.learning.sources.spaces import Space, plain_label
-from bellmark.model.arrays import Floats, Indices
+from bellmark.model.arrays import Flags, Floats, Indices
 from bellmark.model.errors import BellmarkError
+from bellmark.model.gymnasium_layers import members, own_limit
 from bellmark.model.labels import Labels
 from bellmark.model.methods import bind
 
 DEFAULT_GAMMA = 0.99
 DEFAULT_LIMIT = 10_000
 LISTED_STATES = 200_000
+_MOST_IN_BOX = 256
+"""A longer array of whole numbers is taken for a picture, which a table would hardly ever see twice."""
 
 
 def action_labels(env: gymnasium.Env[Any, Any]) -> Labels:
@@ -32,12 +35,23 @@ def action_labels(env: gymnasium.Env[Any, Any]) -> Labels:
         )
     if not isinstance(space := env.action_space, spaces.Discrete):
         raise BellmarkError(f"The actions are {space}, but values can be learned only for a Discrete set of actions.")
-    return Labels("action", range(int(space.start), int(space.start + space.n)))
+    return Labels("action", members(space))
+
+
+def checked_mask(given: Any, actions: int) -> Flags:
+    """A copy, as an environment may write over its own."""
+    mask = np.array(given, np.bool_)
+    if mask.shape != (actions,) or not np.count_nonzero(mask):
+        raise BellmarkError(
+            f"The environment's action_mask is {given!s:.60} while the episode goes on. "
+            f"It must have {actions} entries, and allow at least one action."
+        )
+    return mask
 
 
 def time_limit(env: gymnasium.Env[Any, Any]) -> int:
     """The environment's own limit, or else ours, so that nothing hangs."""
-    return (env.spec and env.spec.max_episode_steps) or DEFAULT_LIMIT
+    return own_limit(env) or DEFAULT_LIMIT
 
 
 def describe(env: gymnasium.Env[Any, Any]) -> dict[str, Any] | None:
@@ -45,7 +59,9 @@ def describe(env: gymnasium.Env[Any, Any]) -> dict[str, Any] | None:
     with suppress(TypeError, ValueError):
         if env.spec and not env.spec.additional_wrappers:
             settings = {name: value for name, value in env.spec.kwargs.items() if name != "render_mode"}
-            settings["max_episode_steps"] = env.spec.max_episode_steps
+            # To `gymnasium.make`, None means the registered limit, and −1 means none.
+            registered = getattr(gymnasium.registry.get(env.spec.id), "max_episode_steps", None)
+            settings["max_episode_steps"] = env.spec.max_episode_steps or (-1 if registered else None)
             return {"id": env.spec.id, "settings": json.loads(json.dumps(settings))}
     return None
 
@@ -106,12 +122,7 @@ class SteppedSource(Source):
     def _offer(self, mind: Mind, state: int, mask: Any) -> None:
         if mask is None or self._masks.get(state) == (mask := np.asarray(mask)).tobytes():
             return
-        actions = np.flatnonzero(mask)
-        if mask.shape != (len(self._space.actions),) or len(actions) == 0:
-            raise BellmarkError(
-                f"The environment's action_mask is {mask!s:.60} while the episode goes on. "
-                f"It must have {len(self._space.actions)} entries, and allow at least one action."
-            )
+        actions = np.flatnonzero(checked_mask(mask, len(self._space.actions)))
         mind.layout.available[state, : len(actions) + 1] = [len(actions), *actions]
         self._masks[state] = mask.tobytes()
 
@@ -120,13 +131,14 @@ class NumberedSource(SteppedSource):
     """Discrete observations, each a row of a table. Where there could be very many, rows are made as they are seen."""
 
     def __init__(self, env: Any, gamma: float | None, limit: int | None, randomness: np.random.Generator) -> None:
-        actions, count = action_labels(env), _count(env.observation_space)
+        actions, parts = action_labels(env), _parts(env.observation_space)
+        count = _count(parts)
         self._grows = count > LISTED_STATES and not isinstance(env.observation_space, spaces.Discrete)
         if not self._grows and count * len(actions) > MAX_KEYS:
             raise BellmarkError(
                 f"{count:,} states × {len(actions):,} actions are over the limit of {MAX_KEYS:,} values."
             )
-        states = Labels("state", () if self._grows else _values(env.observation_space))
+        states = Labels("state", () if self._grows else _values(parts))
         super().__init__(env, states, gamma, limit, randomness)
         self._rows = {} if isinstance(states.sequence, range) else {label: row for row, label in enumerate(states)}
 
@@ -163,23 +175,28 @@ class NumberedSource(SteppedSource):
         return row
 
 
-def _parts(space: spaces.Space[Any]) -> list[Any] | None:
-    """The spaces that a compound one is made of, in the order of `plain_label`."""
-    if isinstance(space, spaces.Dict):
-        return [space[name] for name in sorted(space.keys())]
+def _parts(space: Any) -> Any:
+    """The range of each number in an observation, in lists that are nested as `plain_label` nests them."""
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        return [_parts(space[key]) for key in (sorted(space) if isinstance(space, spaces.Dict) else range(len(space)))]
+    if isinstance(space, spaces.Discrete):
+        return members(space)
     if isinstance(space, spaces.MultiBinary):
-        space = spaces.MultiDiscrete(np.full(space.shape, 2))
+        return _ranges(np.zeros(space.shape, int), np.ones(space.shape, int))
     if isinstance(space, spaces.MultiDiscrete):
-        return [space[(index,)] for index in range(len(space.nvec))]
-    if isinstance(space, spaces.Tuple | spaces.Discrete):
-        return list(space) if isinstance(space, spaces.Tuple) else None
+        return _ranges(space.start, space.start + (space.nvec - 1))
+    if isinstance(space, spaces.Box) and space.low.dtype.kind in "biu" and space.low.size <= _MOST_IN_BOX:
+        return _ranges(space.low, space.high)
     raise BellmarkError(f"A table needs discrete observations, not {space!s:.80}. Use linear-sarsa, linear-q or dqn.")
 
 
-def _count(space: Any) -> int:
-    return int(space.n) if (parts := _parts(space)) is None else math.prod(map(_count, parts))
+def _ranges(low: Any, high: Any) -> Any:
+    return list(map(_ranges, low, high)) if np.ndim(low) else range(int(low), int(high) + 1)
 
 
-def _values(space: Any) -> Any:
-    parts = _parts(space)
-    return range(int(space.start), int(space.start + space.n)) if parts is None else list(product(*map(_values, parts)))
+def _count(parts: Any) -> int:
+    return parts.stop - parts.start if isinstance(parts, range) else math.prod(map(_count, parts))
+
+
+def _values(parts: Any) -> Any:
+    return parts if isinstance(parts, range) else list(product(*map(_values, parts)))

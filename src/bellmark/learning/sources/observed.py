@@ -34,7 +34,7 @@ class ObservedSource(SteppedSource):
         super().__init__(env, Labels("state", range(SLOTS)), gamma, limit, randomness)
         self._basis, self._look, self._seen = basis, look, [()] * SLOTS
         self._store: Any = None
-        self._slot = 0
+        self._slot, self._everything = 0, np.ones(len(self._space.actions), np.int8)
         self._write: Writer
 
     @property
@@ -51,8 +51,12 @@ class ObservedSource(SteppedSource):
         if mind.store is not self._store:
             self._store, self._write = mind.store, self._basis.writer(mind.store)
         slot = self._slot = (self._slot + 1) % SLOTS
-        seen = self._seen[slot] = self._look() if self._look else observation
+        seen = self._look() if self._look else observation
         self._write(seen, slot)
+        # An environment may write its next observation over this one.
+        self._seen[slot] = seen.copy() if type(seen) is np.ndarray else plain_label(seen) if not self._look else seen
+        if self._masks:  # a slot stands for another state each time, which may come with no mask
+            self._offer(mind, slot, self._everything)
         return slot
 
 
