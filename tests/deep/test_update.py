@@ -31,7 +31,7 @@ def facts(action=0, reward=1.0, discount=0.5, importance=1.0, threshold=1.0, mas
     ],
 )
 def test_target(double, given, expected):
-    assert targets(LINEAR, double, ONLINE, TARGET, AHEAD, given).tolist() == [expected]
+    assert targets(LINEAR, double, ONLINE, LINEAR(TARGET, AHEAD), AHEAD, given).tolist() == [expected]
 
 
 @pytest.mark.parametrize(

@@ -26,6 +26,7 @@ class Actor:
         self._softmax, self._learning_starts = isinstance(agent.exploration, Softmax), agent.learning_starts
         self._level = curve(agent.exploration.temperature if self._softmax else agent.exploration.epsilon)
         self._drawn: list[list[float]] = []
+        self._noise = np.empty((0, 0))
         self.choices = 0
         """How many there have been. With the seed, that fixes the random numbers to come."""
 
@@ -36,7 +37,9 @@ class Actor:
     def choose(self, seen: NDArray[Any], mask: Flags | None) -> int:
         block, place = divmod(self.choices, _DRAWN_AHEAD)
         if place == 0 or not self._drawn:
-            self._drawn = np.random.default_rng([self._seed, 2, block]).random((_DRAWN_AHEAD, 2)).tolist()
+            randomness = np.random.default_rng([self._seed, 2, block])
+            self._drawn = randomness.random((_DRAWN_AHEAD, 2)).tolist()
+            self._noise = randomness.gumbel(size=(_DRAWN_AHEAD, self._trainer.network.actions * self._softmax))
         (explore, pick), steps = self._drawn[place], int(self._clock["steps"])
         level = self._level.at(steps, self._clock["episodes"], 0)
         self.choices += 1
@@ -46,6 +49,5 @@ class Actor:
         values = self._values(self._trainer.weights, seen)
         if self._softmax and level > 0:
             # The highest after adding Gumbel noise is a draw from the softmax.
-            noise = np.random.default_rng(int(pick * 2**53)).gumbel(size=values.shape)
-            values = np.asarray(values) + level * noise
+            values = np.asarray(values) + level * self._noise[place]
         return greedy(values, mask)

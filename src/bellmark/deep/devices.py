@@ -8,20 +8,23 @@ from typing import Any
 import jax
 
 from bellmark.deep.networks import Network
+from bellmark.model.forks import check_jax_runs
 
 _MOST_ON_ONE_THREAD = 2**23
-"""Weights × batch size. Up to here, waking other threads for each operation costs more than they save."""
+"""Weights × transitions in a call. Up to here, waking other threads for each operation costs more than they save."""
 _WIDE = {"xla_cpu_prefer_vector_width": 512}
-_FOR_SCREENS = {  # they leave the convolutions to Eigen, which saves a quarter of an update
-    "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT,LIBRARY_FUSION_TYPE_REDUCE",
-    "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
+# With fewer operations ready at once, XLA does not hand any to another thread, which would double a small update's time.
+_IN_TURN = {"xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED"}
+_FOR_SCREENS = _IN_TURN | {  # this leaves the convolutions to Eigen, which saves a quarter of an update
+    "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT,LIBRARY_FUSION_TYPE_REDUCE"
 }
 _lock = Lock()
 
 
-def device_for(network: Network, batch_size: int) -> Any:
+def device_for(network: Network, transitions: int) -> Any:
     """None stands for JAX's default device, which is a GPU if it sees one."""
-    is_small = network.acts_in_numpy and network.size * batch_size <= _MOST_ON_ONE_THREAD
+    check_jax_runs()
+    is_small = network.acts_in_numpy and network.size * transitions <= _MOST_ON_ONE_THREAD
     with _lock:
         return _single_thread() if is_small and jax.default_backend() == "cpu" else None
 
@@ -42,16 +45,7 @@ def _single_thread() -> Any:
         os.environ.update({} if threads is None else {"PJRT_NPROC": threads})
 
 
-def compiler_options(network: Network) -> dict[str, Any]:
+def compiler_options(network: Network, packed: bool) -> dict[str, Any]:
     if jax.default_backend() != "cpu":
         return {}
-    return _WIDE | (_FOR_SCREENS if network.sight.kind == "screen" and _knows_screen_options() else {})
-
-
-@cache
-def _knows_screen_options() -> bool:
-    try:
-        jax.jit(lambda: 0, compiler_options=_FOR_SCREENS)()
-    except (RuntimeError, ValueError):
-        return False
-    return True
+    return _WIDE | (_FOR_SCREENS if network.sight.kind == "screen" else _IN_TURN if packed else {})

@@ -3,6 +3,7 @@
 import copy
 from collections import deque
 from collections.abc import Callable
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import gymnasium
@@ -50,6 +51,7 @@ class Lanes:
         self.actions, space = self._describe()
         self.sight = sight_of(space, min(attribute(env, "stack_size"), default=1))
         self._first_action, self._is_array, self._states = self.actions[0], self.sight.is_array, self.sight.states
+        self._read_tuple = lru_cache(4096)(partial(self.sight.read, batched=False))
         self.restart(None)
 
     def _describe(self) -> tuple[Any, Any]:
@@ -100,6 +102,8 @@ class Lanes:
             return np.array(observation, self.sight.dtype, ndmin=len(self.sight.shape) + 1)
         if isinstance(observation, int | np.integer) and int(observation) in self._states:
             return np.array([int(observation) - self._states.start], np.int32)
+        if type(observation) is tuple and all(type(part) is int for part in observation):  # few, and slow to encode
+            return self._read_tuple(observation)
         return self.sight.read(observation, batched=False)
 
     def _mask(self, given: Any) -> Flags | None:

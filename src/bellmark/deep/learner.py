@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from bellmark.deep.acting import Actor
 from bellmark.deep.boards import Board
-from bellmark.deep.devices import device_for
 from bellmark.deep.lanes import Move
 from bellmark.deep.networks import flattened, in_batches, network_for, unflattened
 from bellmark.deep.problems import LaneSource
@@ -50,13 +49,13 @@ class DeepLearner:
 
         self.clock, self.returns = new_clock(), np.zeros((RETURNS_KEPT, 2))
         self.trials = Trials(self.network, self.source, agent.eval_episodes, score_every)
-        initial, device = self.network.initial(randomness), device_for(self.network, agent.batch_size)
-        self.trainer = Trainer(self.network, initial, agent.double, agent.max_grad_norm, device)
-        self.actor = Actor(self.trainer, agent, self.clock, seed)
-        self.replay = Replay(sight, actions, self._capacity, agent.prioritized, randomness)
         updates = agent.train_freq if agent.gradient_steps < 0 else agent.gradient_steps
         at_once = 1 if agent.prioritized else batches_at_once(self.network, agent.batch_size, updates)
-        self._sampler = Sampler(self.replay, at_once, agent.batch_size, agent.n_steps, self.source.gamma)
+        initial, shape = self.network.initial(randomness), (at_once, agent.batch_size)
+        self.trainer = Trainer(self.network, initial, agent.double, agent.max_grad_norm, shape)
+        self.actor = Actor(self.trainer, agent, self.clock, seed)
+        self.replay = Replay(sight, actions, self._capacity, agent.prioritized, randomness)
+        self._sampler = Sampler(self.replay, *shape, agent.n_steps, self.source.gamma)
         self._draws = updates // at_once
         self._rate, self._correction = curve(agent.learning_rate), curve(agent.priority_correction)
         self._board = agent.tensorboard_log and Board(agent.tensorboard_log)

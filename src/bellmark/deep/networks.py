@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from bellmark.deep.sight import Sight
 from bellmark.learning.dqn import DQN
 from bellmark.model.errors import BellmarkError
+from bellmark.model.forks import check_jax_runs
 
 Weights = Sequence[Any]
 
@@ -96,11 +97,10 @@ class Network:
 
     def valuer(self) -> Callable[[Weights, NDArray[Any]], Any]:
         """The quickest way to the values of a few observations."""
-        return (
-            (lambda weights, observations: self(weights, observations, np))
-            if self.acts_in_numpy
-            else partial(_compiled_values, self)
-        )
+        if self.acts_in_numpy:
+            return lambda weights, observations: self(weights, observations, np)
+        check_jax_runs()
+        return partial(_compiled_values, self)
 
 
 def _scaled(sight: Sight, observations: Any) -> Any:
@@ -171,7 +171,7 @@ class OwnNetwork(Network):
 
     def __call__(self, weights: Weights, observations: Any, xp: Any = jnp) -> Any:
         states = len(self.sight.states)
-        signal = jax.nn.one_hot(observations, states) if states else _scaled(self.sight, observations)
+        signal = jax.nn.one_hot(observations, states, dtype=np.float32) if states else _scaled(self.sight, observations)
         return jax.vmap(self.with_weights(weights))(signal)
 
     def check(self) -> None:

@@ -1,5 +1,6 @@
 """The DQN update: a gradient step on the Huber loss of the action that was taken."""
 
+import math
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
@@ -10,18 +11,21 @@ import numpy as np
 import optax
 from numpy.typing import NDArray
 
-from bellmark.deep.devices import compiler_options
+from bellmark.deep.devices import compiler_options, device_for
 from bellmark.deep.networks import CONVOLUTIONS, Network, Weights, flattened, unflattened
 from bellmark.deep.replay import ACTION, DISCOUNT, IMPORTANCE, NEXT_MASK, RATE, RETURN, THRESHOLD, Batches
+from bellmark.model.forks import check_jax_runs
 
-_MOST_DRAWN_BYTES = 2**22
-_MOST_PACKED = 20_000
-"""Up to this many weights, passing many arrays to compiled code costs more than copying them in and out of one."""
+_MOST_BYTES_A_CALL = 2**22
+_MOST_PACKED, _MOST_PACKED_IN_LOOP = 100_000, 20_000
+"""Up to this many weights, passing and updating many arrays costs more than copying them in and out of one."""
 
 
-def targets(network: Network, double: bool, weights: Weights, target: Weights, ahead: Any, facts: Any) -> Any:
-    """r + γ Q⁻(s′, a′), where a′ is the best available action by Q⁻, or by Q in Double Q (van Hasselt, 2016)."""
-    values = network(target, ahead)
+def targets(network: Network, double: bool, weights: Weights, values: Any, ahead: Any, facts: Any) -> Any:
+    """r + γ Q⁻(s′, a′), where a′ is the best available action by Q⁻, or by Q in Double Q (van Hasselt, 2016).
+
+    `values` are those of the target network Q⁻ at the observations `ahead`.
+    """
     judged = network(weights, ahead) if double else values
     best = jnp.where(facts[:, NEXT_MASK:] > 0, judged, -jnp.inf).argmax(axis=1)
     return facts[:, RETURN] + facts[:, DISCOUNT] * _picked(values, best)
@@ -40,42 +44,49 @@ def _picked(values: Any, actions: Any) -> Any:
 @lru_cache(maxsize=16)
 def _compiled(network: Network, double: bool, max_grad_norm: float, packed: bool) -> Callable[..., Any]:
     """From what has been learned, the target and some batches, to what has been learned then, and the errors."""
-    optimiser, count = optax.chain(optax.clip_by_global_norm(max_grad_norm), optax.scale_by_adam()), len(network.shapes)
+    optimiser = optax.chain(optax.clip_by_global_norm(max_grad_norm), optax.scale_by_adam())
+    shapes = [(network.size,)] if packed else network.shapes
+
+    def layers(weights: Weights) -> Weights:
+        return unflattened(weights[0], network.shapes) if packed else weights
+
+    def joined(arrays: Weights) -> Weights:
+        return [jnp.concatenate([array.ravel() for array in arrays])] if packed else arrays
+
+    def update(carried: Any, batch: Any) -> Any:
+        (weights, moments), (observations, values, facts) = carried, batch
+        aims = targets(network, double, layers(weights), values, observations[1], facts)
+        gradient, errors = jax.grad(loss, has_aux=True)(layers(weights), network, observations[0], aims, facts)
+        direction, moments = optimiser.update(joined(gradient), moments)
+        return (jax.tree.map(lambda old, way: old - facts[0, RATE] * way, weights, direction), moments), errors
 
     def train(learned: Any, target: Any, observations: Any, facts: Any) -> Any:
-        if packed:
-            learned, target = unflattened(learned[0], _layout(network)), unflattened(target[0], network.shapes)
-
-        def update(carried: Any, batch: Any) -> Any:
-            (weights, moments), (observations, facts) = carried, batch
-            aims = targets(network, double, weights, target, observations[1], facts)
-            gradient, errors = jax.grad(loss, has_aux=True)(weights, network, observations[0], aims, facts)
-            direction, moments = optimiser.update(gradient, moments)
-            return (jax.tree.map(lambda old, way: old - facts[0, RATE] * way, weights, direction), moments), errors
-
+        learned, count = unflattened(learned[0], _layout(shapes)) if packed else learned, len(shapes)
         adam = optax.ScaleByAdamState(learned[count].astype(jnp.int32), learned[count + 1 : -count], learned[-count:])
         carried = (learned[:count], (optax.EmptyState(), adam))
+        # The target stands still meanwhile, so it values all batches in one product, which cores can share.
+        values = network(layers(target), observations[:, 1].reshape(-1, *network.sight.shape))
         if len(facts) == 1:
-            carried, errors = update(carried, (observations[0], facts[0]))
+            carried, errors = update(carried, (observations[0], values, facts[0]))
         else:
-            carried, errors = jax.lax.scan(update, carried, (observations, facts))
-        learned = [array.astype(jnp.float32) for array in jax.tree.leaves(carried)]
-        return [jnp.concatenate([array.ravel() for array in learned])] if packed else learned, errors
+            carried, errors = jax.lax.scan(update, carried, (observations, values.reshape(*facts.shape[:2], -1), facts))
+        return joined([array.astype(jnp.float32) for array in jax.tree.leaves(carried)]), errors
 
-    return jax.jit(train, donate_argnums=0, compiler_options=compiler_options(network))
+    return jax.jit(train, donate_argnums=0, compiler_options=compiler_options(network, packed))
 
 
 def batches_at_once(network: Network, batch_size: int, updates: int) -> int:
     """How many of a round's updates one compiled call makes. XLA runs a convolution far slower within a loop."""
-    most = max(_MOST_DRAWN_BYTES // (2 * batch_size * (network.sight.nbytes + 4 * network.actions)), 1)
     if network.sight.kind in CONVOLUTIONS:
         return 1
+    widest = max(network.hidden, default=math.isqrt(network.size))
+    most = max(_MOST_BYTES_A_CALL // (batch_size * (2 * network.sight.nbytes + 8 * network.actions + 4 * widest)), 1)
     return max(count for count in range(1, min(most, updates) + 1) if updates % count == 0)
 
 
-def _layout(network: Network) -> list[tuple[int, ...]]:
+def _layout(shapes: list[tuple[int, ...]]) -> list[tuple[int, ...]]:
     """What is learned: the weights, then Adam's count of updates and its two moments."""
-    return [*network.shapes, (), *network.shapes, *network.shapes]
+    return [*shapes, (), *shapes, *shapes]
 
 
 class Trainer:
@@ -87,10 +98,11 @@ class Trainer:
     """The present ones, where the network acts on them. Good until the next update."""
 
     def __init__(
-        self, network: Network, initial: Weights, double: bool, max_grad_norm: float, device: Any = None
+        self, network: Network, initial: Weights, double: bool, max_grad_norm: float, shape: tuple[int, int] = (1, 1)
     ) -> None:
-        self._device = device
-        self.network, self._packed = network, network.acts_in_numpy and network.size <= _MOST_PACKED
+        """`shape` is how many batches a call will usually bring, and their size."""
+        self.network, self._device = network, device_for(network, math.prod(shape))
+        self._packed = network.acts_in_numpy and network.size <= (_MOST_PACKED_IN_LOOP if shape[0] > 1 else _MOST_PACKED)
         self._train = _compiled(network, double, max_grad_norm, self._packed)
         if self._packed:
             self._flat = np.empty(network.size, np.float32)
@@ -99,6 +111,7 @@ class Trainer:
 
     def train(self, batches: Batches) -> Any:
         """One update for each batch. Returns the errors that they had, as a JAX array."""
+        check_jax_runs()
         if not self._packed:
             self.weights = ()  # while NumPy holds a view of an array, it cannot be updated in place
         self._learned, errors = self._train(self._learned, self._target, *batches)
@@ -114,7 +127,7 @@ class Trainer:
         return {"learned": flattened(self._learned), "target": flattened(self._target)}
 
     def restore(self, learned: NDArray[np.float32], target: NDArray[np.float32]) -> None:
-        self._learned = self._on_device(learned, _layout(self.network))
+        self._learned = self._on_device(learned, _layout(self.network.shapes))
         self._target, self._target_lags = self._on_device(target, self.network.shapes), True
         self._publish()
 

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
+from multiprocessing import current_process
 from threading import Event, Thread
 from typing import NamedTuple
 
@@ -33,7 +34,8 @@ def local_workers(plan: Plan, count: int) -> AbstractContextManager[Workers]:
     )
     if not in_python:
         return _threads(plan, count)
-    if count > 1 and in_python * plan.seeds * plan.steps >= _STEPS_WORTH_A_PROCESS:
+    # The workers of a multiprocessing pool, and Dask's, are daemons, which may start no processes.
+    if count > 1 and not current_process().daemon and in_python * plan.seeds * plan.steps >= _STEPS_WORTH_A_PROCESS:
         return _processes(plan, count)
     return _threads(plan, 1)
 
