@@ -1,5 +1,9 @@
 """The target, the gradient and the step, against numbers worked out by hand."""
 
+import os
+import subprocess
+import sys
+
 import jax
 import numpy as np
 import pytest
@@ -75,3 +79,28 @@ def test_several_batches_in_one_call_are_as_one_after_another():
     for batch in range(3):
         apart.train(Batches(observations[batch : batch + 1], given[batch : batch + 1]))
     np.testing.assert_allclose(together.memory()["learned"], apart.memory()["learned"], rtol=1e-5)
+
+
+def test_the_result_does_not_depend_on_the_cores():
+    """A sum over a batch this large is split among threads."""
+    if len(getattr(os, "sched_getaffinity", lambda _: ())(0)) < 2:
+        pytest.skip("it takes two cores, and a way to keep to one")
+    script = """
+import os, sys
+os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: int(sys.argv[1])])
+import bellmark as bm, gymnasium, hashlib
+agent = bm.DQN(hidden=(512, 512), batch_size=512, learning_starts=50)
+print(hashlib.sha256(bm.learn(gymnasium.make("CartPole-v1"), agent, steps=60, rng=0).memory["learned"]).hexdigest())
+"""
+    one, two = (subprocess.check_output([sys.executable, "-c", script, cores]) for cores in "12")
+    assert one == two
+
+
+def test_an_update_is_the_same_in_64_bit_mode():
+    batches, learned = Batches(np.float64([[[[2, 1]], AHEAD]]), facts(action=1)[None]), []
+    for wide in (False, True):
+        with jax.enable_x64(wide):
+            trainer = Trainer(LINEAR, ONLINE, True, 10.0)
+            trainer.train(batches)
+            learned.append(trainer.memory()["learned"])
+    np.testing.assert_allclose(*learned, rtol=1e-4)

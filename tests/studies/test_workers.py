@@ -125,6 +125,12 @@ def test_a_worker_with_other_code_is_refused(client, monkeypatch):
         bm.compare(**QUESTION, client=client)
 
 
+def test_a_cluster_without_bellmark_is_refused(client, monkeypatch):
+    monkeypatch.setattr(cluster.Delivery, "__reduce__", lambda _: (__import__, ("not_installed_here",)))
+    with pytest.raises(bm.BellmarkError, match=r"cannot load Bellmark.*not_installed_here"):
+        bm.compare(**QUESTION, client=client)
+
+
 def test_a_missing_scheduler_or_extra_is_refused(monkeypatch):
     monkeypatch.setattr(cluster, "_SECONDS_TO_CONNECT", 0.2)
     with socket.socket() as deaf:  # our own port, on which nothing listens

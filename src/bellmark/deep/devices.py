@@ -6,12 +6,15 @@ from threading import Lock
 from typing import Any
 
 import jax
+from jaxlib.xla_client import make_cpu_client
 
 from bellmark.deep.networks import Network
 from bellmark.model.forks import check_jax_runs
 
 _MOST_ON_ONE_THREAD = 2**23
 """Weights × transitions in a call. Up to here, waking other threads for each operation costs more than they save."""
+_THREADS = "4"
+"""However many cores there are: XLA splits a long sum by its number of threads, which changes the rounding."""
 _WIDE = {"xla_cpu_prefer_vector_width": 512}
 # With fewer operations ready at once, XLA does not hand any to another thread, which would double a small update's time.
 _IN_TURN = {"xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED"}
@@ -22,27 +25,24 @@ _lock = Lock()
 
 
 def device_for(network: Network, transitions: int) -> Any:
-    """None stands for JAX's default device, which is a GPU if it sees one."""
+    """None stands for JAX's default device, where that is a GPU."""
     check_jax_runs()
     is_small = network.acts_in_numpy and network.size * transitions <= _MOST_ON_ONE_THREAD
     with _lock:
-        return _single_thread() if is_small and jax.default_backend() == "cpu" else None
+        threads = "1" if is_small else os.environ.get("PJRT_NPROC", _THREADS)
+        return _cpu(threads) if jax.default_backend() == "cpu" else None
 
 
 @cache
-def _single_thread() -> Any:
-    """A CPU client of our own that works in the caller's thread. JAX's own settings would affect the user's code."""
-    threads, os.environ["PJRT_NPROC"] = os.environ.get("PJRT_NPROC"), "1"
+def _cpu(threads: str) -> Any:
+    """A client of our own, which starts work in the caller's thread. JAX's settings would affect the user's code."""
+    given, os.environ["PJRT_NPROC"] = os.environ.get("PJRT_NPROC"), threads
     try:
-        from jaxlib.xla_client import make_cpu_client
-
         client: Any = make_cpu_client(asynchronous=False)
         return client.devices()[0]
-    except (ImportError, TypeError):  # jaxlib does not promise to keep this function
-        return None
     finally:
         del os.environ["PJRT_NPROC"]
-        os.environ.update({} if threads is None else {"PJRT_NPROC": threads})
+        os.environ.update({} if given is None else {"PJRT_NPROC": given})
 
 
 def compiler_options(network: Network, packed: bool) -> dict[str, Any]:

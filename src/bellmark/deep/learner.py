@@ -20,16 +20,16 @@ from bellmark.deep.update import Trainer, batches_at_once
 from bellmark.learning.agents.schedules import curve
 from bellmark.learning.dqn import DQN
 from bellmark.learning.engines.building import RETURNS_KEPT, new_clock
+from bellmark.learning.engines.health import divergence, largest_sound_error
 from bellmark.learning.engines.restoring import check_problem, check_shapes
 from bellmark.learning.kernels.loop import record_return
 from bellmark.learning.results.runs import Run, recent_return
 from bellmark.learning.results.updates import Update
-from bellmark.model.errors import BellmarkError, DivergenceError
+from bellmark.model.errors import BellmarkError
 
 _SECONDS_BETWEEN_LOOKS = 0.05
 _STEPS_BETWEEN_LOGS = 1000
 _STEPS_BETWEEN_CHECKS = 100  # by the step, so that whether a run diverges does not depend on the machine
-_MARGIN = 100
 
 
 class DeepLearner:
@@ -149,15 +149,12 @@ class DeepLearner:
 
     def _check_health(self) -> None:
         clock, gamma, largest = self.clock, self.source.gamma, float(np.abs(self._errors).max(initial=0.0))
-        horizon = 1 / (1 - gamma) if gamma < 1 else clock["steps"]
-        if largest <= _MARGIN * (max(clock["largest_reward"], 1.0) * horizon + clock["largest_error"]) < math.inf:
+        reward = max(clock["largest_reward"], 1.0)
+        if largest <= largest_sound_error(reward, gamma, clock["steps"], clock["largest_error"]) < math.inf:
             return
         if not np.isfinite(self._sampler.batches.observations).all():
             raise BellmarkError(f"By step {clock['steps']:,} the environment gave an observation that is not finite.")
-        raise DivergenceError(
-            f"DQN diverged: by step {clock['steps']:,} an error had grown to {largest:.3g}, far beyond what the "
-            "rewards allow. Use a smaller learning_rate or a longer target_update_interval."
-        )
+        raise divergence("DQN", clock["steps"], largest, "a longer target_update_interval")
 
     def recent_return(self) -> float | None:
         return recent_return(self.returns, self.clock, self.source.mdp)

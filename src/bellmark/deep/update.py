@@ -102,7 +102,9 @@ class Trainer:
     ) -> None:
         """`shape` is how many batches a call will usually bring, and their size."""
         self.network, self._device = network, device_for(network, math.prod(shape))
-        self._packed = network.acts_in_numpy and network.size <= (_MOST_PACKED_IN_LOOP if shape[0] > 1 else _MOST_PACKED)
+        self._packed = network.acts_in_numpy and network.size <= (
+            _MOST_PACKED_IN_LOOP if shape[0] > 1 else _MOST_PACKED
+        )
         self._train = _compiled(network, double, max_grad_norm, self._packed)
         if self._packed:
             self._flat = np.empty(network.size, np.float32)

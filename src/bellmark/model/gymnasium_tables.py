@@ -36,8 +36,8 @@ def from_gymnasium(env: Environment | str, gamma: float, start: Start) -> MDP:
             return from_gymnasium(made, gamma, start)
     if not isinstance(env, gymnasium.Env):
         raise BellmarkError(f"env is {env!r:.60}. Give one Gymnasium environment, or its id.")
-    if isinstance(problem := getattr(env.unwrapped, "problem", None), MDP | Simulator):
-        return replace(_own_model(env, problem).replace(gamma=gamma, start=start), max_episode_steps=own_limit(env))
+    if type(env.unwrapped).__module__ == "bellmark.envs.models":  # a subclass could step in its own way
+        return replace(_own_model(env).replace(gamma=gamma, start=start), max_episode_steps=own_limit(env))
     if getattr(env.unwrapped, "P", None) is None:
         raise unusable(env, "has no table of outcomes (env.unwrapped.P)")
     states, actions = _labels(env, "state", "observation_space"), _labels(env, "action", "action_space")
@@ -63,12 +63,13 @@ def from_gymnasium(env: Environment | str, gamma: float, start: Start) -> MDP:
     )
 
 
-def _own_model(env: Environment, problem: MDP | Simulator) -> MDP:
+def _own_model(env: Any) -> MDP:
     """One of our environments gives back the model that it was made from, with its labels."""
     if not has_only_bystanders(env):
         raise unusable(env, "has a wrapper that may change its model's steps")
-    if getattr(env.unwrapped, "observation", "state") != "state":
+    if env.unwrapped.observation != "state":
         raise unusable(env, "shows images in place of its model's states")
+    problem: MDP | Simulator = env.unwrapped.problem
     try:
         return problem if isinstance(problem, MDP) else problem.to_mdp()
     except BellmarkError as error:

@@ -57,6 +57,8 @@ def cluster_workers(plan: Plan, given: Any) -> Iterator[Workers]:
         client: Any = given if isinstance(given, Client) else stack.enter_context(_connect(given))
         if client.status != "running":
             raise BellmarkError(f"The Dask client is {client.status}. Give one that is running.")
+        if client.asynchronous:
+            raise BellmarkError("The Dask client is asynchronous. Give an ordinary one, or its scheduler's address.")
         executor = client.get_executor(pure=False)
 
         def submit(task: Task) -> Future[Batch]:
@@ -70,8 +72,7 @@ def cluster_workers(plan: Plan, given: Any) -> Iterator[Workers]:
             return max(sum(client.nthreads().values()), 1)
 
         try:
-            client.register_plugin(Tidier(name, client.id))
-            client.register_plugin(Delivery(name, packed(plan)))
+            _register(client, Tidier(name, client.id), Delivery(name, packed(plan)))
             yield Workers(submit, lambda: threads(time.monotonic() // _SECONDS_BETWEEN_COUNTS), TASK_SECONDS)
         except OSError as error:
             raise BellmarkError(f"The cluster was lost ({error!s:.200}). Check its scheduler, and rerun.") from error
@@ -82,6 +83,18 @@ def cluster_workers(plan: Plan, given: Any) -> Iterator[Workers]:
                 if client.status == "running":
                     client.unregister_scheduler_plugin(name)
                     client.unregister_worker_plugin(name)
+
+
+def _register(client: Any, *plugins: Any) -> None:
+    try:
+        for plugin in plugins:
+            client.register_plugin(plugin)
+    except OSError:
+        raise
+    except Exception as error:  # a worker's error comes as a plain Exception
+        raise BellmarkError(
+            f"The cluster cannot load Bellmark ({error!s:.200}). Install this one for its scheduler and every worker."
+        ) from error
 
 
 def _connect(address: Any) -> Client:

@@ -19,23 +19,28 @@ def check_health(mind: Mind, agent: TableAgent, source: Source, initial_size: fl
     if source.mdp is None:
         _check_rewards(mind)
         _check_guidance(mind, source)
-    if clock["diverged"] or clock["largest_error"] > _MARGIN * (_largest_return(mind, agent) + initial_size):
-        clock["diverged"] = 1
-        raise DivergenceError(
-            f"{type(agent).__name__} diverged: by step {clock['steps']:,} an error had grown to "
-            f"{clock['largest_error']:.3g}, far beyond what the rewards allow. Use a smaller learning_rate, "
-            "or an agent that learns on its own policy, such as SARSA."
-        )
-
-
-def _largest_return(mind: Mind, agent: TableAgent) -> float:
-    """As far as the rewards so far can tell. The user's code may add to them: a bonus, by any amount."""
-    reward, gamma = float(mind.clock["largest_reward"]), mind.habits.gamma
+    # The user's code may add to the rewards: a bonus, by any amount.
+    reward = float(clock["largest_reward"])
     if mind.bonus is not None:
         reward += math.inf if agent.own_code else mind.bonus.size
-    updates = (int(mind.clock["steps"]) + 1) * (1 + getattr(agent, "planning_steps", 0))
-    horizon = updates if gamma == 1 else 1 / (1 - gamma)
-    return max(reward, agent.own_code) * horizon
+    updates = (int(clock["steps"]) + 1) * (1 + getattr(agent, "planning_steps", 0))
+    most = largest_sound_error(max(reward, agent.own_code), mind.habits.gamma, updates, initial_size)
+    if clock["diverged"] or clock["largest_error"] > most:
+        clock["diverged"] = 1
+        remedy = "an agent that learns on its own policy, such as SARSA"
+        raise divergence(type(agent).__name__, clock["steps"], clock["largest_error"], remedy)
+
+
+def largest_sound_error(reward: float, gamma: float, updates: int, initial_size: float) -> float:
+    """An error beyond this means divergence. `reward` is the size of the largest so far."""
+    return _MARGIN * (reward * (updates if gamma == 1 else 1 / (1 - gamma)) + initial_size)
+
+
+def divergence(agent: str, step: int, error: float, remedy: str) -> DivergenceError:
+    return DivergenceError(
+        f"{agent} diverged: by step {step:,} an error had grown to {error:.3g}, far beyond what the rewards allow. "
+        f"Use a smaller learning_rate, or {remedy}."
+    )
 
 
 def _check_rewards(mind: Mind) -> None:
