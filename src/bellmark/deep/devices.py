@@ -16,7 +16,7 @@ _MOST_ON_ONE_THREAD = 2**23
 _THREADS = "4"
 """However many cores there are: XLA splits a long sum by its number of threads, which changes the rounding."""
 _WIDE = {"xla_cpu_prefer_vector_width": 512}
-# With fewer operations ready at once, XLA does not hand any to another thread, which would double a small update's time.
+# With fewer operations ready at once, XLA hands none to another thread, which would double a small update's time.
 _IN_TURN = {"xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED"}
 _FOR_SCREENS = _IN_TURN | {  # this leaves the convolutions to Eigen, which saves a quarter of an update
     "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT,LIBRARY_FUSION_TYPE_REDUCE"

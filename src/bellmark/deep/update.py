@@ -45,7 +45,7 @@ def _picked(values: Any, actions: Any) -> Any:
 def _compiled(network: Network, double: bool, max_grad_norm: float, packed: bool) -> Callable[..., Any]:
     """From what has been learned, the target and some batches, to what has been learned then, and the errors."""
     optimiser = optax.chain(optax.clip_by_global_norm(max_grad_norm), optax.scale_by_adam())
-    shapes = [(network.size,)] if packed else network.shapes
+    shapes: list[tuple[int, ...]] = [(network.size,)] if packed else network.shapes
 
     def layers(weights: Weights) -> Weights:
         return unflattened(weights[0], network.shapes) if packed else weights

@@ -177,8 +177,10 @@ class NumberedSource(SteppedSource):
 
 def _parts(space: Any) -> Any:
     """The range of each number in an observation, in lists that are nested as `plain_label` nests them."""
-    if isinstance(space, spaces.Dict | spaces.Tuple):
-        return [_parts(space[key]) for key in (sorted(space) if isinstance(space, spaces.Dict) else range(len(space)))]
+    if isinstance(space, spaces.Dict):
+        return [_parts(space[name]) for name in sorted(space)]
+    if isinstance(space, spaces.Tuple):
+        return list(map(_parts, space))
     if isinstance(space, spaces.Discrete):
         return members(space)
     if isinstance(space, spaces.MultiBinary):

@@ -32,7 +32,8 @@ class ObservedSource(SteppedSource):
         look: Callable[[], Any] | None,
     ) -> None:
         super().__init__(env, Labels("state", range(SLOTS)), gamma, limit, randomness)
-        self._basis, self._look, self._seen = basis, look, [()] * SLOTS
+        self._basis, self._look = basis, look
+        self._seen: list[Any] = [()] * SLOTS
         self._store: Any = None
         self._slot, self._everything = 0, np.ones(len(self._space.actions), np.int8)
         self._write: Writer
@@ -54,7 +55,7 @@ class ObservedSource(SteppedSource):
         seen = self._look() if self._look else observation
         self._write(seen, slot)
         # An environment may write its next observation over this one.
-        self._seen[slot] = seen.copy() if type(seen) is np.ndarray else plain_label(seen) if not self._look else seen
+        self._seen[slot] = seen if self._look else seen.copy() if type(seen) is np.ndarray else plain_label(seen)
         if self._masks:  # a slot stands for another state each time, which may come with no mask
             self._offer(mind, slot, self._everything)
         return slot
