@@ -12,7 +12,7 @@ from bellmark.deep.networks import Network
 from bellmark.model.forks import check_jax_runs
 
 _MOST_ON_ONE_THREAD = 2**23
-"""Weights × transitions in a call. Up to here, waking other threads for each operation costs more than they save."""
+"""Weights × batch size. Up to here, waking other threads for each operation costs more than they save."""
 _THREADS = "4"
 """However many cores there are: XLA splits a long sum by its number of threads, which changes the rounding."""
 _WIDE = {"xla_cpu_prefer_vector_width": 512}
@@ -24,10 +24,10 @@ _FOR_SCREENS = _IN_TURN | {  # this leaves the convolutions to Eigen, which save
 _lock = Lock()
 
 
-def device_for(network: Network, transitions: int) -> Any:
+def device_for(network: Network, batch_size: int) -> Any:
     """None stands for JAX's default device, where that is a GPU."""
     check_jax_runs()
-    is_small = network.acts_in_numpy and network.size * transitions <= _MOST_ON_ONE_THREAD
+    is_small = network.acts_in_numpy and network.size * batch_size <= _MOST_ON_ONE_THREAD
     with _lock:
         threads = "1" if is_small else os.environ.get("PJRT_NPROC", _THREADS)
         return _cpu(threads) if jax.default_backend() == "cpu" else None

@@ -101,7 +101,7 @@ class Trainer:
         self, network: Network, initial: Weights, double: bool, max_grad_norm: float, shape: tuple[int, int] = (1, 1)
     ) -> None:
         """`shape` is how many batches a call will usually bring, and their size."""
-        self.network, self._device = network, device_for(network, math.prod(shape))
+        self.network, self._device = network, device_for(network, shape[1])
         self._packed = network.acts_in_numpy and network.size <= (
             _MOST_PACKED_IN_LOOP if shape[0] > 1 else _MOST_PACKED
         )
