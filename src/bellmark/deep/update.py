@@ -64,7 +64,7 @@ def _compiled(network: Network, double: bool, max_grad_norm: float, packed: bool
         learned, count = unflattened(learned[0], _layout(shapes)) if packed else learned, len(shapes)
         adam = optax.ScaleByAdamState(learned[count].astype(jnp.int32), learned[count + 1 : -count], learned[-count:])
         carried = (learned[:count], (optax.EmptyState(), adam))
-        # The target stands still meanwhile, so it values all batches in one product, which cores can share.
+        # The target stands still meanwhile, so it values all batches in one product.
         values = network(layers(target), observations[:, 1].reshape(-1, *network.sight.shape))
         if len(facts) == 1:
             carried, errors = update(carried, (observations[0], values, facts[0]))
