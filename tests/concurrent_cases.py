@@ -5,6 +5,7 @@ import pickle
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import bellmark as bm
@@ -81,7 +82,7 @@ def main(path):
     found["study"] = [stepped_study(), *in_workers("fork", [stepped_study])]
     found["fork"] = in_workers("fork", JOBS)
     found["used after a fork"] = in_workers("fork", [numbers], found["cold threads"][-1])
-    found["spawn"] = in_workers("spawn", JOBS)
+    [found["warm threads in a spawned worker"]] = in_workers("spawn", [partial(in_threads, JOBS * 2)])
     Path(path).write_bytes(pickle.dumps(found))
 
 

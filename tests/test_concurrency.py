@@ -29,9 +29,9 @@ def found(tmp_path_factory):
     return pickle.loads((folder / "found").read_bytes())
 
 
-@pytest.mark.parametrize(("way", "times"), [("cold threads", 2), ("threads that share a model", 2), ("spawn", 1)])
-def test_results_equal_the_serial_ones(found, serial, way, times):
-    assert list(map(numbers, found[way])) == serial * times
+@pytest.mark.parametrize("way", ["cold threads", "threads that share a model", "warm threads in a spawned worker"])
+def test_results_equal_the_serial_ones(found, serial, way):
+    assert list(map(numbers, found[way])) == serial * 2
 
 
 def test_after_threads_loky_and_jax_a_fork_refuses_only_to_train_a_network(found, serial):
