@@ -57,7 +57,7 @@ def built_wheel(folder):
 
 def check(install, url, interpreter, folder):
     python, home = folder / "venv/bin/python", folder / "home"
-    uv("venv", "--python", interpreter, folder / "venv")
+    uv("venv", "--no-python-downloads", "--python", interpreter, folder / "venv")
     if install.resolution == "highest":
         wanted = [f"bellmark{'[cluster,deep]' * install.extras} @ {url}"]
     else:  # only what is named counts as direct

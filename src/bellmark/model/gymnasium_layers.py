@@ -32,6 +32,6 @@ def own_limit(env: Any) -> int | None:
     return limit if limit and limit > 0 else None
 
 
-def members(space: Discrete[Any]) -> range:
+def members(space: "Discrete[Any]") -> range:
     """In Python's numbers, as the end may not fit in the space's dtype."""
     return range(int(space.start), int(space.start) + int(space.n))
