@@ -36,6 +36,7 @@ BENCHMARKS = [
     "lab.latency",
     "lab.opening",
     "lab.views",
+    "fuzzing.readers",
 ]
 
 

@@ -77,12 +77,13 @@ def stepped_study(_=None):
 def main(path):
     sys.setswitchinterval(1e-4)
     found = {"cold threads": in_threads(JOBS * 2)}
+    assert sys.modules["matplotlib"].rcParams["axes.spines.top"], "our style was left in place"
     mdp = bm.world("lecture")
     found["threads that share a model"] = in_threads(JOBS * 2, mdp)
     found["study"] = [stepped_study(), *in_workers("fork", [stepped_study])]
-    found["fork"] = in_workers("fork", JOBS)
+    found["fork"] = in_workers("fork", JOBS, mdp)
     found["used after a fork"] = in_workers("fork", [numbers], found["cold threads"][-1])
-    [found["warm threads in a spawned worker"]] = in_workers("spawn", [partial(in_threads, JOBS * 2)])
+    [found["warm threads in a spawned worker"]] = in_workers("spawn", [partial(in_threads, JOBS * 2)], mdp)
     Path(path).write_bytes(pickle.dumps(found))
 
 

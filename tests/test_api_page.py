@@ -23,7 +23,7 @@ INTERNAL = {
     "scores seed sight simulator space unscored weight_array",
     "Update": "change_count costs inputs traced visits",
     "Step": "count index",
-    "Study": "faults measured near plan scores status",
+    "Study": "faults greedy measured near plan scores status",
     "Advice": "confidence margins ranking runners_up stakes unknown",
 }
 

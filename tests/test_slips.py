@@ -43,7 +43,7 @@ def names():
         ("bm.save('values.csv', solution)", "save(thing, path)"),
         ("bm.solve('lecture')", "bm.world('lecture')"),
         ("bm.learn('machine.csv')", "bm.read_model('machine.csv'"),
-        ("bm.compare(['cliff', 'Taxi-v4'])", "bm.MDP.from_gymnasium('Taxi-v4')"),
+        ("bm.compare(['cliff', 'a.csv'])", "bm.read_model('a.csv'"),
         ("bm.compare('study.toml')", "bm.read_study('study.toml')"),
         ("bm.solve(env)", "from_gymnasium(env)"),
         ("bm.solve(P, R, 0.9)", "MDP.from_"),

@@ -232,3 +232,12 @@ def test_without_a_model_agents_are_also_ranked_by_their_greedy_policies():
     assert study.ranking("greedy_return")["tied_with"].tolist() == [("shy",), ("bold",)]
     assert study.ranking("return")["tied_with"].tolist() == [(), ()]
     assert "greedy_return" not in bm.compare(two_choices(), agents, steps=10, seeds=2).to_frame()
+
+
+def test_an_id_is_compiled_where_its_table_imports_and_stepped_otherwise():
+    study = bm.compare(["FrozenLake-v1", "Blackjack-v1"], "sarsa", steps=300, seeds=2, rng=0, workers=1)
+    runs = study.to_frame().set_index("problem")
+    imported = bm.compare(bm.MDP.from_gymnasium("FrozenLake-v1"), "sarsa", steps=300, seeds=2, rng=0).to_frame()
+    assert runs.loc["FrozenLake-v1", "gap"].tolist() == imported["gap"].tolist()
+    assert runs.loc["Blackjack-v1", "gap"].isna().all()
+    assert runs.loc["Blackjack-v1", "greedy_return"].between(-1, 1).all()

@@ -127,11 +127,12 @@ def test_runs_of_another_bellmark_are_taken_over_only_if_they_can_be_repeated(tm
     assert not np.array_equal(changed.measured, whole.measured, equal_nan=True)
 
 
-def test_a_folder_of_format_1_is_taken_over_whole(tmp_path, monkeypatch):
+@pytest.mark.parametrize("version", ["version-1", "version-2"])
+def test_a_folder_of_each_format_is_taken_over_whole(version, tmp_path, monkeypatch):
     saved = Path(__file__).parents[1] / "fixtures" / "version-1"
     libraries = {"python": "3.11.7", "numpy": "2.4.6", "scipy": "1.17.1", "numba": "0.68.1", "gymnasium": "1.4.0"}
     monkeypatch.setattr(folders, "versions", lambda: {"bellmark": "later", **libraries, "jax": "0.10.2"})
-    shutil.copytree(saved / "study-folder", tmp_path, dirs_exist_ok=True)
+    shutil.copytree(saved.with_name(version) / "study-folder", tmp_path, dirs_exist_ok=True)
     question = bm.read_study(saved / "study.toml")
     for _ in range(2):
         study = bm.compare(**question, folder=tmp_path)

@@ -9,11 +9,11 @@ from bellmark.deep.lanes import Lanes, VectorLanes
 from bellmark.envs.models import ProblemEnv, to_gymnasium
 from bellmark.learning.sources import simulated
 from bellmark.learning.sources.base import MAX_KEYS, Source
-from bellmark.learning.sources.environments import DEFAULT_GAMMA, describe, time_limit
+from bellmark.learning.sources.environments import describe, time_limit
 from bellmark.learning.sources.spaces import Space
 from bellmark.model.errors import BellmarkError
 from bellmark.model.labels import Labels
-from bellmark.model.mdp import MDP
+from bellmark.model.mdp import GYMNASIUM_GAMMA, MDP
 from bellmark.model.simulator import Simulator
 
 
@@ -46,4 +46,4 @@ class LaneSource(Source):
                 "Describe a state by a vector."
             )
         space = self.mdp or Space(Labels("state", states), actions)
-        super().__init__(space, DEFAULT_GAMMA if gamma is None else gamma, self.lanes.limit)
+        super().__init__(space, GYMNASIUM_GAMMA if gamma is None else gamma, self.lanes.limit)

@@ -59,6 +59,9 @@ class DeepRun(Run):
             raise ValueError("its evaluations do not fit its steps")
         if not 0 <= self.memory["clock"]["returns_kept"][0] <= len(self.memory["returns"]):
             raise ValueError("its returns are incomplete")
+        trail, place, written = (self.memory[name] for name in ("trail", "place", "replay.written"))
+        if trail.ndim != 1 or written.shape != (1,) or not np.all((place > -2) & (place < 2**62)):
+            raise ValueError("its place in its replay is wrong")
         if weights.dtype != np.float32 or not (self.own_code or weights.shape == (self._network.size,)):
             raise ValueError("its weights do not fit its network")
 

@@ -16,8 +16,6 @@ if TYPE_CHECKING:
     from bellmark.learning.results.runs import Run
     from bellmark.model.mdp import MDP
 
-GYMNASIUM_GAMMA = 0.99
-
 
 @dataclass(frozen=True)
 class Opened:
@@ -65,20 +63,17 @@ def open_any(problem: str, assignments: list[str] | None, limit: int | None = No
     if not is_id(problem):
         return Opened(*open_problem(problem, assignments, **flags))
     from bellmark.learning.sources.environments import describe
-    from bellmark.model.gymnasium_checks import UnusableTableError
-    from bellmark.model.gymnasium_tables import from_gymnasium, make_environment
+    from bellmark.model.gymnasium_tables import make_environment, table_or_environment
+    from bellmark.model.mdp import GYMNASIUM_GAMMA
 
     settings = _settings(assignments, flags | {"max_episode_steps": limit or None})
     gamma, start = settings.pop("gamma", GYMNASIUM_GAMMA), settings.pop("start", None)
     env = make_environment(problem, **settings)
-    try:
-        mdp = from_gymnasium(env, gamma, start)
-    except UnusableTableError:
-        if start is not None:
-            raise BellmarkError(f"{problem} is stepped, and chooses its own start. Leave out --start.") from None
-        return Opened(env, f"{problem} (stepped, as it has no usable table)", describe(env), gamma)
-    with closing(env):
+    if (mdp := table_or_environment(env, gamma, start)) is not env:
         return Opened(mdp, f"{problem} (Gymnasium's table, imported and compiled)", describe(env))
+    if start is not None:
+        raise BellmarkError(f"{problem} is stepped, and chooses its own start. Leave out --start.")
+    return Opened(env, f"{problem} (stepped, as it has no usable table)", describe(env), gamma)
 
 
 def open_run(path: str) -> Run:
@@ -128,6 +123,7 @@ def _settings(assignments: list[str] | None, flags: dict[str, Any]) -> dict[str,
 
 def _imported(name: str, settings: dict[str, Any]) -> MDP:
     from bellmark.model.gymnasium_tables import from_gymnasium, make_environment
+    from bellmark.model.mdp import GYMNASIUM_GAMMA
 
     gamma, start = settings.pop("gamma", GYMNASIUM_GAMMA), settings.pop("start", None)
     with closing(make_environment(name, **settings)) as env:

@@ -1,6 +1,7 @@
 """Following a policy in an environment, without learning: to watch it, or to estimate what it earns."""
 
 from collections.abc import Callable, Iterator, Mapping
+from copy import copy
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -117,14 +118,14 @@ class Walker:
         on_start()
         for step in range(1, self.limit + 1):
             action = self._act(observation, info.get("action_mask"))
-            state = self.env.label if self.ours else observation
+            state = self.env.label if self.ours else copy(observation)  # an environment may write over its arrays
             after, reward, terminated, truncated, info = self.env.step(action)
             ending = (bool(terminated), bool(not terminated and (truncated or step == self.limit)))
             if self.ours:
                 paid = self.mdp.reported(reward) if self.mdp else reward
                 yield Frame(state, self.ours.actions[action], paid, self.env.label, *ending)
             else:
-                yield Frame(state, action, float(reward), after, *ending)
+                yield Frame(state, action, float(reward), copy(after), *ending)
             if any(ending):
                 return
             observation = after

@@ -32,7 +32,8 @@ def checked(function: Function) -> Function:
         if not fits(len(values), *named):
             raise CallError(_misfit(title, shape, values, named))
         _check_order(title, dict(zip(placed, values, strict=False)))
-        return function(*map(_read, placed, values), **{name: _read(name, value) for name, value in named.items()})
+        named |= {name: _read(name, value) for name, value in named.items() if name in shape.parameters}
+        return function(*map(_read, placed, values), **named)
 
     return cast("Function", call)
 

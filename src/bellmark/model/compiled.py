@@ -4,7 +4,7 @@ import hashlib
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -13,7 +13,11 @@ import numba
 import numpy as np
 from numba.core import event
 from numba.core.caching import IndexDataCacheFile
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
+
+from bellmark.model import forks  # noqa: F401 - it must see every fork
+from bellmark.model.errors import BellmarkError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Result = TypeVar("Result")
@@ -37,14 +41,24 @@ class _CheckedCacheFile(IndexDataCacheFile):  # type: ignore[misc]
     """Each entry says what it is. Two processes that compile at once can leave Numba's index pointing at another."""
 
     def save(self, key: Any, data: Any) -> None:
-        super().save(key, (self._version, key, data))
+        with suppress(OSError):  # a full disk costs only the next process its time
+            super().save(key, (self._version, key, data))
+
+    def _load_index(self) -> Any:
+        with suppress(Exception):  # a damaged file is compiled afresh, and replaced
+            return super()._load_index()
+        return {}
 
     def load(self, key: Any) -> Any:
-        entry = super().load(key)
-        return entry[2] if entry and entry[:2] == (self._version, key) else None
+        with suppress(Exception):
+            if (entry := super().load(key)) and entry[:2] == (self._version, key):
+                return entry[2]
+        return None
 
 
 def _jit(function: Callable[..., Any], **options: Any) -> Any:
+    if numba.config.DISABLE_JIT:
+        raise BellmarkError("NUMBA_DISABLE_JIT is set, but Bellmark's kernels must be compiled. Unset it.")
     # Without reference counting a kernel cannot allocate, so callers pass every array. With it, helpers cost 4×.
     return numba.njit(nogil=True, error_model="numpy", _nrt=False, no_cfunc_wrapper=True, **options)(function)
 
@@ -103,6 +117,9 @@ def _pool() -> ThreadPoolExecutor:
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)  # a child inherits the pool but not its threads
+    # Wait for a thread that is compiling: it would never release the lock in the child.
+    _lock = global_compiler_lock
+    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
 
 def in_parallel(function: Callable[..., Result], parts: Sequence[tuple[int, int]], *arguments: Any) -> list[Result]:

@@ -40,7 +40,8 @@ def unusable(env: Environment, fault: str) -> UnusableTableError:
     name = env.unwrapped.spec.id if env.unwrapped.spec else type(env.unwrapped).__name__
     return UnusableTableError(
         f"{name} {fault}. An exact model needs a table that describes every step: use an environment that has one, "
-        "without wrappers or settings that change the steps, or build the model with MDP.from_function."
+        "without wrappers or settings that change the steps, or build the model with MDP.from_function. "
+        "To learn on it, no model is needed."
     )
 
 

@@ -11,7 +11,7 @@ from gymnasium.spaces import Discrete
 
 from bellmark.model.dynamics import Outcomes, checked_outcomes
 from bellmark.model.errors import BellmarkError
-from bellmark.model.gymnasium_checks import Table, check_steps, has_only_bystanders, unusable
+from bellmark.model.gymnasium_checks import Table, UnusableTableError, check_steps, has_only_bystanders, unusable
 from bellmark.model.gymnasium_layers import Environment, members, own_limit
 from bellmark.model.labels import Labels
 from bellmark.model.mdp import MDP, Start, start_probabilities
@@ -61,6 +61,16 @@ def from_gymnasium(env: Environment | str, gamma: float, start: Start) -> MDP:
         max_episode_steps=own_limit(env),
         notes=tuple(notes),
     )
+
+
+def table_or_environment(env: Environment, gamma: float, start: Start = None) -> MDP | Environment:
+    """What an id stands for: its model where the table imports, and else the environment, to be stepped."""
+    try:
+        mdp = from_gymnasium(env, gamma, start)
+    except UnusableTableError:
+        return env
+    env.close()
+    return mdp
 
 
 def _own_model(env: Any) -> MDP:

@@ -24,6 +24,9 @@ if TYPE_CHECKING:
 
     from bellmark.model.simulator import Simulator
 
+GYMNASIUM_GAMMA = 0.99
+"""For an environment, which has no discount of its own."""
+
 Start = Hashable | Mapping[Any, float] | Sequence[float] | Floats
 """A state's label, a mapping from labels to probabilities, or one probability per state."""
 
@@ -76,6 +79,13 @@ class MDP(Displayed):
 
     def __deepcopy__(self, _: Any) -> MDP:
         return self
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Most of pickle's protocols make an array writable, and a learner takes such a one for its own memory."""
+        vars(self).update(state)
+        for part in (*self.dynamics, *state.values()):
+            if isinstance(part, np.ndarray):
+                part.flags.writeable = False
 
     @classmethod
     @checked
@@ -136,7 +146,9 @@ class MDP(Displayed):
 
     @classmethod
     @checked
-    def from_gymnasium(cls, env: gymnasium.Env[Any, Any] | str, *, gamma: float = 0.99, start: Start = None) -> MDP:
+    def from_gymnasium(
+        cls, env: gymnasium.Env[Any, Any] | str, *, gamma: float = GYMNASIUM_GAMMA, start: Start = None
+    ) -> MDP:
         """Import the table `P` of a toy-text environment, after checking it against the environment's own steps."""
         from bellmark.model.gymnasium_tables import from_gymnasium
 

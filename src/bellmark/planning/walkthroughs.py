@@ -59,14 +59,14 @@ class ValueIteration:
         self.mdp, self._problem = mdp, Problem.of(mdp, mdp.discount)
         self.changes: list[float] = []
         """The largest change in each sweep so far."""
-        self._front = self._problem.padded()
+        self._behind = self._front = self._problem.padded()
         self._kept = [self._front]
 
     def stage(self, step: int, progress: Progress | None = None) -> Stage:
         """The stage after `step` sweeps, or the last one if that comes first."""
         while len(self.changes) < whole_number("step", step) and not self._settled(len(self.changes)):
-            before, self._front = self._front, self._swept(self._front, 1)
-            self.changes.append(distance(before, self._front))
+            self._behind, self._front = self._front, self._swept(self._front, 1)
+            self.changes.append(distance(self._behind, self._front))
             if len(self.changes) % _KEEP_EVERY == 0:
                 self._kept.append(self._front)
             if progress:
@@ -74,9 +74,11 @@ class ValueIteration:
         step, mdp = min(step, len(self.changes)), self.mdp
         if step == 0:
             return _start(mdp, np.zeros_like(mdp.available))
-        kept, since = divmod(step - 1, _KEEP_EVERY)
-        before = self._swept(self._kept[kept], since)
-        ahead, values = (mdp.reported(row[: len(mdp.states)]) for row in (before, self._swept(before, 1)))
+        before, after = self._behind, self._front
+        if step < len(self.changes):
+            kept, since = divmod(step - 1, _KEEP_EVERY)
+            after = self._swept(before := self._swept(self._kept[kept], since), 1)
+        ahead, values = (mdp.reported(row[: len(mdp.states)].copy()) for row in (before, after))
         q = action_values(mdp, ahead, mdp.discount)
         policy = near_best(mdp.reported(q), 0.0)
         return Stage(kind="sweep", step=step, values=values, q=q, policy=policy, ahead=ahead, last=self._settled(step))

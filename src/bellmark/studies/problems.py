@@ -5,8 +5,9 @@ from contextlib import closing, contextmanager
 from copy import deepcopy
 from typing import Any, NamedTuple
 
+from bellmark.model.arguments import has_version
 from bellmark.model.errors import BellmarkError, whole_number
-from bellmark.model.mdp import MDP
+from bellmark.model.mdp import GYMNASIUM_GAMMA, MDP
 from bellmark.worlds.registry import world
 
 
@@ -36,7 +37,7 @@ class Problem(NamedTuple):
 
 
 def read_problems(given: Any, gamma: float | None, max_episode_steps: int | None) -> dict[str, Problem]:
-    """`given` is one problem or world's name, a list of them, or a mapping from names."""
+    """`given` is one problem, world's name or Gymnasium id, a list of them, or a mapping from names."""
     if not isinstance(given, Mapping):
         listed = given if isinstance(given, list | tuple) and not isinstance(given, Problem) else [given]
         names = [_name(source) for source in listed]
@@ -57,11 +58,13 @@ def _problem(source: Any, gamma: float | None, limit: int | None) -> Problem:
     if isinstance(source, Problem):
         gamma, limit = source.gamma if gamma is None else gamma, source.max_episode_steps if limit is None else limit
         source = source.source
-    problem = Problem(
-        world(source) if isinstance(source, str) else source,
-        gamma,
-        None if limit is None else whole_number("max_episode_steps", limit, least=1),
-    )
+    limit = None if limit is None else whole_number("max_episode_steps", limit, least=1)
+    if isinstance(source, str) and has_version(source):
+        from bellmark.model.gymnasium_tables import make_environment, table_or_environment
+
+        gamma = GYMNASIUM_GAMMA if gamma is None else gamma
+        source = table_or_environment(make_environment(source, max_episode_steps=limit), gamma)
+    problem = Problem(world(source) if isinstance(source, str) else source, gamma, limit)
     if problem.stepped:
         return problem
     if not hasattr(problem.source, "gamma"):

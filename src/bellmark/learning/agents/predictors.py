@@ -28,7 +28,7 @@ class TD(Tracing, StatePredictor):
     """Temporal-difference learning of V. With `trace_decay` it is TD(λ)."""
 
     name = "td"
-    batch_size: int = Field(default=1, ge=1, description="Steps between updates.")
+    batch_size: int = Field(default=1, ge=1, le=10**9, description="Steps between updates.")
 
     @model_validator(mode="after")
     def _one_or_the_other(self) -> Self:

@@ -92,7 +92,7 @@ def read_level(name: str, value: Any, most: float) -> float | Schedule:
         value = SCHEDULES[call[1].lower()](*(part.strip() for part in call[2].split(",")))
     try:
         level = value if isinstance(value, Schedule) else float(value)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         level = math.nan
     if isinstance(value, bool) or not (0 <= curve(level).start <= most and 0 <= curve(level).end <= most):
         shown = str(value) if isinstance(value, Schedule) else repr(value)

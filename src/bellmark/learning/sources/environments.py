@@ -19,9 +19,9 @@ from bellmark.model.arrays import Flags, Floats, Indices
 from bellmark.model.errors import BellmarkError
 from bellmark.model.gymnasium_layers import members, own_limit
 from bellmark.model.labels import Labels
+from bellmark.model.mdp import GYMNASIUM_GAMMA
 from bellmark.model.methods import bind
 
-DEFAULT_GAMMA = 0.99
 DEFAULT_LIMIT = 10_000
 LISTED_STATES = 200_000
 _MOST_IN_BOX = 256
@@ -75,7 +75,7 @@ class SteppedSource(Source):
         self, env: Any, states: Labels, gamma: float | None, limit: int | None, randomness: np.random.Generator
     ) -> None:
         super().__init__(
-            Space(states, action_labels(env)), DEFAULT_GAMMA if gamma is None else gamma, limit or time_limit(env)
+            Space(states, action_labels(env)), GYMNASIUM_GAMMA if gamma is None else gamma, limit or time_limit(env)
         )
         self.env, self.description = env, describe(env)
         self.seed: int | None = int(randomness.integers(2**31))

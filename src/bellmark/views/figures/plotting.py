@@ -3,6 +3,7 @@
 import io
 from collections.abc import Callable, Sequence
 from inspect import signature
+from threading import Lock
 from typing import Any
 
 from matplotlib import rc_context
@@ -39,6 +40,8 @@ PANELS: dict[type, Callable[..., Panels]] = {
     Study: study_panels,
 }
 _ROW_INCHES = 14
+_STYLING = Lock()
+"""Matplotlib's settings are global: threads would restore each other's, and leave ours in place."""
 
 
 class Picture(Figure):
@@ -73,7 +76,7 @@ def plot(
 
 
 def draw(panels: list[Panel], title: str | None = None, figure: Figure | None = None) -> Figure:
-    with rc_context(STYLE):
+    with _STYLING, rc_context(STYLE):
         figure = Picture() if figure is None else figure
         _lay_out(figure, panels, title)
     return figure

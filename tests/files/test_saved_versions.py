@@ -1,4 +1,4 @@
-"""Files that Bellmark 0.1.0 saved. Never write them again: a new format gets a folder of its own.
+"""Files that released versions of Bellmark saved. Never write them again: a new format gets a folder of its own.
 
 The members of the runs' archives are byte for byte as saved, but deflated, since they are mostly zeros. runs.json holds
 what 0.1.0 showed of each run before it was saved.
@@ -59,6 +59,12 @@ def test_a_resumed_run_equals_an_unbroken_one(name):
         key: pytest.approx(part, rel=1e-3 if name == "dqn" else 1e-9) if key in ("values", "weights") else part
         for key, part in unbroken.items()
     }
+
+
+def test_a_run_of_version_2_is_the_same_run():
+    first, second = (bm.load(FIXTURES.with_name(f"version-{number}") / "run-q-learning.npz") for number in (1, 2))
+    assert contents(second) == contents(first)
+    assert contents(bm.resume(second, steps=200)) == contents(bm.resume(first, steps=200))
 
 
 def test_a_run_on_an_environment_makes_it_again_and_goes_on():
