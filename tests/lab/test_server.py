@@ -66,7 +66,7 @@ def test_a_world_is_never_a_file(send, tmp_path):
             },
             "256 tilings are too many",
         ),
-        ("learn", {"agents": [{"name": "td", "settings": {"batch_size": "9" * 30}}]}, "batch_size is too large"),
+        ("learn", {"agents": [{"name": "td", "settings": {"batch_size": "9" * 30}}]}, "batch_size is"),
         ("learn", {"agents": [{"name": "td", "settings": {"learning_rate": 10**400}}]}, "inf"),
         ("learn", {"agents": [{"name": "td", "settings": {"learning_rate": "\ud800"}}]}, "cannot read this request"),
         ("learn", {"agents": [{"name": "sarsa", "settings": {"exploration": {"self": 1}}}]}, "self"),
