@@ -186,3 +186,38 @@ def test_machines_side_by_side_or_one_after_another_need_an_episode_column(read)
     rows = [f"{row},{pump}" for row in WEEKS[::-1] for pump in "AB"]
     advice = dated(read, [4, 4, 3, 3, 2, 2, 1, 1], rows, "date,state,action,cost,episode")
     assert (advice.steps, advice.episodes, advice.mdp.start) == (6, 2, {"new": 1})
+
+
+@pytest.mark.parametrize(
+    "dates",
+    [
+        ["30/12/24", "31/12/24", "01/01/25", "02/01/25"],
+        ["30-Dec-24", "31-Dec-24", "01-Jan-25", "02-Jan-25"],
+        ["12/31/2024 12:00 AM", "12/31/2024 11:00 AM", "12/31/2024 1:00 PM", "1/1/2025 2:00 AM"],
+        ["2024-12-30", "2024-12-31", "2025-01-01", "n/a"],
+    ],
+)
+def test_the_order_is_found_however_dates_are_written(dates):
+    log = pd.DataFrame([row.split(",") for row in WEEKS], columns=["state", "action", "cost"]).assign(date=dates)
+    assert bm.estimate(log[::-1], gamma=0.5).start_value == bm.estimate(log, gamma=0.5).start_value
+
+
+def test_dates_that_cannot_be_read_are_not_passed_over_in_silence(read):
+    assert "No dates were read" in " ".join(dated(read, "abcd", WEEKS).notes)
+    assert "No dates were read" not in " ".join(dated(read, "1234", WEEKS).notes)
+
+
+@pytest.mark.parametrize("remark", ["#swapped,,", "Total,,4"])
+def test_a_remark_may_have_a_date_and_a_log_two(read, remark):
+    plain = dated(read, "1234", WEEKS).start_value
+    assert dated(read, "12234", [*WEEKS[:2], remark, *WEEKS[2:]]).start_value == plain
+    assert (
+        dated(read, ["1,1", "2,2", "3,3", "4,4"], WEEKS, "Date(from),Date(to),state,action,cost").start_value == plain
+    )
+
+
+def test_next_states_show_that_a_log_runs_backwards():
+    rows = [("a", "go", 100, "b"), ("b", "go", 10, "c"), ("c", "go", 1, "c")]
+    for ordered in (rows, rows[::-1]):
+        advice = bm.estimate(pd.DataFrame(ordered, columns=["state", "action", "cost", "next_state"]), gamma=0.9)
+        assert advice.mdp.start == {"a": 1}

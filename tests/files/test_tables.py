@@ -265,3 +265,10 @@ def test_a_workbooks_process_needs_no_heavy_library():
     """They would slow every read, and their threads' memory would count against its limit."""
     script = "import sys, bellmark.files.workbooks; print({'numpy', 'pandas', 'pyarrow'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("name", ["#2", "Total"])
+def test_an_outlines_next_state_is_never_a_remark(tmp_path, name):
+    path = tmp_path / "outline.csv"
+    path.write_text(f"state,action,next_state,probability,cost\n#1,run,#1,0.9995,1\n,,{name},0.0005,100000\n")
+    assert bm.solve(bm.read_model(path, gamma=0.9)).start_value == pytest.approx(50.9995 / (1 - 0.9 * 0.9995))

@@ -1,6 +1,7 @@
 """The same seed gives the same result, however the run is watched, split, saved or stopped."""
 
 import os
+import pickle
 import signal
 import threading
 
@@ -107,3 +108,9 @@ def test_returns_and_checkpoints_stay_bounded_and_true():
     assert np.array_equal(run.return_steps, run.log.groupby("episode").size().cumsum()[7::8])
     assert len(bm.learn(MDP, steps=3_000_000, rng=0).curve()) < 100
     assert len(bm.learn(MDP, steps=3_000_000, rng=0, score_every=1).curve()) < 2500
+
+
+def test_a_pickled_learner_goes_on_as_the_original_does():
+    learner = bm.Learner(bm.world("lecture"), bm.Sarsa(), rng=0)
+    learner.run(50)
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(learner)).run(50).q, learner.run(50).q)

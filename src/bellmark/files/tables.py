@@ -111,7 +111,7 @@ def _labels(column: Any, guarded: bool) -> pd.Categorical:
 
 def _without_remarks(frame: pd.DataFrame, layout: Layout) -> pd.DataFrame:
     """Drop rows that cannot be data: empty ones, a row of units, comments and totals. Other gaps are refused later."""
-    labels = [name for name in frame.columns if name not in layout.numbers]
+    labels = [name for name in frame.columns if name not in (*layout.numbers, "date")]
     gaps = [frame[name].isna().to_numpy() for name in labels if frame[name].hasnans]
     if len(gaps) < len(labels) - 1 or (sparse := frame[np.sum(gaps, axis=0) >= len(labels) - 1]).empty:
         return frame
@@ -120,5 +120,8 @@ def _without_remarks(frame: pd.DataFrame, layout: Layout) -> pd.DataFrame:
         found = [sparse[name].astype("string").str.contains(pattern, na=False).to_numpy(np.bool_) for name in names]
         return np.asarray(np.any(found, axis=0))
 
-    is_empty = ~any_cell(set(labels) - {"date"}, ".") & ~any_cell(frame.columns.difference(labels), r"\d")
-    return frame.drop(index=sparse.index[any_cell(labels, _REMARK) | is_empty])
+    texts, numbers = frame.columns.difference(layout.numbers), frame.columns.intersection(list(layout.numbers))
+    is_empty = ~any_cell(labels, ".") & ~any_cell(numbers, r"\d")
+    # In an outline, a next state stands alone in its row, and may well be named #2.
+    is_remark = any_cell(texts.difference(["next_state"] if labels[0] != "next_state" else []), _REMARK)
+    return frame.drop(index=sparse.index[is_remark | is_empty])

@@ -100,6 +100,10 @@ class Learner:
             learner._engine.start_recording()
         return learner
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy resumes from the run so far. The compiled parts share memory in ways that pickle would lose."""
+        return type(self).from_run, (self.result(), None, self.agent)
+
     @property
     def steps(self) -> int:
         """All so far, those before a resumption included."""

@@ -25,7 +25,7 @@ class Layout(NamedTuple):
     numbers: tuple[str, ...] = ()  # the rest hold labels or flags
     titles: tuple[tuple[str, str], ...] = ()  # (name, title) for each column that the user has pointed to
     foreign: tuple[str, ...] = ()  # optional columns that suggest a table of another kind
-    needless: tuple[tuple[str, str], ...] = ()  # (name, other) for a column that is not read where the other is there
+    needless: tuple[tuple[str, str], ...] = ()  # (name, other) for a mere hint: not read beside the other, nor twice
     remedy: str = "Rename a column."
 
     @property
@@ -84,6 +84,8 @@ def find_columns(header: Iterable[object], layout: Layout) -> dict[str, int]:
     for name, other in layout.needless:
         if other in found and name not in layout.required:
             found.pop(name, None)
+        elif name in found:
+            del found[name][1:]
     for entry in layout.required:
         present = [name for name in entry.split(" or ") if name in found]
         if not present:

@@ -32,10 +32,14 @@ th, td { text-align: left; vertical-align: top; padding: .2rem 1rem .2rem 0; bor
 .cards :is(td, th):nth-child(3) { text-align: right }
 pre { background: #f4f5f7; padding: .8rem; white-space: pre-wrap }
 """
+_MEANINGS = {
+    "gap": "The gap is what a run's greedy policy loses against the optimum, computed exactly.",
+    "greedy_return": "The final greedy policy's return is a sample, of up to a twentieth of each run's steps.",
+}
 _METHOD = (
-    "The gap is what a run's greedy policy loses against the optimum, computed exactly. Intervals are 95% bootstrap "
-    f"intervals of the mean over the seeds ({RESAMPLES:,} resamples), and bands are Student's. Two agents are tied "
-    "unless a t test of their differences seed by seed tells them apart, with the 5% level split among all pairs."
+    f"Intervals are 95% bootstrap intervals of the mean over the seeds ({RESAMPLES:,} resamples), and bands are "
+    "Student's. Two agents are tied unless a t test of their differences seed by seed tells them apart, with the 5% "
+    "level split among all pairs."
 )
 
 
@@ -62,7 +66,8 @@ def _page(study: Study, source: str | None) -> Iterator[str]:
             yield f"<section>{_tag('h3', title)}{_tag('p', verdict)}{_long_table(columns, rows)}</section>"
         yield "</div>"
         yield from (_tag("p", note, "note") for note in problem_notes(study, name))
-    yield _tag("h2", "How to read this") + _tag("p", _METHOD)
+    meanings = (text for metric, text in _MEANINGS.items() if metric in study.metrics)
+    yield _tag("h2", "How to read this") + _tag("p", " ".join([*meanings, _METHOD]))
     yield from _recipe(study, source)
     yield "</html>"
 
@@ -81,7 +86,8 @@ def _recipe(study: Study, source: str | None) -> Iterator[str]:
         yield "<pre>{}</pre>".format("\n".join(escape(printable(text)) for text in source.splitlines()))
     seeds = f"{plan.seeds:,}: the runs have the seeds {plan.first_seed} to {plan.first_seed + plan.seeds - 1}"
     facts = {"steps": f"{plan.steps:,}", "seed (rng)": plan.rng, "seeds": seeds, "points": plan.points}
-    facts["near"] = "5% of the optimal value" if study.near is None else study.near
+    if "gap" in study.metrics:
+        facts["near"] = "5% of the optimal value" if study.near is None else study.near
     facts["versions"] = ", ".join(f"{name} {version}" for name, version in study.versions.items())
     yield _table(("study", ""), facts.items())
     problems = [(name, problem_line(it), fingerprint(it)[:12]) for name, it in plan.problems.items()]

@@ -1,4 +1,4 @@
-"""The dates of a log that has no next_state. Each row then leads to the next, so a wrong order gives a wrong model."""
+"""Which way a log runs. A wrong order gives a wrong start and, where there is no next_state, a wrong model."""
 
 import warnings
 from collections.abc import Iterator
@@ -9,14 +9,16 @@ import pandas as pd
 from bellmark.model.arrays import Flags, Floats, Indices
 from bellmark.model.columns import Table
 
+_READABLE = 0.7  # of the distinct dates; the others count as blank
+_MOST_LOOKED_AT = 20_000
 _OTHERWISE = (
     "If the log follows several machines or people, map the column that names them with --columns episode=TITLE. "
-    "If each row does lead to the next, rename the date column."
+    "If each row does lead to the next, as when clocks go back, rename the date column."
 )
 
 
-def newest_first(table: Table, order: slice | Indices, last: Flags, stops: Flags) -> bool:
-    """Whether the dates run backwards. Refuses those that run both ways, or that show records side by side.
+def newest_first(table: Table, order: slice | Indices, last: Flags, stops: Flags) -> bool | None:
+    """Whether the dates run backwards, if they can be read. Refuses those that run both ways or side by side.
 
     In `order`, each episode's rows are together and `last` marks its last. `stops` are the rows that say they end one.
     """
@@ -26,7 +28,7 @@ def newest_first(table: Table, order: slice | Indices, last: Flags, stops: Flags
         np.where(last[:-1], np.nan, np.diff(np.append(dates, np.nan)[codes[rows]])) for dates in _readings(distinct)
     ]
     if not moves:
-        return False
+        return None
     against = [(move < 0) & ~stops[:-1] for move in moves]
     along = [(move > 0) & ~stops[1:] for move in moves]
     if all(map(np.any, against + along)):
@@ -38,17 +40,31 @@ def newest_first(table: Table, order: slice | Indices, last: Flags, stops: Flags
     return all(map(np.any, against))
 
 
+def chains_backwards(state: Indices, next_state: Indices, last: Flags, stops: Flags) -> bool:
+    """Whether each row leads to the one above it, and not to the one below. All arrays are in the episodes' order."""
+    rows = min(len(state), _MOST_LOOKED_AT)
+    above, below = slice(rows - 1), slice(1, rows)
+    neighbours, leads = ~last[above], ~stops[:rows] & (next_state[:rows] >= 0)
+    forward = (next_state[above] == state[below])[neighbours & leads[above]]
+    backward = (next_state[below] == state[above])[neighbours & leads[below]]
+    return bool(4 * np.sum(~backward) < np.sum(~forward) and 2 * backward.sum() >= neighbours.sum())
+
+
 def _readings(texts: "pd.Index[str]") -> Iterator[Floats]:
-    """The cells as numbers, for each way in which all of them can be read: 01/02/2024 has two."""
-    if np.isfinite(
-        numbers := np.asarray(pd.to_numeric(pd.Series(texts.astype(str)), errors="coerce"), np.float64)
-    ).all():
+    """The cells as numbers, for each way in which nearly all of them can be read: 01/02/2024 has two."""
+    cells = pd.Series(texts.astype(str))
+    if np.isfinite(numbers := np.asarray(pd.to_numeric(cells, errors="coerce"), np.float64)).mean() > _READABLE:
         yield numbers
         return
     for day_first in (False, True):
         with warnings.catch_warnings(action="ignore"):
-            form = pd.tseries.api.guess_datetime_format(str(texts[0]), dayfirst=day_first)
-        if form and not (day_first and form.startswith("%Y")):
-            dates = pd.to_datetime(texts.astype(str), format=form, errors="coerce", utc=True)
-            if not dates.hasnans:
-                yield np.asarray((dates - dates[0]).total_seconds())
+            form = pd.tseries.api.guess_datetime_format(cells[0], dayfirst=day_first)
+            if form and day_first and form.startswith("%Y"):
+                continue
+            dates = pd.to_datetime(cells, format=form or "ISO8601", errors="coerce", utc=True)
+            if dates.hasnans:  # read one by one, which is slow
+                dates = pd.to_datetime(
+                    cells[:_MOST_LOOKED_AT], format="mixed", dayfirst=day_first, errors="coerce", utc=True
+                )
+        if dates.notna().mean() > _READABLE:
+            yield np.asarray((dates - dates.min()).dt.total_seconds().reindex(cells.index))

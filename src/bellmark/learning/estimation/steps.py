@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from bellmark.learning.estimation.dates import newest_first
+from bellmark.learning.estimation.dates import chains_backwards, newest_first
 from bellmark.learning.estimation.logs import ENDINGS, LOG, WEIGHTS
 from bellmark.model.arrays import Flags, Floats, Indices
 from bellmark.model.columns import Table
@@ -47,13 +47,18 @@ def read_steps(log: pd.DataFrame, final: Any) -> Steps:
     ended, cut = _flags(table)
     notes = [*log.attrs.get("notes", ()), *twins(table, states, None), *twins(table, actions, None)]
     notes += [f"The column {name!r} was ignored: each row counts as one step." for name in WEIGHTS if name in table]
+
+    order, last = _episodes(table)
+    stops = ended | cut | ~acts
     if chained:
         whose = "its episode" if "episode" in table else "the log, unless it is marked as an episode's last"
         notes.append(f"There is no next_state column, so each row leads to the next one of {whose}.")
-
-    order, last = _episodes(table)
-    if "date" in table and newest_first(table, order, last, ended | cut | ~acts):
-        notes.append("The dates run backwards, so the log was read from its last row to its first.")
+        if (backwards := newest_first(table, order, last, stops) if "date" in table else None) is None:
+            notes[-1] += " No dates were read, so the oldest row must be first; --columns date=TITLE has that checked."
+    else:
+        backwards = chains_backwards(state[order], given[0][order], last, stops[order])
+    if backwards:
+        notes.append("The log runs backwards, so it was read from its last row to its first.")
         order, last = np.arange(len(last))[order][::-1], np.roll(last[::-1], -1)
     state, action, reward = state[order], action[order], reward[order]
     acts, ended, cut = acts[order], ended[order], cut[order]
