@@ -1,5 +1,10 @@
 """Each way of evaluating a policy against SciPy's direct solver, on chains shaped to call for it."""
 
+import os
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -65,3 +70,16 @@ def test_a_prize_that_sends_the_agent_back_is_found_in_a_few_rounds(gamma):
     solution = bm.solve(bm.MDP.from_pairs(*np.divmod(np.arange(6400), 4), moves, rewards.ravel(), gamma=gamma))
     assert abs(solution.values[0] - 10 * gamma**78 / (1 - gamma**79)) <= solution.error_bound + 1e-10
     assert solution.iterations < 20
+
+
+def test_the_digits_do_not_depend_on_the_threads_of_blas():
+    script = (
+        "from test_linear_systems import *; problem, _, rewards = chain(lattice(24, 24, 24), 0.999);"
+        "print(krylov(problem, rewards, 1e-9, 99, int)[0].tobytes().hex())"
+    )
+
+    def digits(threads):
+        variables = os.environ | {"OPENBLAS_NUM_THREADS": threads}
+        return subprocess.check_output([sys.executable, "-c", script], cwd=Path(__file__).parent, env=variables)
+
+    assert digits("1") == digits("2")

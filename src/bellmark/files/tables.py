@@ -120,7 +120,7 @@ def _without_remarks(frame: pd.DataFrame, layout: Layout) -> pd.DataFrame:
         found = [sparse[name].astype("string").str.contains(pattern, na=False).to_numpy(np.bool_) for name in names]
         return np.asarray(np.any(found, axis=0))
 
-    texts, numbers = frame.columns.difference(layout.numbers), frame.columns.intersection(list(layout.numbers))
+    texts, numbers = frame.columns.difference(list(layout.numbers)), frame.columns.intersection(list(layout.numbers))
     is_empty = ~any_cell(labels, ".") & ~any_cell(numbers, r"\d")
     # In an outline, a next state stands alone in its row, and may well be named #2.
     is_remark = any_cell(texts.difference(["next_state"] if labels[0] != "next_state" else []), _REMARK)

@@ -55,14 +55,15 @@ def eliminated_values(problem: Problem, choice: Indices) -> tuple[Floats, float]
 
 
 @kernel
-def reach(problem: Problem, starts: Indices, bench: Bench) -> tuple[int, int]:
+def reach(problem: Problem, starts: Indices, bench: Bench) -> tuple[int, float]:
     """List the states that the policy can reach in `queue`, by groups that lead to each other (Tarjan, 1972).
 
-    A group comes after all that it leads to. Returns the number of states, and of those in the largest group.
+    A group comes after all that it leads to. Returns the number of states, and the sum of the groups' cubes.
     """
     low, waiting, path = bench.low, bench.waiting, bench.path
     low[:] = NONE
-    count = largest = held = depth = 0
+    count = held = depth = 0
+    work = 0.0
     for start in starts:
         entered = signed(start) if low[start] == NONE else NONE
         while entered != NONE or depth > 0:
@@ -76,14 +77,14 @@ def reach(problem: Problem, starts: Indices, bench: Bench) -> tuple[int, int]:
                 depth -= 1
                 if waiting[unsigned(low[unsigned(state)])] == state:
                     members = held - low[unsigned(state)]
-                    bench.group_size[unsigned(count)], largest = members, max(largest, members)
+                    bench.group_size[unsigned(count)], work = members, work + float(members) ** 3
                     for _ in range(members):
                         short_loop()
                         held -= 1
                         member = unsigned(waiting[unsigned(held)])
                         low[member], bench.place[member], bench.queue[unsigned(count)] = len(low), count, member
                         count += 1
-    return count, largest
+    return count, work
 
 
 @inline

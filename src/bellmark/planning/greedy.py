@@ -19,6 +19,8 @@ from bellmark.planning.solver import return_optimum
 SMALL = 600
 """Where no more states than this lead to each other, a policy is evaluated without calling back into Python."""
 
+_WORK_A_STATE = 10_000  # in elimination; beyond it, the solver is quicker
+
 
 class _Mark(NamedTuple):
     """What the optimum earns from each start, to within `error`."""
@@ -163,10 +165,9 @@ def _score(
         if not _choose(problem, graph, tables[row], preferred, bench) and row > first:
             gaps[row] = gaps[row - 1]
             continue
-        count, largest = reach(problem, mark.starts, bench)
-        if largest > len(bench.matrix):
+        count, work = reach(problem, mark.starts, bench)
+        if work > max(SMALL**3, _WORK_A_STATE * count) or eliminate(problem, bench, 0, count) < count:
             return row
-        eliminate(problem, bench, 0, count)
         gaps[row] = _loss(mark, bench.values)
     return len(tables)
 

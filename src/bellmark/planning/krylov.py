@@ -30,8 +30,6 @@ def krylov(
     chain: Problem, right: Floats, accuracy: float, steps: int, each_step: Callable[[], None]
 ) -> tuple[Floats, bool]:
     """The solution of (I − γP) x = `right`, or the nearest found; and whether its residual is within `accuracy`."""
-    from scipy.sparse.linalg import LinearOperator, bicgstab
-
     size, count = chain.size, len(chain.successor)
     depth, place = np.zeros(size, np.int64), np.empty(size, np.uint32)
     _flow_depth(chain, depth, np.empty(size, np.int64))
@@ -41,7 +39,7 @@ def krylov(
     pivot, diagonal, spare = np.empty((3, size))
     factors = _Factors(first, middle, end, np.empty(count, np.uint32), np.empty(count), pivot, diagonal)
     _factor(chain, order, place, factors, spare)
-    scale = float(np.abs(right).max()) or 1.0  # the solver's tests for breakdown are absolute
+    scale = float(np.abs(right).max()) or 1.0  # so that no square overflows
     start = right[order] / (scale * pivot)
     _forward(factors, start)
 
@@ -53,15 +51,40 @@ def krylov(
         result += spare
         return result
 
-    system = LinearOperator((size, size), apply, dtype=np.float64)
     with np.errstate(all="ignore"):
-        solution, failed = bicgstab(
-            system, start, rtol=1e-12, atol=accuracy / scale, maxiter=steps, callback=lambda _: each_step()
-        )
-        if failed and not np.abs(apply(solution) - start).max() < np.abs(start).max():
+        solution, converged = _bicgstab(apply, start, accuracy / scale, steps, each_step)
+        if not converged and not np.abs(apply(solution) - start).max() < np.abs(start).max():
             return right, False  # one plain sweep, which never does harm
     _backward(factors, solution, spare)
-    return scale * spare[place], not failed
+    return scale * spare[place], converged
+
+
+def _bicgstab(
+    apply: Callable[[Floats], Floats], right: Floats, accuracy: float, steps: int, each_step: Callable[[], None]
+) -> tuple[Floats, bool]:
+    """Van der Vorst, 1992. SciPy's takes its sums from BLAS, whose digits change with the number of threads."""
+    solution, residual, direction, along = np.zeros(len(right)), right.copy(), right.copy(), _dot(right, right)
+    enough = max(accuracy**2, 1e-24 * along)
+    for _ in range(steps):
+        if _dot(residual, residual) <= enough:
+            break
+        turned = apply(direction)
+        length = along / _dot(right, turned)
+        residual -= length * turned
+        again = apply(residual)
+        weight = _dot(again, residual) / (_dot(again, again) or 1.0)
+        if not np.isfinite(length * weight):
+            return solution, False
+        solution += length * direction + weight * residual
+        residual -= weight * again
+        before, along = along, _dot(right, residual)
+        direction = residual + along / before * length / weight * (direction - weight * turned)
+        each_step()
+    return solution, bool(_dot(residual, residual) <= enough)
+
+
+def _dot(first: Floats, second: Floats) -> np.float64:
+    return np.float64(np.einsum("i,i", first, second))
 
 
 @kernel

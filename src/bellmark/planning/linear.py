@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 DENSE_SIZE = 200
 _NARROW_BAND = 16
+_WORK_A_STATE = 2000  # in elimination; beyond it, Krylov steps are tried first
 _KRYLOV_STEPS, _MOST_KRYLOV_STEPS = 40, 2000
 _STEP_COST, _FACTORING_COST = 4, 200  # in plain sweeps
 # A policy that never ends has no finite value at γ = 1. This much discount makes it merely terrible.
@@ -40,25 +41,32 @@ class LinearSystems:
         problem = self.problem
         if problem.size > DENSE_SIZE and (width := _bandwidth(problem, choice, self._place)) <= _NARROW_BAND:
             return self._banded(choice, right, width)
-        if (solution := self._by_groups(choice, right, accuracy)) is not None:
-            return solution
+        size = problem.size
+        bench = new_bench(size, min(size, DENSE_SIZE))._replace(choice=choice, group_size=np.zeros(size, np.int64))
+        reach(problem, np.arange(size), bench)
+        sizes = bench.group_size[bench.group_size > 1]
+        splits = sizes.max(initial=0) <= max(DENSE_SIZE, 0.75 * size)
+        # A group costs the cube of its size or, past the dense size, a solve of its own.
+        is_light = np.sum(np.minimum(sizes, DENSE_SIZE) ** 3) <= max(4 * DENSE_SIZE**3, _WORK_A_STATE * size)
+        if splits and (is_light or not self._krylov_steps):
+            return self._by_groups(bench, right, accuracy)
         chain = problem.following(choice)
         if self._krylov_steps:
             solution, converged = self._krylov(chain, right, accuracy)
             if converged or self.budget < 3 * _FACTORING_COST:
                 self.budget = self.budget if converged else 0.0
                 return solution
+        if splits:
+            self._krylov_steps = 0
+            return self._by_groups(bench, right, accuracy)
         return self._eliminate(chain, choice, right, accuracy)
 
-    def _by_groups(self, choice: Indices, right: Floats, accuracy: float) -> Floats | None:
-        """One group of states that lead to each other after another, unless most states are in the same one.
+    def _by_groups(self, bench: Bench, right: Floats, accuracy: float) -> Floats:
+        """One group of states that lead to each other after another.
 
         Small groups are not left to LAPACK, whose threads are a hundred times slower on a busy machine.
         """
         size = self.problem.size
-        bench = new_bench(size, min(size, DENSE_SIZE))._replace(choice=choice)
-        if reach(self.problem, np.arange(size), bench)[1] > max(DENSE_SIZE, 0.8 * size):
-            return None
         self.budget -= 2 * _STEP_COST
         paid, first = self.problem.rewarded(right.repeat(np.diff(self.problem.first_pair))), 0
         while (first := eliminate(paid, bench, first, size)) < size:

@@ -78,7 +78,8 @@ def _greedy_return(source: Any, run: Run, seed: int, stepped: bool) -> float:
     """Agents explore differently, so the returns that they learned from say little of which learned more."""
     from bellmark.learning.episodes import Walker
 
-    walker, returns = Walker(source, run, np.random.default_rng([seed, 2]), run.max_episode_steps), list[float]()
+    limit = min(run.max_episode_steps, max(run.steps, 1000))  # a policy that goes in circles must not outlast the run
+    walker, returns = Walker(source, run, np.random.default_rng([seed, 2]), limit), list[float]()
     left = run.steps // _GREEDY_SHARE if stepped else min(run.steps // _GREEDY_SHARE, _MOST_SIMULATED)
     while left > 0 or not returns:
         rewards = [frame.reward for frame in walker.episode()]

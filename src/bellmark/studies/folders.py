@@ -8,10 +8,11 @@ import numpy as np
 
 from bellmark.model.arrays import Floats, Indices
 from bellmark.model.errors import BellmarkError
+from bellmark.planning.optimum import DEFAULT_TOL
 from bellmark.storage.archives import Archive, read_archive, write_archive
 from bellmark.studies.batches import FAILED, FINISHED, MISSING, Batch, Task, failed_batch, run_batch
 from bellmark.studies.fingerprints import fingerprint, library_digest, versions
-from bellmark.studies.plans import Plan
+from bellmark.studies.plans import MEASURES, Plan
 
 VERSION = 2
 _SEED, _BATCH, _SEED_FILE = "study seed", "study batch", "seed.npz"
@@ -69,8 +70,10 @@ class Folder:
     def _repeats(self, cell: int, old: Batch) -> bool:
         seed = int(old.status.argmin())
         again = run_batch(self._plan, Task(cell, range(seed, seed + 1)))
-        pairs = (again.curves[0], old.curves[seed]), (again.greedy[0], old.greedy[seed])
-        alike = all(np.allclose(*pair, rtol=1e-9, atol=0, equal_nan=True) for pair in pairs)
+        # Returns show any step that differs. Exact scores are only as good as the solver's bound.
+        margins = np.array([[0.0 if measure == "return" else 10 * DEFAULT_TOL] for measure in MEASURES])
+        pairs = (again.curves[0], old.curves[seed], margins), (again.greedy[0], old.greedy[seed], 0.0)
+        alike = all(np.allclose(new, kept, 1e-9, margin, equal_nan=True) for new, kept, margin in pairs)
         return bool(again.status[0] == old.status[seed] == FINISHED and alike)
 
     def _read(self, key: str, task: Task) -> Batch:
