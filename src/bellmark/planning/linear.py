@@ -68,7 +68,9 @@ class LinearSystems:
         """
         size = self.problem.size
         self.budget -= 2 * _STEP_COST
-        paid, first = self.problem.rewarded(right.repeat(np.diff(self.problem.first_pair))), 0
+        reward, acting = np.empty(len(self.problem.reward)), bench.choice != NONE
+        reward[bench.choice[acting]] = right[acting]  # no other pair is read
+        paid, first = self.problem.rewarded(reward), 0
         while (first := eliminate(paid, bench, first, size)) < size:
             members = np.sort(bench.queue[first : first + bench.group_size[first]])
             group, own = _cut_out(paid, bench, members, first), np.arange(len(members))

@@ -16,12 +16,13 @@ class News:
     def __init__(self, search: Search) -> None:
         self.search = search
         self._crawling_rounds = 0
+        self._patience = 2 + len(search.problem.successor) // search.problem.size // 40  # many outcomes, a dear graph
         self._graph: Predecessors | None = None
 
     def spread(self) -> None:
         search, size = self.search, self.search.problem.size
         self._crawling_rounds += 0 < search.changed <= max(2, size // 2000)
-        if self._crawling_rounds < 2 or not search.changed or search.done or not search.iterations:
+        if self._crawling_rounds < self._patience or not search.changed or search.done or not search.iterations:
             return
         self._graph = self._graph or search.predecessors()
         toll = 0.0 if search.ends else search.centre - search.spread

@@ -62,13 +62,18 @@ def leader(values: Floats) -> tuple[int, float, bool]:
 
 
 @inline
+def _count(values: Floats, wanted: float) -> int:
+    count = 0
+    for choice in range(unsigned(len(values))):
+        short_loop()
+        count += values[choice] == wanted
+    return count
+
+
+@inline
 def _any_like(values: Floats, best: float, bits: int) -> int:
     """One of the positions that hold `best`, each as likely as the others."""
-    ties = 0
-    for other in range(unsigned(len(values))):
-        short_loop()
-        ties += values[other] == best
-    passed, choice = below(bits, ties), 0
+    passed, choice = below(bits, _count(values, best)), 0
     for other in range(unsigned(len(values) - 1)):
         short_loop()
         passed -= values[other] == best
@@ -155,11 +160,7 @@ def sample(weights: Floats, uniform: float) -> int:
 @inline
 def _best_chances(mind: Mind, state: int, values: Floats, epsilon: float) -> Row:
     """The best actions share alike, unless the initial policy names some of them."""
-    best, out, total, ties = values[0], stretch(mind.scratch[1], 0, len(values)), 0.0, 1
-    for choice in range(unsigned(1), unsigned(len(values))):
-        short_loop()
-        value = values[choice]
-        ties, best = either(value > best, 1, ties + (value == best)), either(value > best, value, best)
+    (_, best, tied), out, total = leader(values), stretch(mind.scratch[1], 0, len(values)), 0.0
     if len(mind.policy):
         for choice in range(len(out)):
             short_loop()
@@ -168,7 +169,7 @@ def _best_chances(mind: Mind, state: int, values: Floats, epsilon: float) -> Row
         if total > 0:
             return _mixed(out, total, epsilon)
     floor = epsilon / len(values)
-    share = floor + ((1.0 - epsilon) / ties if ties > 1 else 1.0 - epsilon)
+    share = floor + ((1.0 - epsilon) / _count(values, best) if tied else 1.0 - epsilon)
     for choice in range(unsigned(len(out))):
         short_loop()
         out[choice] = either(values[choice] == best, share, floor)
