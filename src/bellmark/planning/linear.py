@@ -34,7 +34,7 @@ class LinearSystems:
         self.budget = budget
         """The work that is left to spend, in plain sweeps. Once it is gone, solutions may be rough."""
         self._place = np.arange(problem.size, dtype=np.uint32)
-        self._krylov_steps = _KRYLOV_STEPS
+        self._krylov_steps, self._groups_first = _KRYLOV_STEPS, False
 
     def solve(self, choice: Indices, right: Floats, accuracy: float) -> Floats:
         """`accuracy` is the residual that would do, should the solution have to be approached step by step."""
@@ -48,7 +48,7 @@ class LinearSystems:
         splits = sizes.max(initial=0) <= max(DENSE_SIZE, 0.75 * size)
         # A group costs the cube of its size or, past the dense size, a solve of its own.
         is_light = np.sum(np.minimum(sizes, DENSE_SIZE) ** 3) <= max(4 * DENSE_SIZE**3, _WORK_A_STATE * size)
-        if splits and (is_light or not self._krylov_steps):
+        if splits and (is_light or self._groups_first or not self._krylov_steps):
             return self._by_groups(bench, right, accuracy)
         chain = problem.following(choice)
         if self._krylov_steps:
@@ -57,7 +57,7 @@ class LinearSystems:
                 self.budget = self.budget if converged else 0.0
                 return solution
         if splits:
-            self._krylov_steps = 0
+            self._groups_first = True
             return self._by_groups(bench, right, accuracy)
         return self._eliminate(chain, choice, right, accuracy)
 
