@@ -203,7 +203,8 @@ def test_the_order_is_found_however_dates_are_written(dates):
 
 
 def test_dates_that_cannot_be_read_are_not_passed_over_in_silence(read):
-    assert "No dates were read" in " ".join(dated(read, "abcd", WEEKS).notes)
+    for unread in "abcd", [""] * 4:
+        assert "No dates were read" in " ".join(dated(read, unread, WEEKS).notes)
     assert "No dates were read" not in " ".join(dated(read, "1234", WEEKS).notes)
 
 

@@ -52,7 +52,8 @@ def chains_backwards(state: Indices, next_state: Indices, last: Flags, stops: Fl
 
 def _readings(texts: "pd.Index[str]") -> Iterator[Floats]:
     """The cells as numbers, for each way in which nearly all of them can be read: 01/02/2024 has two."""
-    cells = pd.Series(texts.astype(str))
+    if (cells := pd.Series(texts.astype(str))).empty:
+        return
     if np.isfinite(numbers := np.asarray(pd.to_numeric(cells, errors="coerce"), np.float64)).mean() > _READABLE:
         yield numbers
         return
