@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bellmark.model.arrays import Floats, Indices
-from bellmark.model.compiled import kernel, unsigned
+from bellmark.model.compiled import inline, kernel, unsigned
 from bellmark.model.hints import short_loop
 from bellmark.planning.problem import Problem, span
 
@@ -19,7 +19,6 @@ class _Factors(NamedTuple):
 
     first: Indices
     middle: Indices
-    end: Indices
     column: Indices
     weight: Floats
     pivot: Floats
@@ -35,9 +34,9 @@ def krylov(
     _flow_depth(chain, depth, np.empty(size, np.int64))
     order = np.argsort(-depth, kind="stable")
     place[order] = np.arange(size)
-    first, middle, end = np.empty((3, size), np.uint32)
+    first, middle = np.zeros((2, size + 1), np.uint32)
     pivot, diagonal, spare = np.empty((3, size))
-    factors = _Factors(first, middle, end, np.empty(count, np.uint32), np.empty(count), pivot, diagonal)
+    factors = _Factors(first, middle, np.empty(count, np.uint32), np.empty(count), pivot, diagonal)
     _factor(chain, order, place, factors, spare)
     scale = float(np.abs(right).max()) or 1.0  # so that no square overflows
     start = right[order] / (scale * pivot)
@@ -93,7 +92,6 @@ def _factor(chain: Problem, order: Indices, place: Indices, factors: _Factors, o
     at = unsigned(0)
     for row in range(unsigned(len(order))):
         diagonal, returning, later = 1.0, 0.0, 0.0
-        factors.first[row] = at
         for in_lower in (True, False):
             factors.middle[row] = at
             for pair in span(chain.first_pair, order[row]):
@@ -112,29 +110,29 @@ def _factor(chain: Problem, order: Indices, place: Indices, factors: _Factors, o
         pivot = diagonal - _KEPT_FILL * returning
         for entry in range(unsigned(factors.first[row]), at):
             factors.weight[entry] /= pivot
-        factors.end[row], factors.pivot[row], factors.diagonal[row] = at, pivot, diagonal / pivot
+        factors.first[row + unsigned(1)], factors.pivot[row], factors.diagonal[row] = at, pivot, diagonal / pivot
         onward[row] = later / pivot
 
 
 @kernel
 def _forward(factors: _Factors, values: Floats) -> None:
     for row in range(unsigned(len(values))):
-        total = values[row]
-        for entry in range(unsigned(factors.first[row]), unsigned(factors.middle[row])):
-            short_loop()
-            total += factors.weight[entry] * values[factors.column[entry]]
-        values[row] = total
+        values[row] = _with_entries(factors, values, values[row], factors.first[row], factors.middle[row])
 
 
 @kernel
 def _backward(factors: _Factors, given: Floats, values: Floats) -> None:
     for back in range(len(values)):
-        row = unsigned(len(values) - 1 - back)
-        total = given[row]
-        for entry in range(unsigned(factors.middle[row]), unsigned(factors.end[row])):
-            short_loop()
-            total += factors.weight[entry] * values[factors.column[entry]]
-        values[row] = total
+        row, after = unsigned(len(values) - 1 - back), unsigned(len(values) - back)
+        values[row] = _with_entries(factors, values, given[row], factors.middle[row], factors.first[after])
+
+
+@inline
+def _with_entries(factors: _Factors, values: Floats, total: float, begin: int, end: int) -> float:
+    for entry in range(unsigned(begin), unsigned(end)):
+        short_loop()
+        total += factors.weight[entry] * values[factors.column[entry]]
+    return total
 
 
 @kernel
