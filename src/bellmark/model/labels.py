@@ -52,10 +52,13 @@ class Labels(Sequence[Any]):
             return self.sequence.index(int(label)) if whole and int(label) in self.sequence else None  # type: ignore[call-overload]
         return self._positions.get(label) if isinstance(label, Hashable) else None
 
-    def index(self, label: object, start: int = 0, stop: int | None = None) -> int:
+    def match(self, label: object) -> int | None:
+        """As `find`, but also for the label as a file or a command line would write it."""
         position = self.find(label)
-        if position is None:
-            position = self._text_positions.get(label_text(label))
+        return self._text_positions.get(label_text(label)) if position is None else position
+
+    def index(self, label: object, start: int = 0, stop: int | None = None) -> int:
+        position = self.match(label)
         if position is None:
             remedy = suggestion(label_text(label)[:200], islice(self._text_positions, 5000))
             raise BellmarkError(f"There is no {self.kind} {label!r:.200}. {remedy}")

@@ -38,7 +38,7 @@ class Policy(Mapping[Any, Any]):
         self.choices = choices
 
     def __getitem__(self, state: Any) -> Any:
-        position = self.states.find(state)
+        position = self.states.match(state)
         if position is None:
             raise NoActionError(f"There is no state {state!r:.60}. The states are {self.states}.")
         if self.choices[position] < 0:
