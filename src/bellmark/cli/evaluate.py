@@ -25,6 +25,8 @@ def evaluate(
     named_policy: Annotated[str | None, Option("--policy", metavar="POLICY", help="POLICY, as an option.")] = None,
     tol: options.Tol = None,
     sweeps: options.Sweeps = None,
+    horizon: Annotated[int | None, options.count("Follow the policy for N steps. Default: a plan's own.")] = None,
+    average: Annotated[bool, Option("--average", help="Find the long-run average per step.")] = False,
     episodes: Annotated[
         int | None, options.count("Sample N episodes, in place of the exact value. Default without a model: 100.")
     ] = None,
@@ -44,7 +46,13 @@ def evaluate(
         given, limit = open_policy(source), max_episode_steps
         opened = replace(terms, gamma=None).of_run(given, source, limit) if alone else terms.open(problem, limit)
         title = f"Policy {source} on {opened.title}"
-        settings: dict[str, Any] = {"sweeps": sweeps, "tol": tol, "progress": progress}
+        settings: dict[str, Any] = {
+            "sweeps": sweeps,
+            "horizon": horizon,
+            "average": average,
+            "tol": tol,
+            "progress": progress,
+        }
         if isinstance(opened.problem, bm.MDP) and episodes is None:
             output.check_states(opened.problem)
             return _exact(output, opened.problem.replace(gamma=terms.gamma), given, title, limit, **settings)
@@ -60,24 +68,19 @@ def evaluate(
 def _exact(
     output: Output, mdp: bm.MDP, policy: Any, title: str, limit: int | None, **settings: Any
 ) -> Callable[[], None]:
-    from bellmark.model.policy import policy_table
     from bellmark.views.as_json import json_pieces
-    from bellmark.views.reports import evaluation_report, gap
+    from bellmark.views.reports import evaluation_report
 
-    table = policy_table(mdp, policy)
-    evaluation = bm.evaluate(mdp, table, max_episode_steps=limit, **settings)
-    try:
-        optimum = bm.solve(mdp, **settings)
-    except BellmarkError as error:  # a policy can have a value where the optimum has none
-        say(f"There is no optimum to compare with. {error}")
-        optimum = None
-    facts = {"optimal_start_value": optimum and optimum.start_value, "gap": optimum and gap(evaluation, optimum)}
+    evaluation = bm.evaluate(mdp, policy, max_episode_steps=limit, **settings)
+    facts = {"optimal_start_value": evaluation.optimal_start_value, "gap": evaluation.gap}
+    if evaluation.gap is None:
+        say(f"There is no optimum to compare with. {evaluation.optimum}")
     return partial(
         output.deliver,
         evaluation,
-        lambda width: evaluation_report(evaluation, table > 0, optimum, title=title, width=width),
+        lambda width: evaluation_report(evaluation, title=title, width=width),
         to_json=partial(json_pieces, evaluation, **facts),
-        drawing={"title": title, "policy": table},
+        drawing={"title": title},
     )
 
 

@@ -31,7 +31,7 @@ def in_flags(message: str, names: Collection[str], typed: Collection[str]) -> st
         if flag := match["flag"] or match["leading"]:
             return flag
         if match["assigned"]:
-            value = "RUN" if match["value"] == "run.q" else match["value"] or ""
+            value = "RUN" if match["value"] == "run" else match["value"] or ""
             return f"{flag_of(match['assigned'])} {value}".rstrip()
         if not (match["remedy"] or match["subject"] or match["word"]):
             return match[0]

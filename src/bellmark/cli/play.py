@@ -43,7 +43,8 @@ def play(
         raise BellmarkError(f"--fps is {fps:g}. Give steps a second, such as 8, or 0 for no animation.")
 
     def prepare(progress: Progress) -> tuple[Opened, str, Walker]:
-        from bellmark.learning.episodes import Steering, Walker
+        from bellmark.learning.actors import Actor
+        from bellmark.learning.episodes import Walker
 
         saved = open_run(subject) if on else bm.load(subject) if subject.lower().endswith(".npz") else None
         run, limit = saved if isinstance(saved, bm.Run) else None, max_episode_steps
@@ -57,9 +58,9 @@ def play(
             from bellmark.cli.animation import steered_actions
 
             actions = steered_actions()
-            who, policy = "You", Steering(lambda *_: next(actions))
+            who, policy = "You", Actor(lambda *_: next(actions))
         elif run:
-            who, policy = f"Greedy policy of {run.agent.name}", run
+            who, policy = f"{'Policy' if run.is_stochastic else 'Greedy policy'} of {run.agent.name}", run
         elif isinstance(opened.problem, bm.MDP | bm.Simulator):
             who, policy = "The optimal policy", bm.solve(opened.problem, progress=progress)
         else:

@@ -41,7 +41,7 @@ def solve(
     def work(progress: Progress) -> tuple[str, bm.Solution, bm.Sensitivity | None]:
         mdp, title = terms.model(problem)
         if not state:
-            output.check_states(mdp)
+            output.check_rows("out", len(getattr(mdp, "states", ())) * (1 if regret or break_even else horizon or 1))
         solution = bm.solve(
             mdp, tol=tol, method=method, sweeps=sweeps, horizon=horizon, average=average, progress=progress
         )

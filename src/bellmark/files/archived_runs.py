@@ -7,11 +7,13 @@ import numpy as np
 from bellmark.files import archived_models
 from bellmark.learning.agents.registry import agent_class, run_class
 from bellmark.learning.results.runs import Run
-from bellmark.learning.sources.spaces import Space
+from bellmark.learning.sources.spaces import LogSpace, Space
+from bellmark.model.action_sets import ActionSets
+from bellmark.model.labels import Labels
 from bellmark.storage.archives import Archive, damaged
 from bellmark.storage.labels import MAX_UNUSED, decode_labels, encode_labels
 
-KIND, VERSION = "run", 2
+KIND, VERSION = "run", 3
 _PLAIN = ("gamma", "max_episode_steps", "seed", "score_every", "environment", "own_code", "interrupted")
 
 
@@ -25,7 +27,10 @@ def to_archive(run: Run) -> Archive:
             "states": encode_labels(run.states),
             "actions": encode_labels(run.actions),
             "costs": run.space.costs,
+            "notes": run.space.notes,
         }
+        if isinstance(run.space, LogSpace):
+            arrays |= {"tried": np.column_stack([run.space.tried.state, run.space.tried.action]).astype(np.uint32)}
     else:
         model = archived_models.to_archive(run.mdp)
         metadata["model"] = {"version": model.version, "metadata": model.metadata}
@@ -50,7 +55,13 @@ def from_archive(archive: Archive) -> Run:
             labels = decode_labels("state", metadata["states"]), decode_labels("action", metadata["actions"])
             if max(map(len, labels)) > MAX_UNUSED + sum(array.size for array in memory.values()):
                 raise ValueError("it has more states or actions than values")
-            space = Space(*labels, memory.get("layout.available"), metadata["costs"] is True)
+            facts = (
+                memory.get("layout.available"),
+                metadata["costs"] is True,
+                tuple(map(str, metadata.get("notes", ()))),
+            )
+            tried = archive.arrays.get("tried")
+            space = Space(*labels, *facts) if tried is None else LogSpace(*labels, *facts, tried=_tried(tried, *labels))
         run = run_class(agent)(
             agent=agent,
             space=space,
@@ -66,6 +77,13 @@ def from_archive(archive: Archive) -> Run:
     except (ValueError, TypeError, IndexError, AttributeError, OverflowError, RecursionError) as error:
         raise damaged(error) from None
     return run
+
+
+def _tried(pairs: Any, states: Labels, actions: Labels) -> ActionSets:
+    shape = len(states), len(actions)
+    if pairs.dtype != np.uint32 or pairs.shape[1:] != (2,) or (pairs >= shape).any():
+        raise ValueError("its log's actions do not fit its states")
+    return ActionSets.of_pairs(pairs[:, 0], pairs[:, 1], shape)[0]
 
 
 def _section(archive: Archive, prefix: str) -> dict[str, Any]:

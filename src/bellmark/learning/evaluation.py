@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
 from typing import TYPE_CHECKING, Any
-
-import numpy as np
 
 from bellmark.model.errors import BellmarkError
 from bellmark.model.mdp import MDP
@@ -20,6 +17,8 @@ def evaluate(
     policy: Any,
     *,
     sweeps: int | None = None,
+    horizon: int | None = None,
+    average: bool = False,
     tol: float | None = None,
     episodes: int | None = None,
     rng: Seed = None,
@@ -29,32 +28,30 @@ def evaluate(
 ) -> Any:
     """What following `policy` is worth.
 
-    On an MDP it is an `Evaluation`: every state's value with a proven bound, or after `sweeps`. On an environment or
-    a simulator, or given `episodes`, it is a `SampledEvaluation`: the mean return of that many episodes (100), with
-    its interval.
+    On an MDP it is an `Evaluation`: every state's value with a proven bound, and the `gap` to the optimum. `sweeps`,
+    `horizon`, `average` and `tol` are as in `solve`, and a policy that changes by step brings its own horizon. On an
+    environment or a simulator, or given `episodes`, it is a `SampledEvaluation`: the mean return of that many episodes
+    (100), with its interval.
 
-    `policy` is {state: action}, {state: {action: probability}}, a frame of those, a function of the state, "uniform",
-    any result, or a model of Stable-Baselines3. `tol` is the bound to prove. Sampled returns are undiscounted unless
-    `gamma` is given, and `rng` and `max_episode_steps` are as in `learn`.
+    `policy` is {state: action}, {state: {action: probability}}, a function of the state that gives either, a list of
+    mappings with one for each step, a frame, "uniform", any result, or a model of Stable-Baselines3. Sampled returns
+    are undiscounted unless `gamma` is given. `max_episode_steps` replaces the problem's own time limit.
     """
-    if hasattr(policy, "predict") and not hasattr(policy, "to_frame"):  # another library's model
-        policy = partial(_predicted, policy)
     if isinstance(problem, MDP) and episodes is None:
         from bellmark.planning.evaluation import evaluate as exactly
 
         if max_episode_steps is not None:
             raise BellmarkError(
-                "An exact value ignores max_episode_steps. Give episodes= too, or sweeps= in its place."
+                "An exact value ignores max_episode_steps. Give horizon= in its place, or episodes= too."
             )
         mdp = problem if gamma is None else problem.replace(gamma=gamma)
-        return exactly(mdp, policy, sweeps=sweeps, tol=tol, progress=progress)
-    if sweeps is not None or tol is not None:
-        raise BellmarkError("Sampled episodes give no exact values. Leave out sweeps and tol.")
-    from bellmark.learning.episodes import Walker, sample_returns
+        return exactly(mdp, policy, sweeps=sweeps, horizon=horizon, average=average, tol=tol, progress=progress)
+    if sweeps is not None or tol is not None or average:
+        raise BellmarkError(
+            "Sampled episodes give no exact values. Leave out sweeps, average and tol, or give a model: "
+            "simulator.to_mdp() lists a simulator's."
+        )
+    from bellmark.learning.sampling import sample_returns
 
-    walker = Walker(problem, policy, rng, max_episode_steps)
-    return sample_returns(walker, 100 if episodes is None else episodes, 1.0 if gamma is None else gamma, progress)
-
-
-def _predicted(model: Any, observation: Any) -> int:
-    return int(np.ravel(model.predict(observation, deterministic=True)[0])[0])
+    episodes, gamma = 100 if episodes is None else episodes, 1.0 if gamma is None else gamma
+    return sample_returns(problem, policy, episodes, gamma, rng, max_episode_steps, horizon, progress)

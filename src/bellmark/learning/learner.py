@@ -17,8 +17,8 @@ from bellmark.learning.interrupts import interrupt_held
 from bellmark.learning.results.runs import Run
 from bellmark.learning.results.updates import Update
 from bellmark.learning.sources.base import UNLIMITED
-from bellmark.learning.sources.opening import is_log, open_source
-from bellmark.learning.sources.replays import Transition
+from bellmark.learning.sources.opening import open_source
+from bellmark.learning.sources.replays import Transition, is_log, read_transitions
 from bellmark.model.arguments import checked
 from bellmark.model.arrays import Floats
 from bellmark.model.errors import BellmarkError, whole_number
@@ -50,9 +50,9 @@ class Engine(Protocol):
 class Learner:
     """An agent on a problem, which can be stepped, steered, shown transitions or run at full speed.
 
-    `problem` is an MDP, a simulator, an environment, or transitions whose states and actions are all there is.
+    `problem` is an MDP, a simulator, an environment, or a log whose states and actions are all there is.
     `score_every` sets the steps between checkpoints, which are otherwise spaced so that scoring costs little.
-    `record` keeps every transition, for the run's `log`.
+    `record` keeps every transition, for the run's `log`. `final` and `columns` are for a log, as in `estimate`.
     """
 
     @checked
@@ -66,7 +66,10 @@ class Learner:
         max_episode_steps: int | None = None,
         score_every: int | None = None,
         record: bool = False,
+        final: Any = None,
+        columns: Any = None,
     ) -> None:
+        problem = _read_if_log(problem, final, columns)
         gamma = None if gamma is None else checked_gamma(gamma)
         limit = None if max_episode_steps is None else _count("max_episode_steps", max_episode_steps)
         every = None if score_every is None else _count("score_every", score_every)
@@ -89,11 +92,11 @@ class Learner:
         if getattr(problem, "gamma", None) not in (None, run.gamma):
             raise BellmarkError(
                 f"This run keeps its gamma {run.gamma:g}, but the problem has {problem.gamma:g}. "
-                "Leave out the problem, or start a new run with initial_q=run.q."
+                "Leave out the problem, or start a new run with initial_q=run."
             )
         learner = cls.__new__(cls)
         learner.agent = run.agent if agent is None else as_agent(agent)
-        problem = run.problem() if problem is None else problem
+        problem = run.problem() if problem is None else _read_if_log(problem, None, None)
         learner._engine = _engine(problem, learner.agent, run.seed, run.gamma, run.max_episode_steps, run.score_every)
         learner._engine.restore(run)
         if record:
@@ -156,14 +159,26 @@ class Learner:
         """Learn from one given transition. SARSA takes `next_action`, or else chooses one."""
         return self._tables().observe(Transition(state, action, reward, next_state, terminated), next_action)
 
-    def replay(self, transitions: Any) -> None:
-        """Learn from (state, action, reward, next_state[, terminated[, truncated]]) rows, or a frame of them.
+    @checked
+    def replay(
+        self,
+        transitions: Any,
+        *,
+        final: Any = None,
+        columns: Any = None,
+        progress: Callable[["Learner"], object] | None = None,
+    ) -> None:
+        """Learn from a log, read as `estimate` reads it, or from a list of transitions.
 
-        A row that does not begin where the last one ended starts a new episode.
+        Each is (state, action, reward, next_state[, terminated[, truncated]]), and one that does not begin where the
+        last one ended starts a new episode.
         """
         if isinstance(transitions, str | os.PathLike):
             raise BellmarkError(f"The transitions are only a file's name. Give bm.read_log({str(transitions)!r}).")
-        self._tables().replay(transitions)
+        with interrupt_held() as interrupts:
+            for _ in self._tables().replay(transitions, final, columns):
+                if interrupts or (progress and progress(self) is True):
+                    break
 
     @checked
     def run(
@@ -203,6 +218,14 @@ class Learner:
         return self._engine
 
 
+def _read_if_log(problem: Any, final: Any, columns: Any) -> Any:
+    if is_log(problem):
+        return read_transitions(problem, final, columns)
+    if (final, columns) != (None, None):
+        raise BellmarkError("final and columns are for a log. Leave them out, or give them where the model is read.")
+    return problem
+
+
 def _count(name: str, value: object) -> int:
     return min(whole_number(name, value, least=1), UNLIMITED)
 
@@ -229,9 +252,11 @@ def learn(
     until_stable: int | None = None,
     score_every: int | None = None,
     record: bool = False,
+    final: Any = None,
+    columns: Any = None,
     progress: Callable[[Learner], object] | None = None,
 ) -> Run:
-    """Learn by trial and error on an MDP, a simulator or a Gymnasium environment, or from transitions, once through.
+    """Learn by trial and error on an MDP, a simulator or a Gymnasium environment, or from a log, once through.
 
     `agent` is an agent, its class or its name; Q-learning by default. Learning stops after `steps` or `episodes`,
     whichever comes first (by default 100,000 steps), or once the greedy policy has stood for `until_stable` episodes.
@@ -240,7 +265,10 @@ def learn(
     `score_every` sets the steps between the points of the run's curve, and `record` keeps every transition in its
     `log`. `progress` is called with the `Learner` several times a second, and stops it by returning True.
     Ctrl-C stops with a warning, and returns what has been learned, marked as `interrupted`.
+
+    A log is a frame, which is read as `estimate` reads it, with `final` and `columns`; or a list of transitions.
     """
+    problem = _read_if_log(problem, final, columns)
     learner = Learner(
         problem,
         agent,
@@ -250,14 +278,7 @@ def learn(
         score_every=score_every,
         record=record,
     )
-    if not is_log(problem):
-        return _keeping_on_interrupt(
-            learner, lambda: learner.run(steps, episodes=episodes, until_stable=until_stable, progress=progress)
-        )
-    if (steps, episodes, until_stable) != (None, None, None):
-        raise BellmarkError("Transitions are replayed once, whole. Leave out steps, episodes and until_stable.")
-    learner.replay(problem)
-    return learner.result()
+    return _drive(learner, problem, steps, episodes, until_stable, progress)
 
 
 def resume(
@@ -274,17 +295,30 @@ def resume(
     """Go on from `run` for that many more `steps` or `episodes`. On a model, the result equals one unbroken run.
 
     A run brings its own problem, unless that was a simulator of yours or an environment that its id cannot make again.
+    A run of a log goes on with another log of the same states and actions.
     Give `agent` to change its settings, or to hand back code of your own. The rest is as in `learn`.
     """
+    problem = _read_if_log(problem, None, None)
     learner = Learner.from_run(run, problem, agent, record=record)
-    return _keeping_on_interrupt(
-        learner, lambda: learner.run(steps, episodes=episodes, until_stable=until_stable, progress=progress)
-    )
+    return _drive(learner, problem, steps, episodes, until_stable, progress)
 
 
-def _keeping_on_interrupt(learner: Learner, work: Callable[[], Run]) -> Run:
+def _drive(
+    learner: Learner,
+    problem: Any,
+    steps: int | None,
+    episodes: int | None,
+    until_stable: int | None,
+    progress: Callable[[Learner], object] | None,
+) -> Run:
+    """Ctrl-C keeps what has been learned."""
     try:
-        return work()
+        if not is_log(problem):
+            return learner.run(steps, episodes=episodes, until_stable=until_stable, progress=progress)
+        if (steps, episodes, until_stable) != (None, None, None):
+            raise BellmarkError("Transitions are replayed once, whole. Leave out steps, episodes and until_stable.")
+        learner.replay(problem, progress=progress)
+        return learner.result()
     except KeyboardInterrupt:
         warnings.warn(f"Interrupted after {learner.steps:,} steps. The run holds what was learned.", stacklevel=4)
         return replace(learner.result(), interrupted=True)

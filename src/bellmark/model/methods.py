@@ -43,10 +43,11 @@ def _register(name: str, arity: int, is_foreign: bool) -> None:
         member = getattr(kind.instance_class, name, None)
         is_method = attribute == name and isfunction(member) and member.__code__.co_argcount == arity
         fits = is_method and hasattr(kind.instance_class, "_is_foreign") == is_foreign
-        return general._resolve(template, kind, attribute) if fits else None
+        return general._resolve(template, kind, key) if fits else None
 
+    key = f"{name}/{arity}/{is_foreign}"  # Numba keeps one implementation per key, and names recur
     options = {"jit_options": _FOREIGN if is_foreign else _INLINED, "strict": False}
-    general = make_overload_method_template(numba.types.BaseNamedTuple, name, resolve, inline="never")
+    general = make_overload_method_template(numba.types.BaseNamedTuple, key, resolve, inline="never")
     infer_getattr(type(general.__name__, (general,), {"_resolve": resolve_if_method}))
     overload(resolve, **options)(resolve)
 

@@ -1,41 +1,60 @@
-"""Policies: the mapping that results return, and the reading of those that users give."""
+"""Policies by label: deterministic, stochastic, or changing from step to step."""
 
-from collections.abc import Iterator, Mapping
-from itertools import islice, repeat
-from typing import TYPE_CHECKING, Any, Protocol
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+from itertools import islice
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bellmark.model.arrays import Flags, Floats, Indices
-from bellmark.model.dynamics import SUM_TOLERANCE
-from bellmark.model.errors import BellmarkError, NoActionError
+from bellmark.model.action_sets import ActionSets
+from bellmark.model.arrays import Floats, Indices, offsets, owners
+from bellmark.model.errors import BellmarkError, NoActionError, whole_number
 from bellmark.model.labels import Labels
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-class Choices(Protocol):
-    """States, and the actions that they offer: a model, or what is known of an environment."""
-
-    @property
-    def states(self) -> Labels: ...
-    @property
-    def actions(self) -> Labels: ...
-    @property
-    def available(self) -> Flags: ...
-
-
 class Policy(Mapping[Any, Any]):
-    """A mapping from each non-terminal state to an action, by label.
+    """A mapping from each non-terminal state to an action, by label, or to {action: probability} if it is stochastic.
 
-    `choices` holds the same as one position in `actions` per state, with −1 for a terminal state.
+    `choices` holds the likeliest action as one position in `actions` per state, with −1 for a terminal state. A policy
+    with a `horizon` changes by step: the mapping is then that of its first step, and `at_step` gives each.
     """
+
+    horizon: int | None = None
+    is_stochastic: bool = False
+    of_environment: bool = False
+    """Its labels are then an environment's numbers, which may stand for the positions of a model's labels."""
 
     def __init__(self, states: Labels, actions: Labels, choices: Indices) -> None:
         self.states = states
         self.actions = actions
         self.choices = choices
+
+    @cached_property
+    def support(self) -> ActionSets:
+        """The actions that it may take."""
+        return ActionSets.of_choices(self.choices, len(self.actions))
+
+    @cached_property
+    def probability(self) -> Floats:
+        """That of each pair of `support`."""
+        return np.ones(len(self.support.action))
+
+    def at_step(self, step: int) -> Policy:
+        """What it does at that step, counted from 0, as a policy that does the same at every step."""
+        whole_number("step", step)
+        return self
+
+    def on_pairs(self, sets: ActionSets) -> Floats:
+        """The probability of each pair of `sets`, which must hold its support."""
+        probability = np.zeros(len(sets.action))
+        probability[sets.find(self.support.state, self.support.action)] = self.probability
+        return probability
 
     def __getitem__(self, state: Any) -> Any:
         position = self.states.match(state)
@@ -43,7 +62,10 @@ class Policy(Mapping[Any, Any]):
             raise NoActionError(f"There is no state {state!r:.60}. The states are {self.states}.")
         if self.choices[position] < 0:
             raise NoActionError(f"The policy has no action in state {state!r}. policy.get(state) gives None there.")
-        return self.actions[self.choices[position]]
+        if not self.is_stochastic:
+            return self.actions[self.choices[position]]
+        actions = map(self.actions.__getitem__, self.support[position].tolist())
+        return dict(zip(actions, self.probability[self.support.pairs(position)].tolist(), strict=True))
 
     def __iter__(self) -> Iterator[Any]:
         return (state for state, choice in zip(self.states, self.choices.tolist(), strict=True) if choice >= 0)
@@ -51,111 +73,71 @@ class Policy(Mapping[Any, Any]):
     def __len__(self) -> int:
         return int(np.count_nonzero(self.choices >= 0))
 
-    def to_frame(self) -> "pd.DataFrame":
-        """One row per state. A terminal state has no action."""
-        import pandas as pd
-
-        labels = [*self.actions, None]
-        actions = pd.Series([labels[choice] for choice in self.choices.tolist()], dtype=object)
-        return pd.DataFrame({"state": list(self.states), "action": actions})
+    def to_frame(self) -> pd.DataFrame:
+        """One row per state; a terminal state has no action. There is a row per action and step where those vary."""
+        return policy_frame(self)
 
     def __repr__(self) -> str:
         shown = ", ".join(f"{state!r}: {action!r}" for state, action in islice(self.items(), 30))
         return f"{{{shown}{', …' if len(self) > 30 else ''}}}"
 
 
-def policy_table(mdp: Choices, policy: Any, *, partial: bool = False) -> Floats:
-    """The probability of each action in each state, as states × actions.
-
-    `policy` is {state: action}, {state: {action: probability}}, a function of the state that gives either, a result
-    that has a `policy`, its frame, one action position per state, an array of this shape, or "uniform". A state with a
-    single action may be left out; if `partial`, any state may, and its row is then 0.
-    """
-    policy = policy.policy_on(mdp) if hasattr(policy, "policy_on") else getattr(policy, "policy", policy)
-    available, terminal = mdp.available, np.count_nonzero(mdp.available, axis=1) == 0
-    if callable(policy):
-        policy = {state: policy(state) for state, ends in zip(mdp.states, terminal, strict=True) if not ends}
-    if isinstance(policy, Policy) and policy.states is mdp.states and policy.actions is mdp.actions:
-        table = _from_array(mdp, policy.choices)
-    elif isinstance(policy, Policy) and _is_in_positions(policy, mdp):
-        # Where the environment was never seen, its mask was not either, and any available action will do.
-        table = _from_array(mdp, (available * (1 + _from_array(mdp, policy.choices))).argmax(axis=1))
-    elif isinstance(policy, str) and policy == "uniform":
-        table = available / np.maximum(available.sum(axis=1, keepdims=True), 1)
-    elif {"state", "action"} <= set(getattr(policy, "columns", ())):
-        table = _from_mapping(mdp, _frame_mapping(policy))
-    elif hasattr(policy, "items"):
-        table = _from_mapping(mdp, policy)
-    else:
-        table = _from_array(mdp, policy)
-    table[terminal] = 0.0
-
-    if (wrong := ~(table >= 0) | ((table > 0) & ~available)).any():
-        state, action = np.argwhere(wrong)[0]
-        choices = ", ".join(repr(mdp.actions[other]) for other in np.flatnonzero(available[state])[:12])
-        raise BellmarkError(
-            f"In state {mdp.states[state]!r} the policy gives action {mdp.actions[action]!r} the probability "
-            f"{table[state, action]:g}. Use probabilities from 0 to 1, and only the actions there: {choices}."
-        )
-    sums = table.sum(axis=1)
-    if (wrong := ~(sums == 0 if partial else terminal) & ~(np.abs(sums - 1) <= SUM_TOLERANCE + 1e-12)).any():
-        state = np.argmax(wrong)
-        if sums[state] == 0:
-            raise BellmarkError(
-                f"The policy has no action for state {mdp.states[state]!r}. Give one for every state with a choice."
-            )
-        raise BellmarkError(
-            f"In state {mdp.states[state]!r} the policy's probabilities sum to {sums[state]:g}. Make them sum to 1."
-        )
-    return table / np.where(sums == 0, 1.0, sums)[:, None]
-
-
-def _is_in_positions(policy: Policy, mdp: Choices) -> bool:
-    """Whether the policy is of the model's environment, which numbers states and actions that have other labels."""
-    numbers = tuple(map(range, mdp.available.shape))
-    return (policy.states.sequence, policy.actions.sequence) == numbers != (mdp.states.sequence, mdp.actions.sequence)
-
-
-def _frame_mapping(frame: "pd.DataFrame") -> dict[Any, dict[Any, float]]:
-    """Rows of state, action and optionally probability. One with no action is a terminal state's."""
-    rows, policy = frame.dropna(subset="action"), dict[Any, dict[Any, float]]()
-    for state, action, chance in zip(rows["state"], rows["action"], rows.get("probability", repeat(1)), strict=False):
-        policy.setdefault(state, {})[action] = chance
+def weighted_policy(states: Labels, actions: Labels, sets: ActionSets, weights: Floats) -> Policy:
+    """The policy that takes each pair of `sets` in proportion to its weight."""
+    support, weights = sets.subset(weights > 0), weights[weights > 0]
+    policy = Policy(states, actions, support.argmax(weights))
+    if len(weights) > len(policy):
+        totals = np.bincount(support.state, weights, len(states))
+        # Sums that are off by mere rounding stay, so that saving and reading a policy changes no digit.
+        totals[np.abs(totals - 1) <= support.sizes * np.finfo(np.float64).eps / 2] = 1.0
+        policy.is_stochastic, policy.support, policy.probability = True, support, weights / totals[support.state]
     return policy
 
 
-def _from_mapping(mdp: Choices, policy: Mapping[Any, Any]) -> Floats:
-    table = np.zeros(mdp.available.shape)
-    forced = mdp.available.sum(axis=1) == 1
-    for label, choice in policy.items():
-        state = mdp.states.index(label)
-        if not mdp.available[state].any():
-            continue
-        forced[state] = False
-        try:
-            for action, chance in choice.items() if hasattr(choice, "items") else [(choice, 1.0)]:
-                table[state, mdp.actions.index(action)] += chance
-        except BellmarkError as error:
-            raise BellmarkError(f"The policy in state {label!r}: {error}") from None
-        except TypeError:
-            raise BellmarkError(
-                f"The policy in state {label!r} is {choice!r}. Give numbers as probabilities."
-            ) from None
-    table[forced] = mdp.available[forced]
-    return table
+class Plan(Policy):
+    """A nonstationary policy. `rule(step)` gives each step's decision rule, so that they need not all be held."""
+
+    horizon: int
+
+    def __init__(self, horizon: int, rule: Callable[[int], Policy]) -> None:
+        vars(self).update(vars(rule(0)), horizon=horizon)
+        self._rule = rule
+
+    def at_step(self, step: int) -> Policy:
+        if whole_number("step", step) >= self.horizon:
+            raise BellmarkError(f"step is {step}; give a number from 0 to {self.horizon - 1}.")
+        return self._rule(int(step))
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Plan):
+            return super().__eq__(other)
+        return self.horizon == other.horizon and all(self._rule(t) == other._rule(t) for t in range(self.horizon))
+
+    def __repr__(self) -> str:
+        return f"Policy(horizon={self.horizon}, first step {super().__repr__()})"
 
 
-def _from_array(mdp: Choices, policy: Any) -> Floats:
-    shape = mdp.available.shape
-    try:
-        array = np.array(policy, np.float64)
-    except (TypeError, ValueError):
-        array = np.empty(0)
-    if array.shape == shape:
-        return array
-    if array.shape != shape[:1] or (np.modf(array)[0] != 0)[mdp.available.any(axis=1) & ~np.isnan(array)].any():
-        raise BellmarkError(
-            f"The policy is {policy!r:.60}. Give {{state: action}}, {{state: {{action: probability}}}}, 'uniform', "
-            f"{shape[0]} action numbers, or probabilities of shape {shape}. bm.extract_policy makes one from values."
-        )
-    return np.array(array[:, None] == np.arange(shape[1]), np.float64)
+def policy_frame(policy: Policy, values: Floats | None = None) -> pd.DataFrame:
+    """`values` has one entry per state, or for a plan a row of them per step."""
+    import pandas as pd
+
+    steps = [_rows(policy.at_step(step)) for step in range(policy.horizon or 1)]
+    state, action, probability = map(np.concatenate, zip(*steps, strict=True))
+    step = np.repeat(np.arange(len(steps)), [len(rows[0]) for rows in steps])
+    columns: dict[str, Any] = {} if policy.horizon is None else {"step": step}
+    columns["state"] = pd.Series(list(policy.states)).array.take(state)
+    columns["action"] = pd.Series([*policy.actions, None], dtype=object).to_numpy()[action]
+    if (probability < 1).any():
+        columns["probability"] = probability
+    if values is not None:
+        columns["value"] = np.atleast_2d(values)[step, state]
+    return pd.DataFrame(columns | {"action": pd.Series(columns["action"], dtype=object)})
+
+
+def _rows(policy: Policy) -> tuple[Indices, Indices, Floats]:
+    """The state, action and probability of each row. A state with no action has one too."""
+    sizes = policy.support.sizes
+    state = owners(offsets(np.maximum(sizes, 1)))
+    action, probability, acts = np.full(len(state), -1), np.full(len(state), np.nan), sizes[state] > 0
+    action[acts], probability[acts] = policy.support.action, policy.probability
+    return state, action, probability

@@ -1,34 +1,61 @@
 """What a given policy is worth."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from bellmark.model.arrays import Floats, frozen, offsets
-from bellmark.model.dynamics import expectation
-from bellmark.model.errors import whole_number
+from bellmark.model.action_sets import sets_of
+from bellmark.model.arrays import Floats
+from bellmark.model.errors import BellmarkError, whole_number
 from bellmark.model.mdp import MDP
-from bellmark.model.policy import policy_table
+from bellmark.model.policy import Plan, Policy
+from bellmark.model.policy_forms import as_policy
+from bellmark.planning.average_values import average_values
+from bellmark.planning.backups import sweep
 from bellmark.planning.problem import Problem
 from bellmark.planning.results import Evaluation
 from bellmark.planning.search import Progress
-from bellmark.planning.solver import make_request, return_optimum
-from bellmark.planning.stages import distance_to_limit, history, last_choice
+from bellmark.planning.solver import check_criterion, make_request, return_optimum
+from bellmark.planning.stages import distance_to_limit, empty_history, history, last_choice
 
 
 def evaluate(
-    mdp: MDP, policy: Any, *, sweeps: int | None = None, tol: float | None = None, progress: Progress | None = None
+    mdp: MDP,
+    policy: Any,
+    *,
+    sweeps: int | None = None,
+    horizon: int | None = None,
+    average: bool = False,
+    tol: float | None = None,
+    progress: Progress | None = None,
 ) -> Evaluation:
-    """The values of following `policy`, with a proven bound; or, with `sweeps`, those after that many sweeps.
-
-    `policy` is {state: action}, {state: {action: probability}}, "uniform", or a result that has a policy.
-    """
-    request = make_request(tol, "auto", progress)
-    chain = policy_chain(Problem.of(mdp, mdp.discount), mdp.by_pair(policy_table(mdp, policy)))
+    """The values of following `policy`, with a proven bound; or, with `sweeps`, those after that many sweeps."""
+    check_criterion(sweeps, horizon, average)
+    request, policy = make_request(tol, "auto", progress), as_policy(mdp, policy)
+    result = partial(Evaluation, mdp=mdp, tol=tol)
+    if policy.horizon is not None and (sweeps is not None or average):
+        raise BellmarkError(
+            f"This policy changes by step, and ends after {policy.horizon}. Leave out "
+            f"{'average' if average else 'sweeps'}, or give one of its steps, such as policy.at_step(0)."
+        )
+    if (horizon := horizon_of(policy, horizon)) is not None:
+        rows, rounding = _backward_induction(mdp, policy, horizon, progress)
+        request.insist(rounding, float(max(rows.max(), -rows.min())))
+        return result(
+            evaluated=policy if policy.horizon in (None, horizon) else Plan(horizon, policy.at_step),
+            values=mdp.reported(rows[-1]),
+            error_bound=rounding,
+            criterion="horizon",
+            method="backward induction",
+            iterations=horizon,
+            history=mdp.reported(rows),
+        )
+    chain = _chain(mdp, policy, 1.0 if average else mdp.discount)
     if sweeps is not None:
         rows, _ = history(chain, whole_number("sweeps", sweeps), progress)
-        return Evaluation(
-            mdp=mdp,
+        return result(
+            evaluated=policy,
             values=mdp.reported(rows[-1]),
             error_bound=distance_to_limit(chain, rows[-1], last_choice(chain, rows)),
             criterion="sweeps",
@@ -36,30 +63,47 @@ def evaluate(
             iterations=len(rows) - 1,
             history=mdp.reported(rows),
         )
-    answer = return_optimum(chain, mdp.states, request)
-    return Evaluation(
-        mdp=mdp,
+    answer, gains = (
+        average_values(chain, mdp, request) if average else (return_optimum(chain, mdp.states, request), None)
+    )
+    return result(
+        evaluated=policy,
         values=mdp.reported(answer.values),
         error_bound=float(answer.bound),
-        criterion="total" if mdp.gamma == 1 else "discounted",
+        criterion="average" if average else "total" if mdp.gamma == 1 else "discounted",
         method=answer.method,
         iterations=answer.iterations,
+        gains=None if gains is None else mdp.reported(gains),
+        gain=None if gains is None else mdp.reported(mdp.at_start(gains)),
     )
 
 
-def policy_chain(problem: Problem, weights: Floats) -> Problem:
-    """The problem with one pair per state: the mixture of its pairs by `weights`."""
-    used = weights > 0
-    mixed = problem.select(np.flatnonzero(used), offsets(used)[problem.first_pair])
-    acting = np.diff(mixed.first_pair) > 0
-    if len(mixed.reward) == np.count_nonzero(acting):
-        return mixed
-    starts = np.append(mixed.first_pair[:-1][acting], len(mixed.reward))
-    reward, noise = expectation(mixed.reward, weights[used], starts)
-    if len(mixed.noise):
-        noise += np.maximum.reduceat(mixed.noise, starts[:-1])
-    return mixed._replace(
-        first_pair=frozen(offsets(acting), np.uint32),
-        first_outcome=frozen(mixed.first_outcome[starts], np.uint32),
-        probability=frozen(mixed.probability * np.repeat(weights[used], np.diff(mixed.first_outcome)), np.float64),
-    ).rewarded(reward, noise)
+def horizon_of(policy: Any, horizon: int | None) -> int | None:
+    """The steps to follow `policy` for: those asked for, or else a plan's own."""
+    own: int | None = policy.horizon
+    if horizon is not None and whole_number("horizon", horizon, least=1) > (own or np.inf):
+        raise BellmarkError(f"horizon is {horizon}, but the policy ends after {own} steps. Give at most that.")
+    return own if horizon is None else int(horizon)
+
+
+def _chain(mdp: MDP, policy: Policy, gamma: float) -> Problem:
+    return Problem.of(mdp, gamma).mixed(policy.on_pairs(sets_of(mdp)))
+
+
+def _backward_induction(mdp: MDP, policy: Policy, horizon: int, progress: Progress | None) -> tuple[Floats, float]:
+    """As `history`, where each step may have a decision rule of its own."""
+    if policy.horizon is None:
+        return history(_chain(mdp, policy, mdp.discount), horizon, progress)
+    size = len(mdp.states)
+    rows, values, choice = empty_history(horizon, size), np.zeros(2 * size), np.empty(size, np.int64)
+    rounding = worst = 0.0
+    for left in range(1, horizon + 1):
+        chain = _chain(mdp, policy.at_step(horizon - left), mdp.discount)
+        rounding = rounding * chain.gamma + sweep(chain, values, choice, 1, rows[left : left + 1])
+        worst = max(worst, rounding)
+        if progress:
+            progress(f"step {left:,} of {horizon:,}", np.inf)
+    return rows, worst * (1 + 1e-9)
+
+
+policy_chain = Problem.mixed

@@ -1,74 +1,53 @@
 """The greedy policy of any values or action values."""
 
-from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from bellmark.model.arrays import Floats
+from bellmark.model.action_sets import sets_of
+from bellmark.model.arrays import Flags, Floats
 from bellmark.model.errors import BellmarkError
 from bellmark.model.mdp import MDP
-from bellmark.model.policy import Choices, Policy
-from bellmark.planning.backups import action_values
+from bellmark.model.policy import Policy
+from bellmark.model.value_forms import read_values
 from bellmark.planning.greedy import judge
-from bellmark.planning.results import action_choices, near_best
+from bellmark.planning.problem import NONE, Problem
+from bellmark.planning.results import action_choices, best_sets
 
 
 class GreedyPolicy(Policy):
-    """A policy together with the action values `q` that it was read from, and their ties."""
+    """A policy together with the action values that it was read from, one per pair and in rewards, and their ties."""
 
-    def __init__(self, mdp: MDP, q: Floats) -> None:
-        self.q = q
-        self.best = near_best(mdp.reported(q), 0.0)
+    def __init__(self, mdp: MDP, pair_values: Floats) -> None:
+        sets = sets_of(mdp)
+        self.mdp, self.pair_values = mdp, pair_values
+        self.best_sets = best = best_sets(sets, pair_values, np.full(len(mdp.states), NONE), 0.0)
         # Ties that only rounding has broken are made whole again.
-        level = np.where(self.best, np.fmax.reduce(mdp.reported(q), axis=1, keepdims=True), mdp.reported(q))
-        choice = judge(mdp).choice(mdp.by_pair(level), np.empty(0))
-        super().__init__(mdp.states, mdp.actions, action_choices(mdp, choice))
+        level = np.where(best.find(sets.state, sets.action) >= 0, sets.greatest(pair_values)[sets.state], pair_values)
+        super().__init__(mdp.states, mdp.actions, action_choices(mdp, judge(mdp).choice(level, np.empty(0))))
+
+    @cached_property
+    def q(self) -> Floats:
+        return self.mdp.by_action(self.mdp.reported(self.pair_values), np.nan)  # type: ignore[no-any-return]
+
+    @cached_property
+    def best(self) -> Flags:
+        return self.best_sets.mask()
 
     def best_actions(self, state: Any) -> list[Any]:
-        return [self.actions[action] for action in np.flatnonzero(self.best[self.states.index(state)])]
+        return [self.actions[action] for action in self.best_sets[self.states.index(state)]]
 
 
 def extract_policy(mdp: MDP, values: Any) -> GreedyPolicy:
     """Look one step ahead from V, or take the best action of Q.
 
-    V is an array with one value per state, or {state: value}. Q is states × actions, or {state: {action: value}}.
+    V is an array with one value per state, {state: value}, or a result, whose values go by label. Q is states ×
+    actions, or {state: {action: value}}.
     """
-    table = value_table(mdp, values)
-    missing = np.isnan(table) & (mdp.available if table.ndim == 2 else ~mdp.terminal)
-    if missing.any():
-        state, *action = np.argwhere(missing)[0]
-        place = f"state {mdp.states[state]!r}" + "".join(f", action {mdp.actions[index]!r}" for index in action)
-        raise BellmarkError(f"There is no value for {place}. Give a number for each.")
-    if table.ndim == 1:
-        return GreedyPolicy(mdp, action_values(mdp, table, mdp.discount))
-    return GreedyPolicy(mdp, np.where(mdp.available, table, np.nan))
-
-
-def value_table(mdp: Choices, values: Any) -> Floats:
-    """V or Q as an array, with NaN for what a mapping leaves out."""
-    return _from_mapping(mdp, values) if isinstance(values, Mapping) else _from_array(mdp, values)
-
-
-def _from_array(mdp: Choices, values: Any) -> Floats:
-    try:
-        table = np.asarray(values, np.float64)
-    except (TypeError, ValueError):
-        table = np.empty(0)
-    shape = mdp.available.shape
-    if table.shape not in (shape, shape[:1]):
-        raise BellmarkError(f"The values are {values!r:.60}. Give V, of shape {shape[:1]}, or Q, of shape {shape}.")
-    return table
-
-
-def _from_mapping(mdp: Choices, values: Mapping[Any, Any]) -> Floats:
-    by_action = any(isinstance(value, Mapping) for value in values.values())
-    table = np.full(mdp.available.shape if by_action else len(mdp.states), np.nan)
-    for label, value in values.items():
-        state = mdp.states.index(label)
-        actions = [mdp.actions.index(action) for action in value] if isinstance(value, Mapping) else None
-        try:
-            table[(state, actions) if actions is not None else state] = value if actions is None else [*value.values()]
-        except (TypeError, ValueError):
-            raise BellmarkError(f"State {label!r} has the value {value!r:.60}. Give a number.") from None
-    return table
+    sets, (amounts, by_pair) = sets_of(mdp), read_values(mdp, values)
+    if (missing := np.isnan(amounts) & (by_pair or ~mdp.terminal)).any():
+        at = missing.argmax()
+        place = f"{mdp.states[sets.state[at]]!r}, action {mdp.actions[sets.action[at]]!r}" if by_pair else None
+        raise BellmarkError(f"There is no value for state {place or repr(mdp.states[at])}. Give a number for each.")
+    return GreedyPolicy(mdp, amounts if by_pair else Problem.of(mdp, mdp.discount).look_ahead(amounts))

@@ -7,7 +7,7 @@ import numpy as np
 
 from bellmark.model.arrays import Flags, Floats, Indices, frozen, offsets
 from bellmark.model.compiled import in_parallel, inline, kernel, thread_count, unsigned
-from bellmark.model.dynamics import Dynamics
+from bellmark.model.dynamics import Dynamics, expectation
 from bellmark.model.hints import prefetch
 from bellmark.model.mdp import MDP
 
@@ -111,6 +111,23 @@ class Problem(NamedTuple):
         """The Markov chain of the policy that takes the pair `choice[s]` in state s."""
         acting = choice != NONE
         return self.select(choice[acting], offsets(acting))
+
+    def mixed(self, weights: Floats) -> "Problem":
+        """The Markov chain of the policy that takes each pair with the probability in `weights`."""
+        used = weights > 0
+        chain = self.select(np.flatnonzero(used), offsets(used)[self.first_pair])
+        acting = np.diff(chain.first_pair) > 0
+        if len(chain.reward) == np.count_nonzero(acting):
+            return chain
+        starts = np.append(chain.first_pair[:-1][acting], len(chain.reward))
+        reward, noise = expectation(chain.reward, weights[used], starts)
+        if len(chain.noise):
+            noise += np.maximum.reduceat(chain.noise, starts[:-1])
+        return chain._replace(
+            first_pair=frozen(offsets(acting), np.uint32),
+            first_outcome=frozen(chain.first_outcome[starts], np.uint32),
+            probability=frozen(chain.probability * np.repeat(weights[used], np.diff(chain.first_outcome)), np.float64),
+        ).rewarded(reward, noise)
 
     def look_ahead(self, values: Floats) -> Floats:
         """Q per pair."""

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
+from bellmark.model.action_sets import ActionSets, sets_of
 from bellmark.model.arrays import EPS, Flags, Floats, Indices
 from bellmark.model.display import Displayed
 from bellmark.model.errors import BellmarkError, whole_number
 from bellmark.model.mdp import MDP
-from bellmark.model.policy import Policy
-from bellmark.planning.backups import action_values
+from bellmark.model.policy import Plan, Policy, policy_frame
+from bellmark.model.policy_forms import as_policy
 from bellmark.planning.problem import NONE, Problem
 from bellmark.planning.stages import distance_to_limit, last_choice
+from bellmark.planning.time_limits import time_limit_note, value_within_limit
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -39,6 +41,10 @@ class Values(Displayed):
     gain: float | None = None
 
     @property
+    def policy(self) -> Policy:
+        raise NotImplementedError
+
+    @property
     def sweeps(self) -> int | None:
         """The k of a result that is V^k and not the limit."""
         return self.iterations if self.criterion == "sweeps" else None
@@ -49,8 +55,10 @@ class Values(Displayed):
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """What was changed in the model as it was read."""
-        return self.mdp.notes
+        """What was changed in the model as it was read, and what its time limit does to the policy."""
+        if self.limited_start_value is None:
+            return self.mdp.notes
+        return (*self.mdp.notes, time_limit_note(self.mdp, self.limited_start_value, self.start_value))
 
     def value(self, state: Any) -> float:
         return float(self.values[self.mdp.states.index(state)])
@@ -61,15 +69,106 @@ class Values(Displayed):
         return self.mdp.at_start(self.values)
 
     @cached_property
+    def limited_start_value(self) -> float | None:
+        """What the policy earns from the start within the model's time limit, where that is not `start_value`."""
+        if self.mdp.max_episode_steps is None or self.criterion not in ("discounted", "total"):
+            return None
+        return value_within_limit(self.mdp, self.policy, self.values, self.error_bound)
+
+    @cached_property
+    def pair_values(self) -> Floats:
+        """Q for each available pair, in rewards."""
+        mdp = self.mdp
+        if self.gain is not None:
+            return Problem.of(mdp, 1.0).look_ahead(mdp.reported(self.values)) - mdp.reported(self._pair_gains)  # type: ignore[no-any-return]
+        if self.history is not None and len(self.history) == 1:
+            return np.zeros(len(mdp.dynamics.action))
+        ahead = self.values if self.history is None else self.history[-2]
+        return Problem.of(mdp, mdp.discount).look_ahead(mdp.reported(ahead))
+
+    @property
+    def _pair_gains(self) -> Floats | float | None:
+        return self.gain
+
+    @cached_property
     def q(self) -> Floats:
         """The value of each action in each state; NaN where it is unavailable. After k sweeps this is Q^k."""
-        if self.gain is not None:
-            return action_values(self.mdp, self.values, 1.0) - self.gain
+        return self.mdp.by_action(self.mdp.reported(self.pair_values), np.nan)  # type: ignore[no-any-return]
+
+    def at_step(self, step: int) -> Self:
+        """The values and policy of a finite horizon at a later step. The first step is 0."""
+        self._history_until("step", step, self.iterations - 1)
+        return self._with_steps_left(self.iterations - int(step))
+
+    def _with_steps_left(self, steps: int) -> Self:
+        raise NotImplementedError
+
+    def _history_until(self, name: str, count: int, most: int) -> Floats:
         if self.history is None:
-            return action_values(self.mdp, self.values, self.mdp.discount)
-        if len(self.history) == 1:
-            return np.where(self.mdp.available, 0.0, np.nan)
-        return action_values(self.mdp, self.history[-2], self.mdp.discount)
+            raise BellmarkError("This result is the same at every step. Give horizon= or sweeps= for stages.")
+        if whole_number(name, count) > most:
+            raise BellmarkError(f"{name} is {count}; give a number from 0 to {most}.")
+        return self.history[: int(count) + 1]
+
+    def __repr__(self) -> str:
+        headline = f"start_value={self.start_value:.10g}" if self.gain is None else f"gain={self.gain:.10g}"
+        if self.limited_start_value is not None:
+            headline += f", limited_start_value={self.limited_start_value:.10g}"
+        kind = f"sweeps={self.sweeps}" if self.criterion == "sweeps" else self.criterion
+        return f"{type(self).__name__}({kind}, {headline}, error_bound={self.error_bound:.2g})"
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Evaluation(Values):
+    """What a given policy is worth, and what it loses against the optimum."""
+
+    evaluated: Policy
+    tol: float | None = None
+    gains: Floats | None = None
+    """Under the average reward, that from each state. `gain` is their mean over the start."""
+
+    @property
+    def policy(self) -> Policy:
+        return self.evaluated
+
+    @property
+    def _pair_gains(self) -> Floats | float | None:
+        return None if self.gains is None else self.gains[sets_of(self.mdp).state]
+
+    @cached_property
+    def optimum(self) -> Solution | BellmarkError:
+        """Under the same criterion; or why there is none, as a policy can have a value where the optimum has not."""
+        from bellmark.planning.solver import solve
+
+        try:
+            return solve(
+                self.mdp, tol=self.tol, sweeps=self.sweeps, horizon=self.horizon, average=self.gain is not None
+            )
+        except BellmarkError as error:
+            return error
+
+    @property
+    def optimal_start_value(self) -> float | None:
+        """What `gap` is measured from: under the average reward, the best gain."""
+        if not isinstance(self.optimum, Solution):
+            return None
+        return self.optimum.start_value if self.gain is None else self.optimum.gain
+
+    @property
+    def gap(self) -> float | None:
+        """What the policy loses against the optimum at the start, or per step. None if there is no optimum."""
+        if not isinstance(self.optimum, Solution):
+            return None
+        own, best = (self.values, self.optimum.values) if self.gains is None else (self.gains, self.optimum.gain)
+        # Nothing is lost from a state where even the optimum is infinitely bad.
+        losses = np.subtract(best, own, out=np.zeros(len(own)), where=own != best)  # type: ignore[arg-type]
+        return max(float(self.mdp.reported(self.mdp.at_start(losses))), 0.0)
+
+    def _with_steps_left(self, steps: int) -> Self:
+        rows, policy = self._history_until("step", steps, self.iterations), self.policy
+        if policy.horizon is not None:
+            policy = Plan(steps, partial(_later_step, policy, self.iterations - steps))
+        return replace(self, values=rows[-1], history=rows, iterations=steps, evaluated=policy)
 
     def to_frame(self) -> pd.DataFrame:
         """One row per state."""
@@ -77,14 +176,9 @@ class Values(Displayed):
 
         return pd.DataFrame({"state": list(self.mdp.states), "value": self.values})
 
-    def __repr__(self) -> str:
-        headline = f"start_value={self.start_value:.10g}" if self.gain is None else f"gain={self.gain:.10g}"
-        kind = f"sweeps={self.sweeps}" if self.criterion == "sweeps" else self.criterion
-        return f"{type(self).__name__}({kind}, {headline}, error_bound={self.error_bound:.2g})"
 
-
-class Evaluation(Values):
-    """What a given policy is worth."""
+def _later_step(plan: Policy, skipped: int, step: int) -> Policy:
+    return plan.at_step(skipped + step)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -96,53 +190,65 @@ class Solution(Values):
 
     @property
     def policy(self) -> Policy:
-        return Policy(self.mdp.states, self.mdp.actions, self.choices)
+        return self._decision_rule(0) if self.horizon is None else Plan(self.horizon, self._decision_rule)
+
+    def _decision_rule(self, step: int) -> Policy:
+        return Policy(self.mdp.states, self.mdp.actions, self.at_step(step).choices if step else self.choices)
+
+    @cached_property
+    def best_sets(self) -> ActionSets:
+        """The actions that cannot be told from the best one within the bound."""
+        slack = 0.0 if self.criterion == "sweeps" else 2 * self.error_bound
+        return best_sets(sets_of(self.mdp), self.pair_values, self.choices, slack)
 
     @cached_property
     def best(self) -> Flags:
         """Which actions cannot be told from the best one within the bound, as states × actions."""
-        best = near_best(self.mdp.reported(self.q), 0.0 if self.criterion == "sweeps" else 2 * self.error_bound)
-        acting = np.flatnonzero(self.choices >= 0)
-        best[acting, self.choices[acting]] = True
-        return best
+        return self.best_sets.mask()
+
+    @cached_property
+    def pair_regrets(self) -> Floats:
+        sets, q = sets_of(self.mdp), self.pair_values
+        chosen = q[chosen_pairs(sets, self.choices)[sets.state]]
+        return np.subtract(chosen, q, out=np.zeros(q.shape), where=q != chosen).clip(0.0)
 
     @cached_property
     def regret(self) -> Floats:
         """What each action loses against the policy's if it is taken once, as states × actions. NaN if unavailable."""
-        q = self.mdp.reported(self.q)
-        chosen = np.take_along_axis(q, self.choices[:, None], axis=1)
-        losses: Floats = np.subtract(chosen, q, out=np.zeros(q.shape), where=q != chosen)
-        return losses.clip(0.0)
+        return self.mdp.by_action(self.pair_regrets, np.nan)  # type: ignore[no-any-return]
 
     def best_actions(self, state: Any) -> list[Any]:
         """Every action that ties for best in `state`, in the order of `mdp.actions`."""
-        return [self.mdp.actions[action] for action in np.flatnonzero(self.best[self.mdp.states.index(state)])]
+        return [self.mdp.actions[action] for action in self.best_sets[self.mdp.states.index(state)]]
 
     def mistakes(self, choices: Any) -> Flags:
-        """The states in which another policy's `choices`, or a run's, are not among the best actions."""
-        choices = getattr(choices, "choices", choices)
-        return np.asarray((choices >= 0) & ~self.best[np.arange(len(choices)), choices])
+        """The states in which another policy may take an action that is not a best one.
+
+        It is in any form that `evaluate` takes, and may leave states out. A plan is judged at each of its steps.
+        """
+        policy = as_policy(self.mdp, choices, partial=True, any_action=True)
+        if None not in (policy.horizon, self.horizon) and policy.horizon != self.horizon:
+            raise BellmarkError(
+                f"The policy is for {policy.horizon} steps, and this solution for {self.horizon}. "
+                f"Solve with horizon={policy.horizon}."
+            )
+        wrong = np.zeros(len(self.values), np.bool_)
+        for step in range(policy.horizon or 1):
+            taken, best = policy.at_step(step).support, (self.at_step(step) if self.horizon else self).best_sets
+            wrong[taken.state[best.find(taken.state, taken.action) < 0]] = True
+        return wrong
 
     def after_sweeps(self, sweeps: int) -> Solution:
         """The solution as it stood after fewer sweeps: V^k, Q^k and the best first action with k steps left."""
         rows = self._history_until("sweeps", sweeps, self.iterations)
-        return staged_solution(self.mdp, rows, self.method, self.error_bound if self.horizon is not None else None)
+        return staged_solution(self.mdp, rows, self.method, self.error_bound if self.horizon and sweeps else None)
 
-    def at_step(self, step: int) -> Solution:
-        """The values and policy of a finite horizon at a later step. The first step is 0."""
-        self._history_until("step", step, self.iterations - 1)
-        return self.after_sweeps(self.iterations - step)
-
-    def _history_until(self, name: str, count: int, most: int) -> Floats:
-        if self.history is None:
-            raise BellmarkError("This solution is the same at every step. Solve with horizon= or sweeps= for stages.")
-        if whole_number(name, count) > most:
-            raise BellmarkError(f"{name} is {count}; give a number from 0 to {most}.")
-        return self.history[: int(count) + 1]
+    def _with_steps_left(self, steps: int) -> Solution:
+        return self.after_sweeps(steps)
 
     def to_frame(self) -> pd.DataFrame:
-        """One row per state, with its action and value. A terminal state has no action."""
-        return self.policy.to_frame().assign(value=self.values)
+        """One row per state, or with a horizon per step and state, with its action and value."""
+        return policy_frame(self.policy, self.history[:0:-1] if self.horizon else self.values)  # type: ignore[index]
 
 
 def staged_solution(mdp: MDP, history: Floats, method: str, rounding: float | None) -> Solution:
@@ -166,7 +272,21 @@ def action_choices(mdp: MDP, choice: Indices) -> Indices:
     return np.where(choice == NONE, NONE, mdp.dynamics.action[choice].astype(np.int64))
 
 
+def chosen_pairs(sets: ActionSets, choices: Indices) -> Indices:
+    """The inverse of `action_choices`."""
+    return sets.find(np.arange(len(choices)), choices)
+
+
+def best_sets(sets: ActionSets, q: Floats, choices: Indices, slack: float | None = None) -> ActionSets:
+    """The `choices`, and the pairs whose `q` is the greatest of their state, or within `slack` and rounding of it."""
+    floor = sets.greatest(q) if slack is None else _floor(sets.greatest(q), slack)
+    return sets.subset((q >= floor[sets.state]) | (sets.action == choices[sets.state]))
+
+
 def near_best(q: Floats, slack: float) -> Flags:
     """Which entries of each row are within `slack`, and rounding, of its greatest."""
-    top = np.fmax.reduce(q, axis=1, keepdims=True)
-    return np.asarray(q >= top - slack - 16 * EPS * np.abs(np.nan_to_num(top, posinf=0.0, neginf=0.0)))
+    return np.asarray(q >= _floor(np.fmax.reduce(q, axis=1, keepdims=True), slack))
+
+
+def _floor(top: Floats, slack: float) -> Floats:
+    return top - slack - 16 * EPS * np.abs(np.nan_to_num(top, posinf=0.0, neginf=0.0))

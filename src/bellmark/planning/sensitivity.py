@@ -12,13 +12,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from bellmark.model.action_sets import sets_of
 from bellmark.model.arrays import Floats, Indices, owners
 from bellmark.model.display import Displayed
 from bellmark.model.errors import BellmarkError
 from bellmark.planning.graphs import end_components
 from bellmark.planning.linear import LinearSystems
 from bellmark.planning.problem import NONE, Problem
-from bellmark.planning.results import Solution
+from bellmark.planning.results import Solution, chosen_pairs
 from bellmark.planning.search import Progress
 
 if TYPE_CHECKING:
@@ -60,7 +61,7 @@ class Sensitivity(Displayed):
         """Beyond `low` the action `below` takes over in the state `below_in`, and likewise for `high`."""
         import pandas as pd
 
-        solution, mdp, at = self.solution, self.solution.mdp, (self.states, self.actions)
+        solution, mdp = self.solution, self.solution.mdp
 
         def named(labels: Any, positions: Indices, present: Any = True) -> Any:
             return pd.Series([labels[position] for position in positions.tolist()], dtype=object).where(
@@ -71,8 +72,8 @@ class Sensitivity(Displayed):
             "state": named(mdp.states, self.states),
             "action": named(mdp.actions, self.actions),
             "chosen": solution.choices[self.states] == self.actions,
-            "q": solution.q[at],
-            "regret": solution.regret[at],
+            "q": mdp.reported(solution.pair_values[self.pairs]),
+            "regret": solution.pair_regrets[self.pairs],
             "cost" if mdp.costs else "reward": mdp.reported(mdp.dynamics.reward[self.pairs]),
         }
         if self.ranges is not None and self.rivals is not None:
@@ -133,15 +134,13 @@ Lines = Iterator[tuple[int, Indices, Floats, Floats]]
 
 
 def _chosen_pairs(solution: Solution) -> Indices:
-    mdp = solution.mdp
-    pairs = mdp.by_action(np.arange(len(mdp.dynamics.action)), NONE)
-    return np.where(solution.choices < 0, NONE, pairs[np.arange(len(pairs)), solution.choices])
+    return chosen_pairs(sets_of(solution.mdp), solution.choices)
 
 
 def _stationary_lines(solution: Solution, pairs: Indices) -> Lines:
     mdp, choice = solution.mdp, _chosen_pairs(solution)
     problem = Problem.of(mdp, mdp.discount if solution.gain is None else _AVERAGE_GAMMA)
-    owner, regret = owners(problem.first_pair).astype(np.int64), mdp.by_pair(solution.regret)
+    owner, regret = owners(problem.first_pair).astype(np.int64), solution.pair_regrets
     everyone, unpaid = np.arange(len(owner)), problem.rewarded(np.zeros(len(owner)))
     systems = LinearSystems(problem, lambda: None, np.inf)
     # At γ = 1, idling for ever at no reward is a rival that no single action's regret shows.
@@ -166,7 +165,7 @@ def _staged_lines(solution: Solution, pairs: Indices) -> Lines:
     owner = owners(mdp.dynamics.first_pair).astype(np.int64)
     everyone, unpaid = np.arange(len(owner)), Problem.of(mdp, mdp.discount).rewarded(np.zeros(len(owner)))
     stages = map(solution.after_sweeps, range(1, solution.iterations + 1))
-    plans = [(_chosen_pairs(stage), mdp.by_pair(stage.regret)) for stage in stages]
+    plans = [(_chosen_pairs(stage), stage.pair_regrets) for stage in stages]
     for pair in pairs.tolist():
         uses = np.zeros(len(mdp.states))
         for choice, regret in plans:

@@ -48,14 +48,9 @@ def solve(
     """
     mdp = mdp.to_mdp() if isinstance(mdp, Simulator) else mdp
     request = make_request(tol, method, progress)
-    given = [name for name, value in (("sweeps", sweeps), ("horizon", horizon)) if value is not None]
-    if len(given) + average > 1:
-        raise BellmarkError(
-            f"{' and '.join(given + ['average'] * bool(average))} ask for different things. Give only one."
-        )
-    if given:
+    if given := check_criterion(sweeps, horizon, average):
         if request.method not in (automatic, value_iteration):
-            raise BellmarkError(f"{given[0]} works by value iteration, not by {request.name}. Leave out the method.")
+            raise BellmarkError(f"{given} works by value iteration, not by {request.name}. Leave out the method.")
         steps = whole_number("sweeps", sweeps) if horizon is None else whole_number("horizon", horizon, least=1)
         rows, rounding = history(Problem.of(mdp, mdp.discount), steps, progress)
         if horizon is None:
@@ -78,6 +73,16 @@ def solve(
         iterations=answer.iterations,
         gain=None if gain is None else mdp.reported(gain),
     )
+
+
+def check_criterion(sweeps: int | None, horizon: int | None, average: bool) -> str | None:
+    """Refuse more than one. Returns the name of the one that counts steps, if it is given."""
+    given = [name for name, value in (("sweeps", sweeps), ("horizon", horizon)) if value is not None]
+    if len(given) + average > 1:
+        raise BellmarkError(
+            f"{' and '.join(given + ['average'] * bool(average))} ask for different things. Give only one."
+        )
+    return given[0] if given else None
 
 
 def return_optimum(problem: Problem, states: Labels, request: Request) -> Answer:

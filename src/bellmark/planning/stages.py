@@ -13,14 +13,18 @@ from bellmark.planning.search import Progress
 MAX_STORED_VALUES = 250_000_000
 
 
+def empty_history(steps: int, size: int) -> Floats:
+    if (steps + 1) * size > MAX_STORED_VALUES:
+        raise BellmarkError(
+            f"{steps:,} steps of {size:,} states are more than the {MAX_STORED_VALUES:,} values that can be "
+            f"kept. Ask for at most {MAX_STORED_VALUES // size - 1:,} steps, or solve without a horizon."
+        )
+    return np.zeros((steps + 1, size))
+
+
 def history(problem: Problem, steps: int, progress: Progress | None) -> tuple[Floats, float]:
     """V^0 to V^steps as rows, and a bound on the rounding in any of them."""
-    if (steps + 1) * problem.size > MAX_STORED_VALUES:
-        raise BellmarkError(
-            f"{steps:,} steps of {problem.size:,} states are more than the {MAX_STORED_VALUES:,} values that can be "
-            f"kept. Ask for at most {MAX_STORED_VALUES // problem.size - 1:,} steps, or solve without a horizon."
-        )
-    rows, values, choice = np.zeros((steps + 1, problem.size)), problem.padded(), np.empty(problem.size, np.int64)
+    rows, values, choice = empty_history(steps, problem.size), problem.padded(), np.empty(problem.size, np.int64)
     # Errors fade with the discount, which is applied once a batch, so a batch is kept short beside 1 / (1 − γ).
     batch = int(min(WORK_BETWEEN_REPORTS // len(problem.successor) + 1, 1000, 1 / max(1 - problem.gamma, EPS) + 100))
     rounding = worst = 0.0

@@ -137,7 +137,7 @@ class PolicyIteration:
 
     def _improve(self, progress: Progress | None) -> None:
         mdp, (stage, error) = self.mdp, self._evaluated(len(self.changes), progress)
-        greedy = GreedyPolicy(mdp, stage.q).choices[:, None] == np.arange(len(mdp.actions))
+        greedy = GreedyPolicy(mdp, mdp.by_pair(mdp.reported(stage.q))).choices[:, None] == np.arange(len(mdp.actions))
         # An action stays unless another is surely better, or ties would be swapped for ever.
         stays = (stage.policy.sum(axis=1) == 1) & (stage.policy & near_best(mdp.reported(stage.q), 2 * error)).any(
             axis=1

@@ -5,14 +5,15 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain, compress
 from json.encoder import encode_basestring_ascii as quoted
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic_core import to_json
 
-from bellmark.model.arrays import Flags, Floats
-from bellmark.planning.results import Solution, Values
+from bellmark.model.action_sets import ActionSets
+from bellmark.model.arrays import Floats, Indices
+from bellmark.planning.results import Evaluation, Solution, Values
 
 if TYPE_CHECKING:
     from bellmark.learning.results.runs import Run
@@ -34,6 +35,7 @@ def json_pieces(result: Values, **extra: Any) -> Iterator[str]:
         **({} if result.gain is None else {"gain": result.gain}),
         "start": {states[state]: mdp.start_probabilities[state] for state in starts},
         "start_value": result.start_value,
+        "limited_start_value": result.limited_start_value,
         **extra,
         "criterion": result.criterion,
         "gamma": mdp.gamma if result.gain is None else None,
@@ -45,9 +47,10 @@ def json_pieces(result: Values, **extra: Any) -> Iterator[str]:
         "terminal_states": list(compress(states, mdp.terminal.tolist())),
         "notes": result.notes,
     }
-    members = _stage(result, keys) | _written(facts)
-    if isinstance(result, Solution) and result.horizon is not None:
-        members["steps"] = _joined("[]", (_object(_stage(result.at_step(k), keys)) for k in range(result.horizon)))
+    members = policy_members(result, keys) | _written(facts)
+    if result.horizon is not None:
+        stages = map(result.at_step, range(result.horizon))
+        members["steps"] = _joined("[]", (_object(policy_members(stage, keys)) for stage in stages))
     elif result.history is not None:
         members["history"] = _joined("[]", (_values(row, keys) for row in result.history))
     yield from _object(members)
@@ -59,20 +62,22 @@ def object_pieces(facts: Mapping[str, Any], members: Members | None = None) -> I
     return chain(_object((members or {}) | _written(facts)), "\n")
 
 
-def policy_members(result: "Solution | Run", keys: Texts | None = None) -> Members:
+def policy_members(result: "Values | Run", keys: Texts | None = None) -> Members:
     """The values, the policy and its ties. `keys` are those of the states, where the caller has them."""
-    policy, acting = result.policy, np.flatnonzero(result.choices >= 0)
+    policy, acting = result.policy, np.flatnonzero(result.policy.choices >= 0)
     keys = _keys(policy.states.texts()) if keys is None else keys
-    names, actions = keys[acting], list(map(quoted, policy.actions.texts()))
-    return {
-        "values": _values(result.values, keys),
-        "policy": _mapping(names, lambda part: np.array(actions, object)[result.choices[acting[part]]].tolist()),
-        "best_actions": _mapping(names, lambda part: _marked(result.best[acting[part]], actions)),
-    }
+    names, actions = keys[acting], _keys(policy.actions.texts())
 
+    def chosen(part: slice) -> list[str]:
+        if policy.is_stochastic:
+            return _listed("{}", policy.support, acting[part], actions, policy.probability)
+        return actions[policy.choices[acting[part]]].tolist()  # type: ignore[no-any-return]
 
-def _stage(result: Values, keys: Texts) -> Members:
-    return policy_members(result, keys) if isinstance(result, Solution) else {"values": _values(result.values, keys)}
+    members: Members = {"values": _values(result.values, keys), "policy": _mapping(names, chosen)}
+    if not isinstance(result, Evaluation):
+        best = cast("Solution", result).best_sets
+        members["best_actions"] = _mapping(names, lambda part: _listed("[]", best, acting[part], actions))
+    return members
 
 
 def _written(facts: Mapping[str, Any]) -> Members:
@@ -88,11 +93,17 @@ def _strict_throughout(fact: Any) -> Any:
     return None if fact != fact else _strict(fact)
 
 
-def _marked(mask: Flags, actions: list[str]) -> list[str]:
-    """Each row's marked actions. Most rows repeat another, so each distinct one is worked out once."""
-    rows = mask.view(f"V{len(actions)}").ravel().tolist()
-    lists = {row: f"[{', '.join(compress(actions, row))}]" for row in set(rows)}
-    return [lists[row] for row in rows]
+def _listed(
+    brackets: str, sets: ActionSets, states: Indices, actions: Texts, amounts: Floats | None = None
+) -> list[str]:
+    """The actions of a stretch of the states that have any, each with its amount if there are such."""
+    pairs = slice(int(sets.first[states[0]]), int(sets.first[states[-1] + 1]))
+    firsts, texts = sets.first[states] - pairs.start, actions[sets.action[pairs]]
+    if amounts is not None:
+        texts += np.array([f": {amount!r}" for amount in amounts[pairs].tolist()], object)
+    leads = np.full(len(texts), ", ", object)
+    leads[firsts] = brackets[0]
+    return (np.add.reduceat(leads + texts, firsts) + brackets[1]).tolist()  # type: ignore[no-any-return]
 
 
 def _strict(value: Any) -> Any:

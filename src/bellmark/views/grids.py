@@ -6,8 +6,10 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from bellmark.model.action_sets import ActionSets
 from bellmark.model.arrays import Flags, Floats, Indices
 from bellmark.model.mdp import MDP, Board
+from bellmark.model.policy import Policy
 from bellmark.views.formats import line, numbers
 
 ARROWS = "↑→↓←"
@@ -18,21 +20,21 @@ MAX_ROWS = 100
 def grid_view(
     mdp: MDP,
     values: Floats,
-    best: Flags | None,
+    shown: ActionSets | None,
     *,
-    choices: Indices | None = None,
+    policy: Policy | None = None,
     error: float = 0.0,
     width: int = 120,
 ) -> RenderableType | None:
     """Values and arrows; arrows alone if those do not fit in `width`; None if nothing fits or there is no board.
 
-    `best` marks the actions to draw, as states × actions. The one in `choices`, the policy's own, comes first.
+    Of the `shown` actions, the policy's own or likeliest comes first.
     """
     if mdp.board is None or mdp.board.walls.shape[0] > MAX_ROWS or mdp.board.walls.shape[1] > width:
         return None
-    arrows = [""] * len(values) if best is None else _arrows(best, choices)
+    arrows = [""] * len(values) if shown is None else _arrows(shown.mask(), None if policy is None else policy.choices)
     table = _with_values(mdp, mdp.board, values, arrows, error, width)
-    if table is not None or best is None:
+    if table is not None or shown is None:
         return table
     return _arrows_alone(mdp, mdp.board, arrows, width)
 

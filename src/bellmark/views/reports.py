@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 from rich.console import Group, RenderableType
 
-from bellmark.model.arrays import Flags, Indices
 from bellmark.model.mdp import MDP
+from bellmark.model.policy import Policy
 from bellmark.planning.results import Evaluation, Solution, Values
 from bellmark.views.formats import bound, counted, label, line, listing, number
 from bellmark.views.grids import grid_view
-from bellmark.views.stages import horizon_view, sweeps_view
+from bellmark.views.stages import horizon_view, shown_actions, sweeps_view
 from bellmark.views.tables import policy_view, value_word
 
 if TYPE_CHECKING:
@@ -20,37 +20,30 @@ if TYPE_CHECKING:
 
 def solution_report(solution: Solution, *, title: str = "Model", width: int = 120) -> RenderableType:
     """Plain text but for the tables. No line is wrapped, so `width` decides only how much of a grid is drawn."""
-    mdp = solution.mdp
-    if solution.horizon is not None:
-        body = horizon_view(solution, width=width)
-    else:
-        body = _body(solution, solution.best if solution.iterations or solution.history is None else None, width)
-    facts = _facts(solution, "the optimum")
-    if mdp.board is not None and (solution.best[np.isnan(mdp.board.exits[~mdp.board.walls])].sum(axis=1) > 1).any():
+    mdp, facts = solution.mdp, _facts(solution, "the optimum")
+    if mdp.board is not None and (solution.best_sets.sizes[np.isnan(mdp.board.exits[~mdp.board.walls])] > 1).any():
         facts.append("Where actions tie, the policy takes the first one shown.")
-    return _report(solution, title, body, facts)
+    return _report(solution, title, _body(solution, width), facts)
 
 
-def evaluation_report(
-    evaluation: Evaluation, taken: Flags, optimum: Solution | None = None, *, title: str = "Model", width: int = 120
-) -> RenderableType:
-    """`taken` marks the actions that the policy may take, as states × actions."""
-    facts = _facts(evaluation, "the policy's true " + value_word(evaluation.mdp))
-    if optimum is not None:
-        error = _error(evaluation) + _error(optimum)
+def evaluation_report(evaluation: Evaluation, *, title: str = "Model", width: int = 120) -> RenderableType:
+    facts, optimum = _facts(evaluation, "the policy's true " + value_word(evaluation.mdp)), evaluation.optimum
+    if isinstance(optimum, Solution):
+        error = 0.0 if optimum.sweeps is not None else evaluation.error_bound + optimum.error_bound
         best = "The optimum" if optimum.sweeps is None else f"The best V^{optimum.sweeps}"
-        loses = "costs {} more" if evaluation.mdp.costs else "loses {}"
-        loss = gap(evaluation, optimum)
+        best += " at the start" if optimum.gain is None else " per step"
+        loses, loss = "costs {} more" if evaluation.mdp.costs else "loses {}", evaluation.gap or 0.0
         verdict = loses.format(number(loss, error)) if loss > error else "matches it"
-        facts.insert(1, f"{best} at the start is {number(optimum.start_value, error)}: the policy {verdict}.")
-    return _report(evaluation, title, _body(evaluation, taken, width), facts)
+        facts.insert(1, f"{best} is {number(evaluation.optimal_start_value or 0.0, error)}: the policy {verdict}.")
+    return _report(
+        evaluation, title, _body(evaluation, width), facts + drawing_remarks(evaluation.mdp, evaluation.policy)
+    )
 
 
-def gap(evaluation: Values, optimum: Values) -> float:
-    """What the policy loses at the start. Nothing, from a state where even the optimum is infinitely bad."""
-    chances = evaluation.mdp.start_probabilities
-    apart = (chances > 0) & (evaluation.values != optimum.values)
-    return max(float(evaluation.mdp.reported(chances[apart] @ (optimum.values[apart] - evaluation.values[apart]))), 0.0)
+def drawing_remarks(space: "MDP | Space", policy: Policy) -> list[str]:
+    """Arrows have no room for probabilities."""
+    remark = "The policy draws among a cell's arrows, of which the likeliest is first. --json gives the probabilities."
+    return [remark] if policy.is_stochastic and space.board is not None else []
 
 
 def start_name(mdp: MDP) -> str:
@@ -74,15 +67,17 @@ def _error(result: Values) -> float:
     return 0.0 if result.criterion in ("sweeps", "average") else result.error_bound
 
 
-def _body(result: Values, best: Flags | None, width: int) -> RenderableType:
-    mdp, error = result.mdp, _error(result)
-    choices: Indices | None = getattr(result, "choices", None)
+def _body(result: Values, width: int) -> RenderableType:
+    if result.horizon is not None:
+        return horizon_view(result, width=width)
+    mdp, error, policy = result.mdp, _error(result), result.policy
+    shown = None if result.sweeps == 0 and isinstance(result, Solution) else shown_actions(result)
     if result.history is not None:
-        return sweeps_view(mdp, result.history, best, choices=choices, width=width)
-    grid = grid_view(mdp, result.values, best, choices=choices, error=error, width=width)
+        return sweeps_view(mdp, result.history, shown, policy=policy, width=width)
+    grid = grid_view(mdp, result.values, shown, policy=policy, error=error, width=width)
     if grid is not None:
         return grid
-    table = policy_view(mdp, result.values, best, choices=choices, error=error)
+    table = policy_view(mdp, result.values, shown, policy=policy, error=error)
     return table if mdp.board is None else Group(line("The grid is too large to draw.", "dim"), table)
 
 
@@ -115,9 +110,10 @@ def _facts(result: Values, limit: str) -> list[str]:
     mdp, word, proved = result.mdp, value_word(result.mdp), bound(result.error_bound)
     at_start = number(result.start_value, _error(result))
     if result.gain is not None:
+        varies = isinstance(result, Evaluation) and np.ptp(result.gains) > 2 * result.error_bound  # type: ignore[arg-type]
         facts = [
             f"Gain: an average {'cost' if mdp.costs else 'reward'} of {number(result.gain, result.error_bound)} "
-            "per step, from any start.",
+            f"per step, from {f'the start {start_name(mdp)}; other states have others' if varies else 'any start'}.",
             f"Error bound: {proved} on the gain, proven. The {word}s are relative: only differences mean anything.",
         ]
     elif result.sweeps is not None:

@@ -12,13 +12,11 @@ from rich.table import Column
 from bellmark.learning.agents.features import ONE_HOT
 from bellmark.learning.episodes import SampledEvaluation
 from bellmark.learning.results.runs import RECENT_EPISODES, Run
-from bellmark.learning.sources.spaces import Space
-from bellmark.model.labels import Labels
 from bellmark.model.settings import setting_text
 from bellmark.views.as_json import object_pieces, policy_members
 from bellmark.views.formats import counted, line, number, numbers, open_table
 from bellmark.views.grids import grid_view
-from bellmark.views.reports import sizes, start_name
+from bellmark.views.reports import drawing_remarks, sizes, start_name
 from bellmark.views.tables import policy_view, value_word
 
 MOST_WEIGHTS = 30
@@ -45,25 +43,23 @@ def run_report(
                 *_experience(run),
                 *_kept(run),
                 *_scores(run),
-                *(f"Note: {note}" for note in getattr(run.mdp, "notes", ())),
+                *(f"Note: {note}" for note in run.notes),
             ],
         ),
     )
 
 
 def _policy(run: Run, width: int) -> RenderableType:
+    grid = run.mdp and grid_view(run.mdp, run.values, run.best_sets, policy=run.policy, width=width)
     if getattr(run.agent, "features", ONE_HOT) != ONE_HOT:
-        grid = run.mdp and grid_view(run.mdp, run.values, run.best, choices=run.choices, width=width)
         return Group(*[grid, line("")] if grid else [], weights_view(run.weights))  # type: ignore[attr-defined]
-    if run.mdp is not None:
-        grid = grid_view(run.mdp, run.values, run.best, choices=run.choices, width=width)
-        return grid or policy_view(run.mdp, run.values, run.best, choices=run.choices, error=1e-4 * _scale(run))
-    if "state_visits" not in run.memory:
+    if grid:
+        return Group(grid, *(line(remark, "dim") for remark in drawing_remarks(run.space, run.policy)))
+    if run.mdp is None and "state_visits" not in run.memory:
         return line("The policy is a network. To watch it, save with --out and use bellmark play.")
-    seen = np.flatnonzero(run.memory["state_visits"]).tolist()
-    visited = Space(Labels("state", [run.states[state] for state in seen]), run.actions)
-    table = policy_view(visited, run.values[seen], run.best[seen], choices=run.choices[seen], error=1e-4 * _scale(run))
-    return Group(table, line("States in which the agent never acted are left out.", "dim"))
+    seen = None if run.mdp else np.flatnonzero(run.memory["state_visits"]).tolist()
+    table = policy_view(run.space, run.values, run.best_sets, policy=run.policy, error=1e-4 * _scale(run), among=seen)
+    return table if run.mdp else Group(table, line("States in which the agent never acted are left out.", "dim"))
 
 
 def weights_view(weights: Mapping[str, float]) -> RenderableType:
@@ -128,7 +124,9 @@ def _start_value(run: Run) -> float | None:
 
 
 def run_json(run: Run, **extra: Any) -> Iterator[str]:
-    facts = {name: getattr(run, name) for name in ("gap", "error", "optimal_start_value")}
+    facts = {
+        name: getattr(run, name) for name in ("gap", "error", "optimal_start_value", "limited_start_value", "notes")
+    }
     facts |= {"start_value": _start_value(run), "agent": run.agent.name, "settings": run.agent.settings()}
     facts |= {name: getattr(run, name) for name in ("steps", "episodes", "gamma", "max_episode_steps")}
     facts |= {**extra, "saw_reward": run.saw_reward, "interrupted": run.interrupted}

@@ -15,12 +15,13 @@ from bellmark.learning.kernels.acting import Boltzmann, CountBonus, Follower, Gr
 from bellmark.learning.kernels.mind import CLOCK, NONE, Habits, Mind
 from bellmark.learning.kernels.stores import Table
 from bellmark.learning.sources.base import Source
+from bellmark.learning.sources.spaces import keys_of
+from bellmark.model.action_sets import sets_of
 from bellmark.model.arrays import Floats
 from bellmark.model.errors import BellmarkError
 from bellmark.model.methods import foreign, with_methods
-from bellmark.model.policy import policy_table
 from bellmark.model.randomness import new_stream
-from bellmark.planning.extraction import value_table
+from bellmark.model.value_forms import is_result, read_values
 
 RETURNS_KEPT = 10_000
 
@@ -68,14 +69,15 @@ def _explorer(agent: TableAgent, way: Any) -> Any:
 def _initial_values(agent: TableAgent, source: Source, count: int, randomness: np.random.Generator) -> Floats:
     name = "initial_v" if isinstance(agent, StatePredictor) else "initial_q"
     given, space = getattr(agent, name), source.space
-    given = getattr(given, "values" if name == "initial_v" else "q", given) if hasattr(given, "to_frame") else given
     if isinstance(given, str) and given in ("random", "given"):
         values = randomness.random(count)
-    elif isinstance(given, Mapping) or np.ndim(np.asarray(given, object)):
-        table = value_table(source.listed(name), given)
-        if (table.ndim == 1) != (name == "initial_v"):
+    elif is_result(given) or isinstance(given, Mapping) or np.ndim(np.asarray(given, object)):
+        labelled, values = source.labelled(name, given), np.zeros(count)
+        amounts, by_pair = read_values(labelled, given, by_pair=name == "initial_q")
+        if by_pair != (name == "initial_q"):
             raise BellmarkError(f"{name} needs a value for each state{' and action' * (name == 'initial_q')}.")
-        values = np.nan_to_num(table if table.ndim == 1 else space.by_pair(table), posinf=np.inf, neginf=-np.inf)
+        places = keys_of(space, sets_of(labelled)) if by_pair else slice(len(amounts))
+        values[places] = space.reported(np.nan_to_num(amounts, posinf=np.inf, neginf=-np.inf))
     else:
         try:
             values = np.full(count, float(given))
@@ -93,8 +95,15 @@ def _policy(agent: TableAgent, source: Source, keys: int) -> Floats:
         return np.empty(0)
     if isinstance(given, str) and given in ("uniform", "given"):
         return np.ones(keys)
-    partial = name == "initial_policy" or source.mdp is None
-    return source.space.by_pair(policy_table(source.listed(name), given, partial=partial))  # type: ignore[no-any-return]
+    policy = source.policy(name, given, partial=name == "initial_policy" or source.mdp is None)
+    if policy.horizon is not None:
+        raise BellmarkError(
+            f"{name} changes by step, but a learner's must be the same at every step. "
+            "Give one of its steps, such as policy.at_step(0), or a solution without a horizon."
+        )
+    probabilities = np.zeros(keys)
+    probabilities[keys_of(source.space)] = policy.on_pairs(sets_of(source.space))
+    return probabilities
 
 
 def _bonus(way: ExplorationBonus) -> Any:

@@ -51,7 +51,7 @@ def _check_rewards(mind: Mind) -> None:
 
 def _check_guidance(mind: Mind, source: Source) -> None:
     """Which states an environment can reach is not known beforehand, so a given policy may leave some out."""
-    if isinstance(mind.explorer, Follower):
+    if isinstance(mind.explorer, Follower) and source.acts:
         given = mind.policy.reshape(len(mind.state_visits), -1).any(axis=1)
         if len(unguided := np.flatnonzero(~given & (mind.state_visits > 0))):
             raise BellmarkError(f"The policy has no action for state {source.space.states[unguided[0]]!r}. Give one.")

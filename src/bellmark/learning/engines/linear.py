@@ -20,7 +20,8 @@ from bellmark.learning.results.runs import Run
 from bellmark.learning.results.scoring import Scorer
 from bellmark.learning.results.updates import CHANGES_KEPT, Update, WeightChange
 from bellmark.learning.sources.base import Source
-from bellmark.learning.sources.opening import is_log, open_source
+from bellmark.learning.sources.opening import open_source
+from bellmark.learning.sources.replays import is_log
 from bellmark.learning.sources.simulated import SLOTS, EncodedSource
 from bellmark.learning.sources.spaces import Space
 from bellmark.model.arrays import Floats, frozen

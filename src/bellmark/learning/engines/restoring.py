@@ -27,7 +27,7 @@ def check_problem(run: Run, source: Source) -> None:
     if not same:
         raise BellmarkError(
             f"This run learned on another problem ({before or 'an environment or a log'}). Resume it on that, "
-            "or start a new run with initial_q=run.q."
+            "or start a new run with initial_q=run."
         )
 
 

@@ -1,9 +1,8 @@
 """Driving the compiled loop: making room, stopping at checkpoints, and looking for trouble in between."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -23,9 +22,9 @@ from bellmark.learning.results.scoring import Scorer
 from bellmark.learning.results.table_runs import TableRun
 from bellmark.learning.results.updates import Update, new_journal, read_journal
 from bellmark.learning.sources.base import UNLIMITED, Source
-from bellmark.learning.sources.replays import Transition, read_transitions
-from bellmark.learning.sources.spaces import Space
-from bellmark.model.arrays import Floats
+from bellmark.learning.sources.replays import Replay, Transition, checked_transition, read_transitions, unavailable
+from bellmark.learning.sources.spaces import LogSpace, Space
+from bellmark.model.arrays import Floats, Indices
 from bellmark.model.errors import BellmarkError
 from bellmark.model.mdp import MDP
 from bellmark.model.methods import bind
@@ -93,17 +92,21 @@ class TableLearner:
             haste = _SECONDS_BETWEEN_LOOKS / (time.perf_counter() - begun + 1e-9)
             self._chunk = min(int(self._chunk * min(max(haste, 0.25), 8)) or 1, self.source.longest_chunk)
 
-    def replay(self, given: Any) -> None:
+    def replay(self, given: Any, final: Any, columns: Any) -> Iterator[None]:
+        """Learn from a log, a stretch at each turn."""
         self.need_states("replay transitions")
-        rows = read_transitions(given, self.source.space.costs)
-        journal = None if self._recorded is None else new_journal(len(self.source.space.actions))
-        for row, after in zip_longest(rows, rows[1:]):
-            goes_on = after is not None and after.state == row.next_state and not (row.terminated or row.truncated)
-            self._observe(row, after.action if goes_on else None, journal)
+        space = self._present_space()
+        replay = Replay(read_transitions(given, final, columns, space.costs), space, self.mind)
+        journal = None if self._recorded is None else new_journal(len(space.actions), _MOST_JOURNALLED)
+        stretch = max(_MOST_JOURNALLED // (1 + getattr(self.agent, "planning_steps", 0) // 100), 1)
+        self._environment_astray = self.source.mdp is None
+        while self.clock["steps"] < replay.end:
+            self._go(min(replay.end, int(self.clock["steps"]) + stretch), UNLIMITED, journal, replay)
+            yield
 
     def observe(self, transition: Transition, next_action: Any) -> Update:
         self.need_states("be shown a transition")
-        (row,) = read_transitions([transition])
+        row = checked_transition(1, transition)
         return self._watched(lambda journal: self._observe(row, next_action, journal))
 
     def _watched(self, step: Callable[[Journal], None]) -> Update:
@@ -114,14 +117,14 @@ class TableLearner:
     def _update(self, journal: Journal) -> Update:
         return read_journal(journal, self.mind, self.agent, self.source.space)
 
-    def _go(self, steps: int, episodes: int, journal: Journal | None) -> None:
-        """Act until those totals, or until a solve is due or no more checkpoints fit."""
+    def _go(self, steps: int, episodes: int, journal: Journal | None, replay: Replay | None = None) -> None:
+        """Act or replay until those totals, or until a solve is due or no more checkpoints fit."""
         most = max(_MOST_COPIED // max(len(self.mind.store.weights), len(self.mind.visits)), 1)
         due, until = self._checkpoints.plan(min(steps, self._refit_due), most)
-        self._get_ready(until - int(self.clock["steps"]))
+        (self._reserve if replay else self._get_ready)(until - int(self.clock["steps"]))
         copies, before = np.empty((len(due), len(self.mind.store.weights))), self._counts()
         try:
-            reached = self.source.advance(self.mind, journal, np.array((*due, until)), episodes, copies)
+            reached = (replay or self.source).advance(self.mind, journal, np.array((*due, until)), episodes, copies)
         finally:  # an environment may raise at any step
             self._record(journal, *before)
         self._settle(due[:reached], copies[:reached])
@@ -165,9 +168,9 @@ class TableLearner:
             offered = layout.available[state, 1 : 1 + layout.available[state, 0]].tolist()
         else:
             offered = layout.actions[layout.first[state] : layout.first[state + 1]].tolist()
-        if (position := space.actions.index(action)) not in offered:
-            names = ", ".join(repr(space.actions[other]) for other in offered[:12]) or "none, as it is terminal"
-            raise BellmarkError(f"State {space.states[state]!r} has no action {action!r}. Its actions are {names}.")
+        position = space.actions.index(action)
+        if position not in (space.tried[state] if isinstance(space, LogSpace) else offered):
+            raise unavailable(self._present_space(), state, action)
         return int(offered.index(position))
 
     def _abandon(self) -> None:
@@ -217,12 +220,18 @@ class TableLearner:
         self._initial_size = max(self._initial_size, self.clock["largest_error"])
         self._environment_astray = self.source.world is None
 
+    def _present_space(self, offered: Indices | None = None) -> Space | MDP:
+        """With the actions that each state of an environment was last seen to offer, or a copy of those."""
+        space, layout = self.source.space, self.mind.layout
+        if isinstance(space, Space) and isinstance(layout, Masked):
+            return replace(space, offered=layout.available if offered is None else offered)
+        return space
+
     def result(self) -> TableRun:
         arrays = {name: array.copy() for name, array in self._memory().items()}
-        space = self.source.space
         return TableRun(
             agent=self.agent,
-            space=replace(space, offered=arrays["layout.available"]) if isinstance(space, Space) else space,
+            space=self._present_space(arrays.get("layout.available")),
             gamma=self.source.gamma,
             max_episode_steps=self.source.episode_limit,
             seed=self.seed,

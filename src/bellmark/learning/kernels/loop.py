@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from bellmark.learning.kernels.mind import NONE, Journal, Mind
 from bellmark.learning.kernels.rules import Move
-from bellmark.model.arrays import Floats, Indices
+from bellmark.model.arrays import Flags, Floats, Indices
 from bellmark.model.compiled import inline, kernel, unsigned
 from bellmark.model.methods import with_methods
 from bellmark.model.randomness import Stream
@@ -80,9 +80,53 @@ def observe(
     return _decide(mind) if eager and clock["state"] != NONE and not clock["diverged"] else NONE
 
 
+class Rows(NamedTuple):
+    """Given transitions, in order of time."""
+
+    state: Indices
+    choice: Indices
+    reward: Floats
+    next_state: Indices
+    terminated: Flags
+    truncated: Flags
+
+
+@kernel
+def find_choices(mind: Mind, state: Indices, action: Indices, choice: Indices) -> int:
+    """Where each action is among its state's. Returns the first row with one that is not, or else their count."""
+    for row in range(len(state)):
+        choice[row] = NONE
+        for own in range(mind.layout.width(state[row])):
+            if mind.layout.action(mind.layout.key(state[row], own)) == action[row]:
+                choice[row] = own
+        if choice[row] == NONE:
+            return row
+    return len(state)
+
+
+@kernel
+def replay(mind: Mind, rows: Rows, journal: Journal | None, begin: int, end: int) -> None:
+    """Learn from those rows. Within an episode, the next row says what was done next."""
+    for row in range(begin, end):
+        if mind.clock["diverged"]:
+            return
+        state, terminated, truncated = rows.state[row], rows.terminated[row], rows.truncated[row]
+        if mind.clock["state"] != state:
+            _abandon(mind)
+        goes_on = row + 1 < len(rows.state) and not (terminated or truncated)
+        key, next_choice = mind.layout.key(state, rows.choice[row]), rows.choice[row + 1] if goes_on else NONE
+        move = Move(state, key, rows.reward[row], rows.next_state[row], terminated, next_choice)
+        _experience(mind, move, truncated, journal)
+
+
 @kernel
 def abandon(mind: Mind) -> None:
     """End the episode where it stands, as if its time were up."""
+    _abandon(mind)
+
+
+@inline
+def _abandon(mind: Mind) -> None:
     if mind.clock["episode_steps"]:
         _end_episode(mind, mind.clock["state"], False, None)
     mind.clock["state"] = mind.clock["pending"] = NONE

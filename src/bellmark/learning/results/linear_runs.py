@@ -10,11 +10,13 @@ from bellmark.learning.agents.features import GIVEN, ONE_HOT, TileCoding
 from bellmark.learning.agents.linear import LinearAgent
 from bellmark.learning.engines.bases import Basis, NamedBasis, OwnBasis
 from bellmark.learning.engines.choosing import basis_for, inner_problem
+from bellmark.learning.kernels.rollouts import GreedyInFeatures
 from bellmark.learning.kernels.stores import Linear
 from bellmark.learning.results.runs import Run
 from bellmark.learning.results.scoring import Scorer
 from bellmark.learning.results.table_runs import TableRun
-from bellmark.learning.sources.spaces import Space
+from bellmark.learning.sources.spaces import Space, keyed_sets
+from bellmark.model.action_sets import sets_of
 from bellmark.model.arrays import Floats
 from bellmark.model.errors import BellmarkError
 from bellmark.model.labels import Labels
@@ -30,8 +32,8 @@ NAMES, VALUES, RANK = "features.names", "features.values", "features.rank"
 def pair_rows(basis: Basis, space: Space | MDP, labels: Labels) -> Linear:
     if len(labels) != len(space.states):
         raise BellmarkError("A wrapper has changed the observations, so named features do not fit. Leave it off.")
-    states, actions = map(space.by_pair, np.indices((len(space.states), len(space.actions)), np.int32))
-    return basis.listed(labels.sequence, states, actions)
+    sets = keyed_sets(space)
+    return basis.listed(labels.sequence, sets.state.astype(np.int32), sets.action.astype(np.int32))
 
 
 class LinearRun(TableRun):
@@ -54,8 +56,9 @@ class LinearRun(TableRun):
         """By name. Of tiles, only those whose weight is not 0."""
         if self.agent.features == ONE_HOT:
             states, actions = self.states.texts(), self.actions.texts()
-            pairs = np.argwhere(self.space.available).tolist()
-            return {f"{states[state]}: {actions[action]}": float(self.q[state, action]) for state, action in pairs}
+            sets, q = sets_of(self.space), self.space.reported(self.pair_values).tolist()
+            pairs = zip(sets.state.tolist(), sets.action.tolist(), q, strict=True)
+            return {f"{states[state]}: {actions[action]}": value for state, action, value in pairs}
         weights = self.weight_array
         if not isinstance(self.agent.features, TileCoding):
             return dict(zip(self.memory[NAMES].tolist(), weights.tolist(), strict=True))
@@ -123,6 +126,14 @@ class LinearRun(TableRun):
             return first + int((found if mask is None else np.where(mask, found, -np.inf)).argmax())
 
         return act
+
+    def compiled_actor(self, env: Any) -> GreedyInFeatures | None:
+        """As `actor`, for the environment of a simulator, where the features are compiled."""
+        if self.actor(env) is None or (basis := self._basis(env)).encoder is None:
+            return None
+        return GreedyInFeatures(
+            basis.encoder, basis.empty(len(self.actions))._replace(weights=self._fitted(basis.size))
+        )
 
     def preferences(self, observation: Any) -> tuple[Floats, bool]:
         if self.is_listed:

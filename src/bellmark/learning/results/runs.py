@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -12,18 +13,21 @@ from numpy.typing import NDArray
 from bellmark.learning.agents.tabular import Agent
 from bellmark.learning.engines.recording import log_frame
 from bellmark.learning.kernels.mind import CLOCK
+from bellmark.learning.sources.spaces import LogSpace, Space
+from bellmark.model.action_sets import ActionSets, sets_of
 from bellmark.model.arrays import Flags, Floats, Indices
 from bellmark.model.display import Displayed
 from bellmark.model.errors import BellmarkError
 from bellmark.model.labels import Labels
 from bellmark.model.mdp import MDP
-from bellmark.model.policy import Policy
+from bellmark.model.policy import Policy, policy_frame
+from bellmark.planning.evaluation import evaluate
 from bellmark.planning.greedy import judge
+from bellmark.planning.results import Evaluation, best_sets
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from bellmark.learning.sources.spaces import Space
     from bellmark.model.simulator import Simulator
 
 RECENT_EPISODES = 100
@@ -161,6 +165,24 @@ class Run(Displayed):
         starts = np.flatnonzero(self.mdp.start_probabilities)
         return float(self.mdp.reported(judge(self.mdp).optimum.values[starts] @ self.mdp.start_probabilities[starts]))
 
+    @cached_property
+    def _evaluation(self) -> Evaluation | None:
+        """Of the policy, on a model whose time limit could matter to it."""
+        if self.mdp is not None and self.mdp.max_episode_steps is not None:
+            with suppress(BellmarkError):
+                return evaluate(self.mdp, self.policy)
+        return None
+
+    @property
+    def limited_start_value(self) -> float | None:
+        """What the policy earns from the start within the model's time limit, where that limit changes it."""
+        return self._evaluation.limited_start_value if self._evaluation else None
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was changed in the model or the log as it was read, and what a time limit does to the policy."""
+        return (self._evaluation or self.space).notes
+
     @property
     def scores(self) -> Floats:
         """`checkpoints`, and a last row for the end."""
@@ -179,10 +201,16 @@ class Run(Displayed):
         raise NotImplementedError
 
     @cached_property
+    def pair_values(self) -> Floats:
+        """Q for each available pair, in rewards."""
+        q, sets = self.q, sets_of(self.space)
+        return self.space.reported(q[sets.state, sets.action])  # type: ignore[no-any-return]
+
+    @cached_property
     def values(self) -> Floats:
         """The best of each state's `q`, and 0 for a terminal state."""
-        best = np.fmax.reduce(self.space.reported(self.q), axis=1)
-        return self.space.reported(np.nan_to_num(best))  # type: ignore[no-any-return]
+        q = self.pair_values
+        return self.space.reported(sets_of(self.space).greatest(q))  # type: ignore[no-any-return]
 
     def value(self, state: Any) -> float:
         return float(self.values[self.states.index(state)])
@@ -194,22 +222,39 @@ class Run(Displayed):
 
     @property
     def policy(self) -> Policy:
+        """The greedy one; or, for an agent that learns only V, the one that it followed."""
+        policy = self._policy()
+        policy.of_environment = self.mdp is None and not self.is_of_log
+        return policy
+
+    def _policy(self) -> Policy:
         return Policy(self.states, self.actions, self.choices)
+
+    @property
+    def is_stochastic(self) -> bool:
+        return False
+
+    @property
+    def is_of_log(self) -> bool:
+        return isinstance(self.space, LogSpace)
+
+    @cached_property
+    def best_sets(self) -> ActionSets:
+        """The actions that share the highest value."""
+        q = self.pair_values
+        return best_sets(sets_of(self.space), q, self.choices)
 
     @cached_property
     def best(self) -> Flags:
         """Which actions share the highest value, as states × actions."""
-        best: Flags = self.values[:, None] == self.q
-        acting = np.flatnonzero(self.choices >= 0)
-        best[acting, self.choices[acting]] = True
-        return best
+        return self.best_sets.mask()
 
     def best_actions(self, state: Any) -> list[Any]:
-        return [self.actions[action] for action in np.flatnonzero(self.best[self.states.index(state)])]
+        return [self.actions[action] for action in self.best_sets[self.states.index(state)]]
 
     def to_frame(self) -> pd.DataFrame:
-        """One row per state, with the greedy action and the learned value."""
-        return self.policy.to_frame().assign(value=self.values)
+        """The rows of the policy, with each state's learned value."""
+        return policy_frame(self.policy, self.values)
 
     def preferences(self, observation: Any) -> tuple[Floats, bool]:
         """A row per observation in which the action to take is highest, and whether several were given."""
@@ -226,10 +271,12 @@ class Run(Displayed):
         """(action, state) as in Stable-Baselines3, for one observation or a batch.
 
         On a model, both observation and action are positions, as in `bm.to_gymnasium`. Without `deterministic`, one
-        action in twenty is random.
+        action in twenty is random, or a stochastic policy draws its action.
         """
         scores, batched = self.preferences(observation)
-        if not deterministic:
+        if not deterministic and self.is_stochastic:
+            scores = scores + np.random.default_rng().gumbel(size=scores.shape)  # they are log probabilities
+        elif not deterministic:
             noise = np.random.default_rng().random((len(scores), scores.shape[1] + 1))
             scores = np.where((noise[:, :1] < 0.05) & (scores > -np.inf), noise[:, 1:], scores)
         if action_masks is not None:
@@ -239,8 +286,15 @@ class Run(Displayed):
                     f"action_masks must have the shape {scores.shape}, and allow an action in each row."
                 )
             scores = np.where(allowed.reshape(scores.shape), np.maximum(scores, -1e300), -np.inf)
-        actions = scores.argmax(axis=1) + (self.actions[0] if isinstance(self.actions.sequence, range) else 0)
+        actions = self._action_numbers[scores.argmax(axis=1)]
         return (actions if batched else actions[0]), state
+
+    @cached_property
+    def _action_numbers(self) -> Indices:
+        """Positions, but for the actions of an environment or a log that are whole numbers already."""
+        is_ours = self.mdp is not None or self.simulator is not None or (self.environment or {}).get("simulated")
+        numbered = not is_ours and all(isinstance(action, int) for action in self.actions)
+        return np.array(list(self.actions)) if numbered else np.arange(len(self.actions))
 
     def __repr__(self) -> str:
         scores = "".join(

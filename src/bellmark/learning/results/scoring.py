@@ -7,9 +7,11 @@ import numpy as np
 
 from bellmark.learning.agents.predictors import Predictor, StatePredictor
 from bellmark.learning.agents.tabular import TableAgent
+from bellmark.model.action_sets import sets_of
 from bellmark.model.arrays import Flags, Floats, owners
 from bellmark.model.errors import BellmarkError
 from bellmark.model.mdp import MDP
+from bellmark.model.policy import weighted_policy
 from bellmark.planning.evaluation import evaluate
 from bellmark.planning.greedy import judge
 
@@ -44,13 +46,13 @@ class Scorer:
         from scipy.sparse import csr_array
         from scipy.sparse.csgraph import dijkstra
 
-        mdp, rows = self.mdp, self.mdp.outcomes()
-        table = mdp.by_action(self.policy, 0.0)
-        evaluation = evaluate(mdp, table / np.maximum(table.sum(axis=1, keepdims=True), 1e-300))
-        taken = mdp.available if getattr(self.agent, "epsilon", 0) else table > 0
-        moves = taken[rows.state, rows.action] & (mdp.dynamics.successor < len(mdp.states))
-        graph = csr_array((np.ones(moves.sum()), (rows.state[moves], rows.next_state[moves])), shape=(len(table),) * 2)
+        mdp, rows, sets = self.mdp, self.mdp.outcomes(), sets_of(self.mdp)
+        evaluation = evaluate(mdp, weighted_policy(mdp.states, mdp.actions, sets, self.policy))
+        taken = (self.policy > 0) | bool(getattr(self.agent, "epsilon", 0))
+        moves = taken[owners(mdp.dynamics.first_outcome)] & (mdp.dynamics.successor < len(mdp.states))
+        shape = len(mdp.states), len(mdp.states)
+        graph = csr_array((np.ones(moves.sum()), (rows.state[moves], rows.next_state[moves])), shape=shape)
         reached = np.isfinite(dijkstra(graph, indices=np.flatnonzero(mdp.start_probabilities), min_only=True))
         if isinstance(self.agent, StatePredictor):
             return reached & ~mdp.terminal, mdp.reported(evaluation.values)
-        return mdp.by_pair(taken) & reached[owners(mdp.dynamics.first_pair)], mdp.by_pair(mdp.reported(evaluation.q))
+        return taken & reached[sets.state], evaluation.pair_values

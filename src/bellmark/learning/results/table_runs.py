@@ -9,9 +9,11 @@ from bellmark.learning.agents.predictors import Predictor, StatePredictor
 from bellmark.learning.agents.tabular import TableAgent
 from bellmark.learning.results.runs import Run
 from bellmark.learning.results.scoring import Scorer
-from bellmark.learning.sources.spaces import plain_label
-from bellmark.model.arrays import Flags, Floats, Indices
+from bellmark.learning.sources.spaces import keyed_sets, keys_of, plain_label
+from bellmark.model.action_sets import ActionSets, sets_of
+from bellmark.model.arrays import Floats, Indices
 from bellmark.model.errors import BellmarkError
+from bellmark.model.policy import Policy, weighted_policy
 from bellmark.planning.greedy import judge
 from bellmark.planning.results import action_choices
 
@@ -21,55 +23,75 @@ class TableRun(Run):
 
     def check(self) -> None:
         super().check()
-        keys = self.visits.size if self.mdp is None else len(self.mdp.dynamics.action)
+        keys = len(keyed_sets(self.space).action)
         needed = len(self.states) if isinstance(self.agent, StatePredictor) else keys
         weights, policy = self.memory["store.weights"], self.memory["policy"]
         shaped = all(array.ndim == 1 and array.dtype == np.float64 for array in (weights, policy))
         fits = len(self._estimates) == needed if self.mdp else len(self._estimates) >= needed
+        fits &= len(self.memory["visits"]) == keys or not (self.mdp or self.is_of_log)
         guided = len(policy) == len(self.memory["visits"]) or not (len(policy) or isinstance(self.agent, Predictor))
         if not (shaped and fits and guided and np.isfinite(weights).all()):
             raise ValueError("its values do not fit its states")
-        self.visits  # noqa: B018 - raises if they do not fit either
+        self._by_pair(self.memory["visits"])  # raises if they do not fit either
 
     @cached_property
     def _estimates(self) -> Floats:
         """Per key, in rewards."""
         return np.ascontiguousarray(self.memory["store.weights"])
 
+    def _by_pair(self, per_key: Any) -> Any:
+        return per_key[keys_of(self.space)]
+
     @cached_property
-    def q(self) -> Floats:
+    def pair_values(self) -> Floats:
         if isinstance(self.agent, StatePredictor):
             raise BellmarkError(f"{self.agent.name} learns V and not Q. Use `values`, or bm.SarsaPrediction.")
-        return self.space.by_action(self.space.reported(self._estimates), np.nan)  # type: ignore[no-any-return]
+        return self._by_pair(self._estimates)  # type: ignore[no-any-return]
+
+    @cached_property
+    def q(self) -> Floats:
+        q = self.space.reported(self.pair_values)
+        return sets_of(self.space).table(q, np.nan)  # type: ignore[no-any-return]
 
     @cached_property
     def values(self) -> Floats:
         if not isinstance(self.agent, StatePredictor):
             return super().values
-        return self.space.reported(self._estimates[: len(self.states)]) * self.space.available.any(axis=1)  # type: ignore[no-any-return]
+        return self.space.reported(self._estimates[: len(self.states)]) * (sets_of(self.space).sizes > 0)  # type: ignore[no-any-return]
 
     @property
     def visits(self) -> Indices:
         """How often each action was taken in each state."""
-        return self.space.by_action(self.memory["visits"], 0)  # type: ignore[no-any-return]
+        return sets_of(self.space).table(self._by_pair(self.memory["visits"]), 0)  # type: ignore[no-any-return]
 
     @cached_property
-    def best(self) -> Flags:
-        return self._given > 0 if isinstance(self.agent, StatePredictor) else super().best
+    def best_sets(self) -> ActionSets:
+        return self._followed.support if isinstance(self.agent, StatePredictor) else super().best_sets
+
+    @cached_property
+    def _followed(self) -> Policy:
+        """Whose values an agent that learns V has learned: the given policy, or that of a log."""
+        weights = self._by_pair(self.memory["visits" if self.is_of_log else "policy"]).astype(np.float64)
+        return weighted_policy(self.states, self.actions, sets_of(self.space), weights)
+
+    def _policy(self) -> Policy:
+        return self._followed if isinstance(self.agent, StatePredictor) else super()._policy()
 
     @property
-    def _given(self) -> Floats:
-        policy = self.memory["policy"]
-        return self.space.by_action(policy, 0.0) if len(policy) else np.zeros(self.space.available.shape)
+    def is_stochastic(self) -> bool:
+        return isinstance(self.agent, StatePredictor) and self._followed.is_stochastic
 
     @cached_property
     def choices(self) -> Indices:
-        """An agent that learns V has no policy but the given one, whose likeliest actions these then are."""
+        """An agent that learns V has no policy but the one that it followed, whose likeliest actions these then are."""
         if isinstance(self.agent, StatePredictor):
-            return np.where(self.space.available.any(axis=1), self._given.argmax(axis=1), -1)
+            return self._followed.choices
+        q, sets, preferred = self.pair_values, sets_of(self.space), self.memory["policy"]
         if self.mdp is not None:
-            return action_choices(self.mdp, judge(self.mdp).choice(self._estimates, self.memory["policy"]))
-        return np.asarray(np.where(self.values[:, None] == self.q, 1 + self._given, 0).argmax(axis=1))
+            return action_choices(self.mdp, judge(self.mdp).choice(self._estimates, preferred))
+        return sets.argmax(
+            (q == sets.greatest(q)[sets.state]) * (1.0 + (self._by_pair(preferred) if len(preferred) else 0))
+        )
 
     @cached_property
     def _scorer(self) -> Scorer | None:
@@ -86,12 +108,21 @@ class TableRun(Run):
 
     @cached_property
     def _ranking(self) -> Floats:
-        """Per state, and last for one never seen: a number per action, of which the policy's is the highest."""
-        table = self._given if isinstance(self.agent, StatePredictor) else self.space.reported(self.q)
-        table = np.vstack([np.where(self.space.available, table, -np.inf), np.zeros(len(self.actions))])
-        acting = np.flatnonzero(self.choices >= 0)
-        table[acting, self.choices[acting]] = np.inf
-        return table
+        """Per pair: a number of which the policy's action has the highest. A stochastic one has log probabilities."""
+        sets = sets_of(self.space)
+        if isinstance(self.agent, StatePredictor):
+            with np.errstate(divide="ignore"):
+                return np.log(self._followed.on_pairs(sets))
+        return np.where(sets.action == self.choices[sets.state], np.inf, self.pair_values)
+
+    def _ranked(self, row: int) -> Floats:
+        """In a state that was never seen or acted in, all actions are alike."""
+        sets = sets_of(self.space)
+        if row < 0 or not len(actions := sets[row]):
+            return np.zeros(sets.action_count)
+        ranks = np.full(sets.action_count, -np.inf)
+        ranks[actions] = self._ranking[sets.pairs(row)]
+        return ranks
 
     def preferences(self, observation: Any) -> tuple[Floats, bool]:
         label, sample = plain_label(observation), self.states[0] if len(self.states) else ()
@@ -101,15 +132,18 @@ class TableRun(Run):
         else:
             batched = _depth(label) > (0 if self.mdp else _depth(sample))
             labels = list(label) if batched else [label]
-        return self._ranking[list(map(self._row, labels))], batched
+        rows = [self._ranked(self._row(label)) for label in labels]
+        return np.array(rows).reshape(len(rows), len(self.actions)), batched
 
     def _row(self, label: Any) -> int:
         states = self.states
-        if self.mdp and isinstance(label, int) and not isinstance(states.sequence, range) and 0 <= label < len(states):
+        if self.mdp and isinstance(label, int):
+            if not 0 <= label < len(states):
+                raise BellmarkError(f"The observation is {label}. Give a position from 0 to {len(states) - 1}.")
             return label
-        if self.mdp or isinstance(states.sequence, range):
+        if self.mdp or (isinstance(states.sequence, range) and not self.is_of_log):
             return states.index(label)
-        return -1 if (row := states.find(label)) is None else row
+        return -1 if (row := (states.match if self.is_of_log else states.find)(label)) is None else row
 
 
 def _depth(label: Any) -> int:

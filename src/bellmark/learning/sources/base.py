@@ -11,6 +11,8 @@ from bellmark.model.arrays import Floats, Indices
 from bellmark.model.errors import BellmarkError
 from bellmark.model.mdp import MDP, default_limit
 from bellmark.model.methods import bind
+from bellmark.model.policy import Policy
+from bellmark.model.policy_forms import as_policy
 from bellmark.model.randomness import new_stream
 from bellmark.model.sampling import sampler
 from bellmark.model.simulator import Simulator
@@ -50,6 +52,14 @@ class Source:
     def listed(self, setting: str) -> Space | MDP:
         """The space, for a setting that needs all its states to be known in advance."""
         return self.space
+
+    def labelled(self, setting: str, given: Any) -> Space | MDP:
+        """The space in whose labels the values that are `given` for a setting are to be read."""
+        return self.listed(setting)
+
+    def policy(self, setting: str, given: Any, partial: bool) -> Policy:
+        """What is `given` for a setting, over the positions of this space."""
+        return as_policy(self.listed(setting), given, partial=partial)
 
     def layout(self, states: int) -> tuple[Any, int]:
         """A layout with room for that many states, and its number of keys."""

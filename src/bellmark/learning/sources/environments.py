@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from itertools import product
 from typing import Any
@@ -19,8 +20,11 @@ from bellmark.model.arrays import Flags, Floats, Indices
 from bellmark.model.errors import BellmarkError
 from bellmark.model.gymnasium_layers import members, own_limit
 from bellmark.model.labels import Labels
-from bellmark.model.mdp import GYMNASIUM_GAMMA
+from bellmark.model.mdp import GYMNASIUM_GAMMA, MDP
 from bellmark.model.methods import bind
+from bellmark.model.policy import Policy
+from bellmark.model.policy_forms import as_policy, bare_policy
+from bellmark.model.value_forms import is_result
 
 DEFAULT_LIMIT = 10_000
 LISTED_STATES = 200_000
@@ -64,6 +68,37 @@ def describe(env: gymnasium.Env[Any, Any]) -> dict[str, Any] | None:
             settings["max_episode_steps"] = env.spec.max_episode_steps or (-1 if registered else None)
             return {"id": env.spec.id, "settings": json.loads(json.dumps(settings))}
     return None
+
+
+def model_behind(env: Any) -> MDP | None:
+    """The model of one of our environments."""
+    return mdp if isinstance(mdp := getattr(env.unwrapped, "mdp", None), MDP) else None
+
+
+def policy_in_environment(env: Any, own_space: Callable[[], Space], given: Any) -> Policy:
+    """Over the environment's own numbers, or over its model's labels if that is what `given` speaks in."""
+    mdp = model_behind(env)
+    given = bare_policy(mdp or own_space(), given)
+    if mdp is None or not isinstance(given, Mapping) or getattr(given, "of_environment", False):
+        return as_policy(own_space(), given, partial=True)
+    if isinstance(given, Policy) and (given.states, given.actions) == (mdp.states, mdp.actions):
+        return as_policy(mdp, given)
+    readings, faults = [], []
+    for space in (lambda: mdp, own_space):
+        try:
+            readings.append(as_policy(space(), given, partial=True))
+        except BellmarkError as fault:
+            faults.append(fault)
+    if not readings:
+        raise faults[0]
+    given_in_both = (readings[0].choices >= 0) & (readings[-1].choices >= 0) & ~mdp.terminal
+    renumbered = mdp.states.sequence != range(len(mdp.states)) and len(readings) > 1
+    if renumbered or (readings[0].choices != readings[-1].choices)[given_in_both].any():
+        raise BellmarkError(
+            "The policy could hold the model's labels or the environment's positions, which differ. For labels, give "
+            "the model itself; for positions, a function of the observation."
+        )
+    return readings[0]
 
 
 class SteppedSource(Source):
@@ -157,6 +192,23 @@ class NumberedSource(SteppedSource):
         if self._grows:
             raise BellmarkError(f"{setting} cannot be a table where there are over {LISTED_STATES:,} observations.")
         return self.space
+
+    @classmethod
+    def space_of(cls, env: Any) -> Space:
+        return cls(env, None, None, np.random.default_rng(0)).listed("The policy")
+
+    def policy(self, setting: str, given: Any, partial: bool) -> Policy:
+        if self._model is None:
+            return super().policy(setting, given, partial)
+        return policy_in_environment(self.env, lambda: self.listed(setting), given)
+
+    def labelled(self, setting: str, given: Any) -> Space | MDP:
+        return self._model if self._model and is_result(given) and given.mdp else self.listed(setting)
+
+    @property
+    def _model(self) -> MDP | None:
+        """The model whose states are the table's rows, unless a wrapper shows them in another way."""
+        return model_behind(self.env) if self.env.observation_space == self.env.unwrapped.observation_space else None
 
     def states_after(self, steps: int) -> int:
         return len(self._rows) + 2 * steps + 2 if self._grows else len(self._space.states)

@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from bellmark.learning.sources.base import UNLIMITED, ModelSource, Source
-from bellmark.learning.sources.replays import space_of
-from bellmark.model.errors import BellmarkError
+from bellmark.learning.sources.base import ModelSource, Source
+from bellmark.learning.sources.replays import LogSource, is_log, read_transitions
 from bellmark.model.mdp import MDP
 from bellmark.model.simulator import Simulator
 
@@ -21,13 +20,7 @@ def open_source(problem: Any, gamma: float | None, limit: int | None, randomness
 
         return CountedSource(problem, limit, randomness)
     if is_log(problem):
-        if gamma is None:
-            raise BellmarkError("Transitions have no discount. Give gamma, from 0 to 1.")
-        return Source(space_of(problem), gamma, limit or UNLIMITED)
+        return LogSource(read_transitions(problem), gamma, limit)
     from bellmark.learning.sources.environments import NumberedSource
 
     return NumberedSource(problem, gamma, limit, randomness)
-
-
-def is_log(problem: Any) -> bool:
-    return isinstance(problem, list | tuple) or hasattr(problem, "columns")

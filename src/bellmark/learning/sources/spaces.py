@@ -1,12 +1,15 @@
 """The states and actions of a problem that has no model."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from bellmark.model.action_sets import ActionSets, sets_of
 from bellmark.model.arrays import Flags, Indices
 from bellmark.model.labels import Labels
+from bellmark.model.mdp import MDP
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +21,9 @@ class Space:
     offered: Indices | None = None
     """As `Masked.available`, where some actions were seen to be unavailable."""
     costs: bool = False
+    notes: tuple[str, ...] = ()
     board = None
+    of_environment = True
 
     @property
     def available(self) -> Flags:
@@ -30,15 +35,54 @@ class Space:
         np.put_along_axis(available, np.where(np.arange(shape[1]) < counts, actions, actions[:, :1]), True, axis=1)
         return available
 
-    def by_action(self, per_key: Any, fill: object) -> Any:
-        available = self.available
-        return np.where(available, per_key[: available.size].reshape(available.shape), fill)  # type: ignore[call-overload]
+    @cached_property
+    def action_sets(self) -> ActionSets:
+        return ActionSets.of_mask(self.available)
 
-    def by_pair(self, table: Any) -> Any:
-        return table.ravel()
+    @property
+    def keyed_sets(self) -> ActionSets:
+        return Space(self.states, self.actions).action_sets
+
+    def keys(self, sets: ActionSets) -> Indices:
+        return sets.state.astype(np.int64) * len(self.actions) + sets.action
 
     def reported(self, amounts: Any) -> Any:
         return 0.0 - amounts if self.costs else amounts
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class LogSpace(Space):
+    """A state has the actions that the log tried in it. One with none has a key all the same, to bootstrap from."""
+
+    tried: ActionSets
+    of_environment = False
+
+    @property
+    def available(self) -> Flags:
+        return self.tried.mask()
+
+    @cached_property
+    def action_sets(self) -> ActionSets:
+        return self.tried
+
+    @cached_property
+    def keyed_sets(self) -> ActionSets:
+        idle = np.flatnonzero(self.tried.sizes == 0)
+        state, action = np.append(self.tried.state, idle), np.append(self.tried.action, 0 * idle)
+        return ActionSets.of_pairs(state, action, self.tried.shape)[0]
+
+    def keys(self, sets: ActionSets) -> Indices:
+        return self.keyed_sets.find(sets.state, sets.action)
+
+
+def keyed_sets(space: Space | MDP) -> ActionSets:
+    """A pair for each key of a learner."""
+    return sets_of(space) if isinstance(space, MDP) else space.keyed_sets
+
+
+def keys_of(space: Space | MDP, sets: ActionSets | None = None) -> Indices | slice:
+    """Where a learner keeps the value of each available pair, or of each of `sets`. A model's keys are its pairs."""
+    return slice(None) if isinstance(space, MDP) else space.keys(sets or space.action_sets)
 
 
 def plain_label(observation: Any) -> Any:

@@ -10,7 +10,7 @@ from matplotlib.colors import to_rgba
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 
-from bellmark.model.arrays import Flags, Floats
+from bellmark.model.arrays import Floats
 from bellmark.model.mdp import Board
 from bellmark.views.figures.style import ORANGE, Panel, Panels, colour_bar, ink, paint, plain, shading, short
 from bellmark.views.floors import Floor
@@ -24,8 +24,8 @@ _HEADINGS = np.array([[0, -1], [1, 0], [0, 1], [-1, 0]])  # north, east, south a
 _ACROSS = _HEADINGS[:, ::-1]
 
 
-def board_panels(floor: Floor, values: Floats, best: Flags | None, q: Floats | None, stage: str = "") -> Panels:
-    """`best` marks the arrows, as states × actions. `stage` follows V and Q in the titles."""
+def board_panels(floor: Floor, values: Floats, best: Floats | None, q: Floats | None, stage: str = "") -> Panels:
+    """`best` has each arrow's area from 0 to 1, as states × actions. `stage` follows V and Q in the titles."""
     what = f"{value_word(floor.mdp).capitalize()}s V{stage}" + " and policy" * (best is not None)
     panels = {"values": value_panel(floor, values, best, what)}
     if q is not None and max(floor.board.walls.shape) <= SIDE_WITH_TRIANGLES:
@@ -33,12 +33,12 @@ def board_panels(floor: Floor, values: Floats, best: Flags | None, q: Floats | N
     return panels
 
 
-def value_panel(floor: Floor, values: Floats, best: Flags | None, title: str) -> Panel:
+def value_panel(floor: Floor, values: Floats, best: Floats | None, title: str) -> Panel:
     values, best = floor.arranged(values), None if best is None else floor.arranged(best)
     return _panel(floor.board, partial(_value_map, floor=floor, values=values, best=best, title=title))
 
 
-def move_panel(floor: Floor, amounts: Floats, best: Flags | None, title: str) -> Panel:
+def move_panel(floor: Floor, amounts: Floats, best: Floats | None, title: str) -> Panel:
     """An amount for each state and action, as four triangles to a cell."""
     amounts, best = floor.arranged(amounts), None if best is None else floor.arranged(best)
     return _panel(floor.board, partial(_triangles, floor=floor, q=amounts, best=best, title=title))
@@ -75,7 +75,7 @@ def _centres(board: Board) -> Floats:
     return np.argwhere(~board.walls)[:, ::-1].astype(np.float64)
 
 
-def _value_map(axes: Axes, *, floor: Floor, values: Floats, best: Flags | None, title: str) -> None:
+def _value_map(axes: Axes, *, floor: Floor, values: Floats, best: Floats | None, title: str) -> None:
     board, shades = floor.board, shading(values[~floor.terminal], floor.mdp.costs)
     colours, centres, side = paint(shades, values), _centres(board), max(board.walls.shape)
     colours[floor.terminal] = to_rgba(FLOOR)
@@ -85,10 +85,12 @@ def _value_map(axes: Axes, *, floor: Floor, values: Floats, best: Flags | None, 
     if side <= SIDE_WITH_NUMBERS:
         _write(axes, centres, _captions(floor, values), colours, min(12, 11.5 * _cell_inches(board)))
     if best is not None and side <= SIDE_WITH_ARROWS:
-        states, moves = np.nonzero(best & np.isnan(pays)[:, None])
+        states, moves = np.nonzero(best * np.isnan(pays)[:, None])
         # Beside a number an arrowhead stands at the cell's edge; without one it fills the cell.
         base, tip, half = (0.33, 0.47, 0.1) if side <= SIDE_WITH_NUMBERS else (0.08, 0.48, 0.16)
         heads = _wedges(centres[states], moves, base, tip, half)
+        middles, sizes = heads.mean(axis=1, keepdims=True), np.sqrt(best[states, moves]).clip(0.25)
+        heads = middles + (heads - middles) * sizes[:, None, None]
         axes.add_collection(PolyCollection(list(heads), facecolors=ink(colours[states]).tolist(), linewidths=0))
 
 
@@ -103,7 +105,7 @@ def _captions(floor: Floor, values: Floats) -> Any:
     return np.array(texts)
 
 
-def _triangles(axes: Axes, *, floor: Floor, q: Floats, best: Flags | None, title: str) -> None:
+def _triangles(axes: Axes, *, floor: Floor, q: Floats, best: Floats | None, title: str) -> None:
     board, costs = floor.board, floor.mdp.costs
     within = _without_disasters(q[~floor.terminal], floor.mdp.reported)
     shades = shading(within, costs)
@@ -118,7 +120,7 @@ def _triangles(axes: Axes, *, floor: Floor, q: Floats, best: Flags | None, title
     colours, inches = paint(shades, q[states, moves]), _cell_inches(board)
     wedges = list(_wedges(centres[states], moves, 0.5, 0, 0.5))
     axes.add_collection(PolyCollection(wedges, facecolors=colours, edgecolors="white", linewidths=0.5 * inches))
-    chosen = np.zeros(len(states), np.bool_) if best is None else best[states, moves]
+    chosen = np.zeros(len(states), np.bool_) if best is None else best[states, moves] > 0
     places = centres[states] + 0.31 * _HEADINGS[moves]
     if max(board.walls.shape) > SIDE_WITH_Q_NUMBERS:
         axes.scatter(places[chosen, 0], places[chosen, 1], s=(10 * inches) ** 2, c=ink(colours[chosen]), linewidths=0)

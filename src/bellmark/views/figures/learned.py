@@ -58,14 +58,14 @@ def _weights(axes: Axes, *, weights: dict[str, float]) -> None:
 def _learned_panels(run: Run) -> Panels:
     """Nothing where the states cannot be listed, and no Q where only V was learned."""
     try:
-        values, best = run.values, run.best
+        values, best = run.values, run.best_sets
     except BellmarkError:
         return {}
     try:
-        q = run.q
+        q = run.pair_values
     except BellmarkError:
         q = None
-    return value_panels(run.space, values, best, q) if len(values) else {}
+    return value_panels(run.space, values, best, run.policy, q) if len(values) else {}
 
 
 def along_steps(axes: Axes, title: str, last: float) -> None:

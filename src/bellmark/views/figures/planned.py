@@ -8,10 +8,12 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from bellmark.envs.scenes import scene
-from bellmark.model.arrays import Flags, Floats
+from bellmark.model.action_sets import ActionSets, sets_of
+from bellmark.model.arrays import Floats
 from bellmark.model.errors import BellmarkError
 from bellmark.model.mdp import MDP
-from bellmark.model.policy import policy_table
+from bellmark.model.policy import Policy
+from bellmark.model.policy_forms import as_policy
 from bellmark.model.simulator import Simulator
 from bellmark.planning.results import Solution, Values
 from bellmark.views.figures.boards import SIDE_WITH_TRIANGLES, board_panels, map_panel, move_panel, value_panel
@@ -26,23 +28,35 @@ from bellmark.views.figures.states import (
 )
 from bellmark.views.figures.style import BLUE, COLOURS, Panel, Panels, colour_bar, paint, shading
 from bellmark.views.floors import floor_of
+from bellmark.views.stages import shown_actions
 from bellmark.views.tables import value_word
 
 _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 _MOST_STEPS, _MOST_STATES = 200, 400  # of a horizon's picture; beyond them it is drawn from an even sample
 
 
-def value_panels(space: Any, values: Floats, best: Flags | None, q: Floats | None, stage: str = "") -> Panels:
-    """Values, a policy and Q-values, on the board if there is one."""
-    floor = floor_of(space)
-    return board_panels(floor, values, best, q, stage) if floor else state_panels(space, values, best, q, stage)
+def value_panels(
+    space: Any, values: Floats, shown: ActionSets | None, policy: Policy, q: Floats | None, stage: str = ""
+) -> Panels:
+    """Values, the `shown` actions of a policy, and Q-values per pair, on the board if there is one."""
+    table = None if q is None or len(space.actions) > len(COLOURS) else sets_of(space).table(space.reported(q), np.nan)
+    if floor := floor_of(space):
+        return board_panels(floor, values, None if shown is None else _arrows(shown, policy), table, stage)
+    return state_panels(space, values, shown, policy, table, stage)
+
+
+def _arrows(shown: ActionSets, policy: Policy) -> Floats:
+    """Each action's probability beside that of its state's likeliest. Ties are all alike."""
+    weights = policy.probability if policy.is_stochastic else np.ones(len(shown.action))
+    return shown.table(weights / shown.greatest(weights)[shown.state], 0.0)  # type: ignore[no-any-return]
 
 
 def model_panels(mdp: MDP) -> Panels:
     floor = floor_of(mdp)
     if floor and mdp.board:
         return {"map": map_panel(floor)}
-    amounts = mdp.by_action(mdp.reported(mdp.dynamics.reward), np.nan)
+    shown = np.array(_spread(len(mdp.states), len(mdp.states) if floor else _MOST_STATES))
+    amounts = sets_of(mdp).table(mdp.reported(mdp.dynamics.reward), np.nan, shown)
     title = f"Expected {'cost' if mdp.costs else 'reward'} of each action"
     if floor and max(floor.board.walls.shape) <= SIDE_WITH_TRIANGLES:
         return {"map": map_panel(floor), "rewards": move_panel(floor, amounts, None, title)}
@@ -52,10 +66,10 @@ def model_panels(mdp: MDP) -> Panels:
 
     def draw(axes: Axes) -> None:
         shades = shading(amounts, mdp.costs)
-        shown = _spread(len(amounts), _MOST_STATES)
-        axes.imshow(paint(shades, amounts[shown]), aspect="auto", interpolation="nearest")
-        rows(axes, [mdp.states[state] for state in shown], title)
-        label_axis(axes.xaxis, mdp.actions, 8)
+        down, across = _spread(len(shown), _MOST_STATES), _spread(len(mdp.actions), _MOST_STATES)
+        axes.imshow(paint(shades, amounts[np.ix_(down, across)]), aspect="auto", interpolation="nearest")
+        rows(axes, [mdp.states[state] for state in shown[down]], title)
+        label_axis(axes.xaxis, [mdp.actions[action] for action in across], 8)
         axes.set(xlabel="action", ylabel="state")
         axes.grid(False)
         colour_bar(axes, shades)
@@ -76,16 +90,14 @@ def game_panels(game: Simulator) -> Panels:
 
 
 def result_panels(result: Values, policy: Any = None) -> Panels:
-    """An evaluation does not keep its policy, so its actions are drawn only if `policy` is given."""
-    mdp, best = result.mdp, None
-    if policy is not None:
-        best = policy_table(mdp, policy) > 0
-    elif isinstance(result, Solution) and result.sweeps != 0:
-        best = result.best
+    """`policy` is drawn in place of the result's own."""
+    mdp, drawn = result.mdp, result.policy if policy is None else as_policy(result.mdp, policy)
+    shown = shown_actions(result) if policy is None else drawn.support
+    unswept = policy is None and isinstance(result, Solution) and result.sweeps == 0
     stage = "" if result.history is None else str(result.iterations).translate(_RAISED)
-    panels = value_panels(mdp, result.values, best, result.q, stage)
-    if isinstance(result, Solution) and result.horizon:
-        return panels | _horizon_panels(result)
+    panels = value_panels(mdp, result.values, None if unswept else shown, drawn, result.pair_values, stage)
+    if result.horizon:
+        return panels | (_horizon_panels(result) if result.policy.horizon else {})
     if result.history is not None and len(result.history) > 1:
         panels["start"] = Panel(partial(_start_by_sweep, mdp=mdp, history=result.history), height=3)
         panels["convergence"] = Panel(partial(_changes, history=result.history), height=3)
@@ -97,20 +109,28 @@ def _spread(count: int, most: int) -> list[int]:
     return list(map(int, np.unique(np.linspace(0, count - 1, min(count, most)).round())))
 
 
-def _horizon_panels(solution: Solution) -> Panels:
-    mdp, horizon = solution.mdp, solution.iterations
+def _horizon_panels(result: Values) -> Panels:
+    mdp, horizon, policy = result.mdp, result.iterations, result.policy
     if mdp.board and (floor := floor_of(mdp)):
-        stages = {step: solution.at_step(step) for step in _spread(horizon, 3)[1:]}
+        stages = {step: result.at_step(step) for step in _spread(horizon, 3)[1:]}
         return {
-            f"step {step}": value_panel(floor, stage.values, stage.best, f"Step {step} ({horizon - step} left)")
+            f"step {step}": value_panel(
+                floor, stage.values, _arrows(shown_actions(stage), stage.policy), f"Step {step} ({horizon - step} left)"
+            )
             for step, stage in stages.items()
         }
 
     def draw(axes: Axes) -> None:
         states = _spread(len(mdp.states), _MOST_STATES)
-        choices = np.array([solution.at_step(step).choices[states] for step in _spread(horizon, _MOST_STEPS)]).T
+        rules = map(policy.at_step, _spread(horizon, _MOST_STEPS))
+        columns, draws = zip(*((rule.choices[states], rule.is_stochastic) for rule in rules), strict=True)
+        choices, what = np.array(columns).T, "Likeliest action" if any(draws) else "Policy"
         action_image(axes, choices, mdp.actions, extent=(-0.5, horizon - 0.5, len(states) - 0.5, -0.5))
-        rows(axes, [mdp.states[state] for state in states], "Policy at each step")
+        rows(
+            axes,
+            [mdp.states[state] for state in states],
+            f"{what} at each step",
+        )
         _whole_steps(axes, "step")
         axes.grid(False)
 

@@ -11,35 +11,44 @@ from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from bellmark.model.arrays import Flags, Floats, Indices
+from bellmark.model.action_sets import ActionSets
+from bellmark.model.arrays import Floats, Indices
 from bellmark.model.labels import Labels
+from bellmark.model.policy import Policy
 from bellmark.views.figures.style import BLUE, COLOURS, Panel, Panels, colour_bar, looks, paint, plain, shading, short
 from bellmark.views.formats import listing
+from bellmark.views.tables import mixture
 
 MOST_ROWS, _MOST_IN_LINE = 40, 1000
 _MOST_DOTS = 5000  # beyond this a vector file holds them as an image
 
 
-def state_panels(space: Any, values: Floats, best: Flags | None, q: Floats | None, stage: str = "") -> Panels:
-    """`space` has `states`, `actions` and `costs`. `best` marks the policy's actions, as states × actions."""
+def state_panels(
+    space: Any, values: Floats, best: ActionSets | None, policy: Policy, q: Floats | None, stage: str = ""
+) -> Panels:
+    """`space` has `states`, `actions` and `costs`. `best` has the policy's actions, with any ties."""
     states, word = space.states, "cost" if space.costs else "value"
     title = f"{word.capitalize()}s V{stage}"
     if len(states) <= MOST_ROWS:
-        panels = {"values": row_panel(partial(_bars, space=space, values=values, best=best, title=title), len(states))}
+        bars = partial(_bars, space=space, values=values, best=best, policy=policy, title=title)
+        panels = {"values": row_panel(bars, len(states))}
         if q is not None and 1 < len(space.actions) <= len(COLOURS):
-            dots = partial(action_dots, states=states, actions=space.actions, q=q, title=f"Q{stage} of each action")
-            panels["q"] = row_panel(dots, len(states))
+            marks = partial(action_dots, states=states, actions=space.actions, q=q, title=f"Q{stage} of each action")
+            panels["q"] = row_panel(marks, len(states))
         return panels
+    dots = Panel(partial(_policy_dots, space=space, best=best or policy.support, policy=policy))
     if (cells := _cells(states)) is not None:
         panels = {"values": Panel(partial(_value_plane, cells=cells, values=values, costs=space.costs, title=title))}
         if best is not None:
-            panels["policy"] = Panel(partial(_policy_plane, cells=cells, best=best, actions=space.actions))
+            panels["policy"] = (
+                dots if policy.is_stochastic else Panel(partial(_policy_plane, cells=cells, policy=policy))
+            )
         return panels
     if len(states) > _MOST_IN_LINE and not isinstance(states[0], int):  # their order means nothing
         return {"values": Panel(partial(_value_histogram, values=values, word=word, title=title), height=3.2)}
     panels = {"values": Panel(partial(_value_line, states=states, values=values, title=title))}
     if best is not None:
-        panels["policy"] = Panel(partial(_policy_dots, space=space, best=best))
+        panels["policy"] = dots
     return panels
 
 
@@ -97,15 +106,20 @@ def action_image(axes: Axes, choices: Indices, actions: Labels, **placing: Any) 
         label_axis(axes.figure.colorbar(image, cax=axes.inset_axes((1.03, 0, 0.035, 1))).ax.yaxis, actions, 12)
 
 
-def _bars(axes: Axes, *, space: Any, values: Floats, best: Flags | None, title: str) -> None:
+def _bars(axes: Axes, *, space: Any, values: Floats, best: ActionSets | None, policy: Policy, title: str) -> None:
     bars = axes.barh(range(len(values)), np.where(np.isfinite(values), values, 0), 0.65, color=BLUE)
     axes.bar_label(bars, list(map(short, values)), padding=3, size=9)
     axes.margins(x=0.18)
     rows(axes, space.states, title + " and policy" * (best is not None))
     if best is not None:
-        marked = map(np.flatnonzero, best)
-        names = [listing((plain(space.actions[k], 20) for k in row), len(row), 2) or "(terminal)" for row in marked]
-        axes.set_yticklabels([f"{plain(state)} → {name}" for state, name in zip(space.states, names, strict=True)])
+        name = partial(plain, longest=20)
+
+        def actions(state: int) -> str:
+            if policy.is_stochastic:
+                return mixture(policy, state, 2, name)
+            return listing((name(space.actions[action]) for action in best[state]), len(best[state]), 2)
+
+        axes.set_yticklabels([f"{plain(it)} → {actions(at) or '(terminal)'}" for at, it in enumerate(space.states)])
 
 
 def _cells(states: Labels) -> Indices | None:
@@ -136,9 +150,9 @@ def _value_plane(axes: Axes, *, cells: Indices, values: Floats, costs: bool, tit
     colour_bar(axes, shades)
 
 
-def _policy_plane(axes: Axes, *, cells: Indices, best: Flags, actions: Labels) -> None:
-    image, placing = _plane(axes, cells, np.where(best.any(axis=1), best.argmax(axis=1), -1), -1, "Policy")
-    action_image(axes, image, actions, **placing)
+def _policy_plane(axes: Axes, *, cells: Indices, policy: Policy) -> None:
+    image, placing = _plane(axes, cells, policy.choices, -1, "Policy")
+    action_image(axes, image, policy.actions, **placing)
 
 
 def _along_states(axes: Axes, states: Labels, title: str) -> None:
@@ -159,9 +173,11 @@ def _value_histogram(axes: Axes, *, values: Floats, word: str, title: str) -> No
     axes.set(title=f"{title} of {len(finite):,} states", xlabel=word, ylabel="states")
 
 
-def _policy_dots(axes: Axes, *, space: Any, best: Flags) -> None:
-    states, actions = np.nonzero(best)
-    axes.plot(states, actions, ".", color=BLUE, markersize=4, rasterized=len(states) > _MOST_DOTS)
+def _policy_dots(axes: Axes, *, space: Any, best: ActionSets, policy: Policy) -> None:
+    areas = 20 * policy.probability if policy.is_stochastic else 6
+    axes.scatter(best.state, best.action, areas, BLUE, linewidths=0, rasterized=len(best.action) > _MOST_DOTS)
     label_axis(axes.yaxis, space.actions, 15)
     axes.set_ylabel("action")
-    _along_states(axes, space.states, "Policy, with ties")
+    _along_states(
+        axes, space.states, "Policy: the area is the probability" if policy.is_stochastic else "Policy, with ties"
+    )

@@ -1,0 +1,150 @@
+"""Following a policy in compiled code, without learning, and adding up each episode's return."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bellmark.learning.kernels.acting import sample
+from bellmark.learning.kernels.stores import Linear
+from bellmark.model.arrays import Flags, Floats, Indices
+from bellmark.model.compiled import kernel, signed, unsigned
+from bellmark.model.hints import stretch
+from bellmark.model.methods import with_methods
+from bellmark.model.randomness import Stream
+from bellmark.model.sampling import Sampler
+from bellmark.model.stepping import Census, restart
+
+UNKNOWN = -1
+ASK, USE_ONCE, KEEP = range(3)
+"""What is to be done with a row of a `TabulatedPolicy`."""
+
+POSITION = np.dtype([(name, np.int64) for name in ("episode", "step", "begun")] + [("discount", np.float64)])
+
+
+class Episodes(NamedTuple):
+    """One entry per episode."""
+
+    returns: Floats
+    states: Indices  # where it stands: a position in a model, or a row of a simulator's numbers
+    terminated: Flags
+
+
+@kernel
+def follow_model(
+    sampler: Sampler,
+    first: Indices,
+    pairs: Indices,
+    probability: Floats,
+    random: Stream,
+    episodes: Episodes,
+    gamma: float,
+    first_discount: float,
+    steps: int,
+) -> None:
+    """Take that many steps in every episode. In state s the policy draws among `pairs[first[s]:first[s + 1]]`."""
+    for episode in range(len(episodes.returns)):
+        state, terminated = signed(episodes.states[episode]), episodes.terminated[episode]
+        total, discount = 0.0, first_discount
+        for _ in range(steps):
+            if terminated:
+                break
+            at = signed(first[unsigned(state)])
+            count = signed(first[unsigned(state + 1)]) - at
+            if count > 1:
+                at += sample(stretch(probability, at, count), random.random())
+            state, reward, terminated = sampler.outcome(pairs[unsigned(at)], random.bits())
+            total += discount * reward
+            discount *= gamma
+        episodes.returns[episode] += total
+        episodes.states[episode], episodes.terminated[episode] = state, terminated
+
+
+@with_methods
+class UniformPolicy(NamedTuple):
+    filler: bool = False  # Numba cannot call a method on an empty tuple
+
+    def choose(self, state: Indices, allowed: Flags, step: int, random: Stream) -> int:
+        while True:
+            action = random.integers(len(allowed))
+            if allowed[action]:
+                return action
+
+
+@with_methods
+class TabulatedPolicy(NamedTuple):
+    """What a policy in Python has answered so far. A state that has no row yet is left for the caller to fill in."""
+
+    census: Census
+    key: Indices  # the state, and then the step if `by_step`
+    by_step: bool
+    row: Indices  # one number: the last that was looked up
+    status: Indices
+    probability: Floats  # rows × actions
+
+    def choose(self, state: Indices, allowed: Flags, step: int, random: Stream) -> int:
+        for part in range(len(state)):
+            self.key[part] = state[part]
+        self.key[len(state)] = step * self.by_step
+        row = self.row[0] = self.census.number(self.key)
+        if self.status[row] == ASK:
+            return UNKNOWN
+        if self.status[row] == USE_ONCE:
+            self.status[row] = ASK
+        return sample(self.probability[row], random.random())
+
+
+@with_methods
+class GreedyInFeatures(NamedTuple):
+    encoder: Any
+    store: Linear  # a row for each action
+
+    def choose(self, state: Indices, allowed: Flags, step: int, random: Stream) -> int:
+        self.encoder.encode(state, self.store, 0)
+        best, chosen = -math.inf, UNKNOWN
+        for action in range(len(allowed)):
+            if allowed[action] and (chosen == UNKNOWN or self.store.value(action) > best):
+                best, chosen = self.store.value(action), action
+        return chosen
+
+
+@kernel
+def follow_rules(
+    rules: Any,
+    policy: Any,
+    state: Indices,
+    allowed: Flags,
+    random: Stream,
+    episodes: Episodes,
+    position: Any,
+    gamma: float,
+    limit: int,
+    steps: int,
+) -> bool:
+    """Go on from `position` for at most that many steps. Returns whether it stopped where the policy has no action."""
+    for _ in range(steps):
+        episode = position["episode"]
+        if episode == len(episodes.returns):
+            break
+        if not position["begun"]:
+            restart(rules, state, random)
+            position["begun"], position["step"], position["discount"] = 1, 0, 1.0
+        terminated = True
+        for action in range(len(allowed)):
+            allowed[action] = rules.allows(state, action)
+            terminated &= not allowed[action]
+        over = terminated or position["step"] == limit
+        if not over:
+            action = policy.choose(state, allowed, position["step"], random)
+            if action == UNKNOWN:
+                return True
+            reward, ended = rules.step(state, action, random)
+            over = terminated = bool(ended)
+            episodes.returns[episode] += position["discount"] * reward
+            position["step"] += 1
+            position["discount"] *= gamma
+        if over:
+            for part in range(len(state)):
+                episodes.states[episode, part] = state[part]
+            episodes.terminated[episode], position["episode"], position["begun"] = terminated, episode + 1, 0
+    return False

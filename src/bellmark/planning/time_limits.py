@@ -1,0 +1,44 @@
+"""What a model's time limit, which the optimum ignores, does to a policy."""
+
+import numpy as np
+
+from bellmark.model.action_sets import sets_of
+from bellmark.model.arrays import Floats
+from bellmark.model.mdp import MDP
+from bellmark.model.policy import Policy
+from bellmark.planning.backups import sweep
+from bellmark.planning.problem import Problem
+
+NOTICEABLE = 1e-3
+"""The share of the start's value by which the limit has to change it."""
+
+_MAX_WORK = 1e10  # outcomes × steps; a longer limit stands for none
+
+
+def value_within_limit(mdp: MDP, policy: Policy, values: Floats, error: float) -> float | None:
+    """What `policy` earns from the start before time is up, if that differs noticeably from its `values`."""
+    limit, whole = int(mdp.max_episode_steps or 0), mdp.at_start(values)
+    slack = max(2 * error, NOTICEABLE * abs(whole) if np.isfinite(whole) else 0.0)
+    finite = np.isfinite(values)
+    if np.isfinite(whole) and mdp.discount**limit * np.abs(values[finite]).max() <= slack:
+        return None
+    chain = Problem.of(mdp, mdp.discount).mixed(policy.on_pairs(sets_of(mdp)))
+    swept, choice, done = chain.padded(), np.empty(chain.size, np.int64), 0
+    while done < limit:
+        if done * len(chain.successor) > _MAX_WORK:
+            return None
+        sweep(chain, swept, choice, count := min(done // 4 + 1, limit - done))
+        done += count
+        limited = mdp.reported(swept[: chain.size])
+        # What is still to be earned after k steps never grows with k.
+        if np.isfinite(whole) and np.abs(limited[finite] - values[finite]).max() <= slack:
+            return None
+    return earned if abs((earned := mdp.at_start(limited)) - whole) > slack else None
+
+
+def time_limit_note(mdp: MDP, limited: float, whole: float) -> str:
+    limit = mdp.max_episode_steps
+    return (
+        f"Episodes are cut after {limit:,} steps, and within them the policy {'costs' if mdp.costs else 'earns'} "
+        f"{limited:.4g} from the start, not {whole:.4g}. To plan for that limit, give --horizon {limit} (horizon=)."
+    )
