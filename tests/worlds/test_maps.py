@@ -50,6 +50,41 @@ def test_maps_as_people_type_them(text):
     assert mdp.start == {(1, 0): 1.0}
 
 
+@pytest.mark.parametrize(
+    ("text", "dotted"),
+    [
+        ("#####\n#S G#\n#####", "#####\n#S.G#\n#####"),
+        ("Maze\n  #####  \n  #S  # \n\n  # #G#\r\n  #####", "#####\n#S..#\n#.#G#\n#####"),
+        ("#######\n# S G #\n# # # #\n#######", "#######\n#.S.G.#\n#.#.#.#\n#######"),
+        ("######\n#S. G#\n######", "######\n#S..G#\n######"),
+        ("#####\nS   #\n#  G \n#####", "#####\nS...#\n#..G.\n#####"),
+        ("S ##\n #\n   G", "S.##\n.#..\n...G"),
+        (" S# \n    \n  G \n    ", ".S#.\n....\n..G.\n...."),
+        ("S # G\n# H #", "S#G\n#H#"),
+        ("  S#G \n  #H#", "S#G\n#H#"),
+        ("S\t#\n#\tG", "S#\n#G"),
+        ("S   #  10\n#  -1   G", "S # 10\n# -1 G"),
+    ],
+)
+def test_spaces_may_be_floor(text, dotted):
+    mdp, expected = parse_map(text), parse_map(dotted)
+    assert (mdp.states, mdp.start, rows(mdp)) == (expected.states, expected.start, rows(expected))
+
+
+def test_a_generated_maze_is_the_same_with_spaces():
+    rng = np.random.default_rng(0)
+    for _ in range(100):
+        cells = np.pad(rng.choice(list("..#"), rng.integers(2, 7, 2)), 1, constant_values="#")
+        cells[1, 1], cells[-2, -2] = "S", "G"
+        text = "\n".join(map("".join, cells))
+        assert rows(parse_map(text.replace(".", " "))) == rows(parse_map(text))
+
+
+def test_cat_and_mouse_takes_spaces_for_floor():
+    text = "######\n#M..*#\n#.#.C#\n######"
+    assert drawings.read_chase(text.replace(".", " ")).tolist() == list(map(list, text.split()))
+
+
 def test_a_title_is_noted():
     assert parse_map("Maze\nS..G").notes == ("Line 1 is not part of the map: 'Maze'.",)
 
@@ -71,7 +106,16 @@ def test_one_column_may_hold_long_numbers():
         ("start . goal\n. . .", "Line 1, cell 0,0: 'start'"),
         ("S.AB\n...G", "Line 1, cell 0,2: 'A'"),
         ("S..-1", "Separate the cells with spaces"),
-        ("####\n#S G#", "Line 2 has spaces"),
+        ("####\n#S G#", "Line 2 has 5 cell"),
+        ("S . .\n. .. G", "Line 1 has spaces"),
+        ("#####\n#S. G#\n#####", "Line 2 has 6 cell"),
+        ("#####\n#S G\n#####", "Line 2 has 4 cell"),
+        ("######\n#S 10#\n######", "'######' is not a cell|Line 2 has spaces"),
+        ("S   G", "Line 1: spaces could be floor"),
+        ("S  #\n # G", "Line 1: spaces could be floor"),
+        ("# # # #\n# S   #\n#   G #", "Line 2: spaces could be floor"),
+        ("    S ##\n    ## G  \n     #", "Line 1: spaces could be floor"),
+        ("S ##\n\n## G", "Line 2: spaces could be floor"),
         ("S . nan", "'nan' is not a cell"),
         ("S . 1,000", "could be 1000 or 1"),
         ("S . 1e999", "too large"),

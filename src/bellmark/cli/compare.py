@@ -17,7 +17,7 @@ from typer import Argument, Context, Exit, Option
 import bellmark as bm
 from bellmark.cli import options
 from bellmark.cli.agents import NAMES, input_files, make_agents
-from bellmark.cli.output import A_TABLE, TABLES, Output, file_option
+from bellmark.cli.output import A_TABLE, TABLES, Output, failing_if_unsaved, file_option
 from bellmark.cli.progress import Brake, Progress, watched
 from bellmark.cli.terminal import say
 from bellmark.files.problems import literal
@@ -38,6 +38,7 @@ class StudyOutput(Output):
     )
 
 
+@failing_if_unsaved()
 def compare(
     context: Context,
     problems: Annotated[list[str], Argument(metavar="PROBLEM...|STUDY", help=_PROBLEMS)],

@@ -14,7 +14,7 @@ from typer import Argument, Exit, Option
 import bellmark as bm
 from bellmark.cli import INTERRUPTED, agents, options
 from bellmark.cli.messages import flag_of
-from bellmark.cli.output import A_TABLE, TABLES, Output, check_file, file_option
+from bellmark.cli.output import A_TABLE, TABLES, Output, check_file, failing_if_unsaved, file_option
 from bellmark.cli.progress import Brake, Progress, watched
 from bellmark.cli.terminal import say
 from bellmark.files.problems import Opened, open_run
@@ -42,6 +42,7 @@ class RunOutput(Output):
     record: Annotated[Path | None, file_option(f"every transition, as {A_TABLE}")] = None
 
 
+@failing_if_unsaved()
 def learn(
     problem: Annotated[str | None, Argument(metavar="[PROBLEM]", help=f"{options.PROBLEM} Or give --resume.")] = None,
     *,
@@ -69,6 +70,10 @@ def learn(
     inputs = [name for name in (problem, *agents.input_files(agent_flags)) if name]  # a resumed run may be replaced
     output.check(*inputs)
     output.check_rows("record", math.inf if steps is None else steps)
+    if output.record:
+        from bellmark.learning.engines.recording import check_recordable
+
+        check_recordable(steps, episodes)
     if checkpoint:
         check_file("--checkpoint", checkpoint, (".npz",), {as_path(name): "the input" for name in inputs})
     saver = bm.Checkpoint(checkpoint, checkpoint_seconds) if checkpoint else None
@@ -105,8 +110,8 @@ def learn(
     title, run, worked = watched(work, brake)
     from bellmark.views.runs import run_json, run_report
 
-    if checkpoint:
-        bm.save(run, checkpoint)
+    if saver:
+        saver.save(run)
     output.deliver(
         run,
         lambda width: run_report(run, title=title, seed=seed, explanations=worked, width=width),

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -18,6 +19,7 @@ from bellmark.cli.messages import flag_of
 from bellmark.cli.terminal import output_width, say, show
 from bellmark.files.sources import as_path, format_suffix
 from bellmark.model.errors import BellmarkError
+from bellmark.storage.attempts import UnsavedWarning
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -109,6 +111,27 @@ class Output:
         finally:
             if fault:
                 raise fault
+
+
+@contextmanager
+def failing_if_unsaved() -> Iterator[None]:
+    """A checkpoint, a folder or a log that could not be written is told at once, and fails the command at its end."""
+    unsaved = []
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", UnsavedWarning)
+        usual = warnings.showwarning
+
+        def tell(message: Warning | str, category: type[Warning], *place: Any, **more: Any) -> None:
+            if category is UnsavedWarning:
+                unsaved.append(message)
+                say(f"Warning: {message}")
+            else:
+                usual(message, category, *place, **more)
+
+        warnings.showwarning = tell
+        yield
+    if unsaved:
+        raise BellmarkError("The work is done, but a file could not be written on the way, as the warning above says.")
 
 
 def check_file(flag: str, path: Path, endings: tuple[str, ...], taken: Mapping[Path, str]) -> None:

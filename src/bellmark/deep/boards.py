@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from bellmark.model.errors import BellmarkError
+from bellmark.storage.attempts import Attempts
 
 
 class Board:
@@ -24,6 +25,7 @@ class Board:
             self._writer = EventsWriter(str(path / "events"), f".{os.urandom(4).hex()}")
         except (OSError, ValueError) as error:
             raise BellmarkError(f"tensorboard_log is {folder!r:.60}: {error}. Give a folder to write in.") from None
+        self._attempts = Attempts(f"The TensorBoard log in {folder}")
         self._last: tuple[int, float] | None = None
 
     def speed(self, step: int) -> float:
@@ -39,5 +41,4 @@ class Board:
         for tag, value in scalars.items():
             if not math.isnan(value):
                 event.summary.value.add(tag=tag, simple_value=value)
-        self._writer.write_event(event)
-        self._writer.flush()
+        self._attempts.succeeds(lambda: (self._writer.write_event(event), self._writer.flush()))

@@ -1,6 +1,5 @@
 """Stepping a Gymnasium environment, single or vector, one transition at a time. Each copy within it is a lane."""
 
-import copy
 from collections import deque
 from collections.abc import Callable
 from functools import lru_cache, partial
@@ -15,6 +14,7 @@ from bellmark.deep.sight import sight_of
 from bellmark.learning.sources.environments import action_labels, checked_mask
 from bellmark.model.arrays import Flags
 from bellmark.model.errors import BellmarkError
+from bellmark.model.gymnasium_copies import copied
 from bellmark.model.gymnasium_layers import attribute
 
 _LARGEST_REWARD = 1e15
@@ -83,10 +83,9 @@ class Lanes:
         """A copy to evaluate on; or these very lanes, where the environment cannot be copied."""
         if isinstance(self.env.unwrapped, AsyncVectorEnv):  # a copy would close the pipes to its processes
             return self
-        shared = getattr(self.env.unwrapped, "problem", None)
         try:
-            return type(self)(copy.deepcopy(self.env, {id(shared): shared}), self.limit)
-        except Exception:  # whatever it holds may refuse in its own way
+            return type(self)(copied(self.env), self.limit)
+        except BellmarkError:
             return self
 
     def _move(

@@ -6,11 +6,16 @@ from numbers import Real
 from bellmark.files.saving import save
 from bellmark.files.sources import FilePath, as_path
 from bellmark.learning.learner import Learner
+from bellmark.learning.results.runs import Run
 from bellmark.model.errors import BellmarkError
+from bellmark.storage.attempts import Attempts
 
 
 class Checkpoint:
-    """Give it as `progress=`. It saves the run as learning begins, and then after every `seconds` of learning."""
+    """Give it as `progress=`. It saves the run as learning begins, and then after every `seconds` of learning.
+
+    A save that fails does not stop the learning: the first one warns, and the next is tried when it is due.
+    """
 
     def __init__(self, path: FilePath, seconds: float = 60) -> None:
         self.path, self.seconds, self._due = as_path(path), seconds, 0.0
@@ -18,8 +23,13 @@ class Checkpoint:
             raise BellmarkError(f"A checkpoint cannot be saved as {path}. End the name in .npz.")
         if not (isinstance(seconds, Real) and seconds >= 0):
             raise BellmarkError(f"The seconds between checkpoints are {seconds!r:.60}. Give a number from 0.")
+        self._attempts: Attempts = Attempts("A checkpoint")
 
     def __call__(self, learner: Learner) -> None:
         if time.monotonic() >= self._due:
-            save(learner.result(), self.path)
-            self._due = time.monotonic() + self.seconds
+            self.save(learner.result())
+
+    def save(self, run: Run) -> None:
+        """Now, whether it is due or not."""
+        self._attempts.succeeds(lambda: save(run, self.path))
+        self._due = time.monotonic() + self.seconds

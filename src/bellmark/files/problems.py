@@ -138,7 +138,9 @@ def _assignment(text: str) -> tuple[str, Any]:
 
 
 def literal(value: str) -> Any:
-    """A number, true, false, a Python literal or else text."""
+    """A number, true, false, a Python literal or else text. A number may be a fraction, such as 2/3."""
+    if parts := re.fullmatch(r"([+-]?\d*\.?\d+) */ *(\d*\.?\d+)", value.strip()):
+        return float(parts[1]) / float(parts[2]) if float(parts[2]) else value
     try:
         return ast.literal_eval(value.capitalize() if value.lower() in ("true", "false", "none") else value)
     except (ValueError, SyntaxError, TypeError):

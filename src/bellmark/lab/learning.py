@@ -16,7 +16,7 @@ from bellmark.learning.results.runs import Run
 from bellmark.learning.results.table_runs import TableRun
 from bellmark.model.errors import BellmarkError
 from bellmark.planning.results import near_best
-from bellmark.views.explanations import explain
+from bellmark.views.explanations import typeset
 
 
 def obey(race: Race, subject: Subject, question: LearnQuestion) -> None:
@@ -78,7 +78,7 @@ def _board(subject: Subject, runner: Runner, run: Run, focus: Any) -> dict[str, 
         "scene": scene.describe(focus) if scene.follows_agent else None,
         "position": scene.place(runner.learner.state, focus),
         "trail": [scene.place(state, focus) for state in trail],
-        "story": explain(runner.trail[-1]) if runner.trail else None,
+        "story": typeset(runner.trail[-1]) if runner.trail else None,
     }
     if isinstance(run, LinearRun) and isinstance(run.agent.features, tuple):
         board["weights"] = {"names": list(run.weights), "values": run.weight_array}

@@ -64,10 +64,10 @@ class DQN(Agent):
     )
     dueling: bool | None = Field(default=None, description="Learn a state's value and each action's advantage.")
     prioritized: bool = Field(default=False, description="Replay a transition more often the larger its error.")
-    priority_exponent: float = Field(default=0.6, ge=0, le=1, description="α of prioritised replay; 0 is uniform.")
+    priority_exponent: float = Field(default=0.6, ge=0, le=1, description="Alpha of prioritised replay; 0 is uniform.")
     priority_correction: Chance = Field(
         default=LinearDecay(start=0.4, end=1, scale=100_000),
-        description="β of prioritised replay: how much of its bias is undone.",
+        description="Beta of prioritised replay: how much of its bias is undone.",
     )
     pixels: bool = Field(default=False, description="See a grid, or cat and mouse, as an image and not as a state.")
     eval_episodes: int | None = Field(

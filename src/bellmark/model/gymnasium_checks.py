@@ -4,13 +4,12 @@ import random
 from collections import ChainMap, Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from copy import deepcopy
-from typing import Any
 
 import numpy as np
 from gymnasium import wrappers
 
 from bellmark.model.errors import BellmarkError
+from bellmark.model.gymnasium_copies import copied, uncopyable
 from bellmark.model.gymnasium_layers import Environment, layers
 
 Outcome = tuple[float, int, float, bool]  # probability, next state, reward, terminated
@@ -69,20 +68,10 @@ def check_steps(env: Environment, table: Table) -> tuple[dict[int, float], bool]
 
 @contextmanager
 def _private_copy(env: Environment) -> Iterator[Environment]:
-    """Copy attribute by attribute: the table is too large to copy, and a window cannot be copied."""
-    published = env.unwrapped.P  # type: ignore[attr-defined]
-    copies: dict[int, Any] = {id(published): published}
-    copy: Any = None
-    for layer in reversed(layers(env)):
-        if type(layer) in _BYSTANDERS:
-            copies[id(layer)] = copy
-            continue
-        copy = copies[id(layer)] = object.__new__(type(layer))
-        for name, value in vars(layer).items():
-            try:
-                vars(copy)[name] = deepcopy(value, copies)
-            except Exception:
-                vars(copy)[name] = value
+    """The table is too large to copy. What cannot be copied is shared too, which a short trial can afford."""
+    table = env.unwrapped.P  # type: ignore[attr-defined]
+    fixed = [part for layer in layers(env) for part in uncopyable(layer, table, *layers(env)).values()]
+    copy = copied(env, [table, *fixed], _BYSTANDERS)
     vars(copy.unwrapped)["render_mode"] = None
     # Hand-written environments often draw from the global generators.
     python_state, numpy_state = random.getstate(), np.random.get_state()

@@ -1,11 +1,12 @@
 """The base of all settings: frozen, checked, and refusing names that it does not know."""
 
+import re
 from collections.abc import Mapping
 from inspect import Parameter, Signature
 from typing import TYPE_CHECKING, Any, Self, dataclass_transform
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, ValidationError
 
 from bellmark.model.arguments import is_problem
 from bellmark.model.errors import BellmarkError, suggestion
@@ -21,6 +22,16 @@ _OF_THE_RUN = {"gamma": "gamma", "seed": "rng", "rng": "rng", "steps": "steps", 
 @dataclass_transform(kw_only_default=True, field_specifiers=(Field,))
 class _Signed(ModelMetaclass):
     """Shows the settings to help() and to type checkers. Pydantic would only once a first instance had been made."""
+
+    def __new__(cls, name: str, *parts: Any, **options: Any) -> Any:
+        try:
+            return super().__new__(cls, name, *parts, **options)
+        except PydanticUserError as error:
+            if error.code not in ("model-field-missing-annotation", "model-field-overridden"):
+                raise
+            found = re.search(r"[`'](\w+)", error.message)
+            setting = found[1] if found else "name"
+            raise BellmarkError(f"{name}.{setting} needs a type to be a setting, as in {setting}: float = …") from None
 
     @property
     def __signature__(cls: Any) -> Signature:

@@ -13,10 +13,15 @@ import numpy as np
 
 from bellmark.model.arrays import Indices, frozen
 from bellmark.model.errors import BellmarkError, whole_number
+from bellmark.model.hooks import check_rules
 from bellmark.model.labels import Labels
 from bellmark.model.mdp import MDP, checked_gamma
 
 MAX_LISTED = 2_000_000
+_ONLY_THESE = (
+    "A simulator calls reset, step, allows(self, state, action) and features. "
+    "Call it from one of those, or begin its name with _ if it is for your own use."
+)
 
 
 class Simulator:
@@ -46,6 +51,7 @@ class Simulator:
     ) -> None:
         if not (hasattr(rules, "_fields") and isinstance(rules, tuple) and {"reset", "step"} <= set(dir(rules))):
             raise BellmarkError(f"The rules are {rules!r:.60}. Give a NamedTuple with the methods reset and step.")
+        check_rules(rules, ("reset", "step", "allows", "features"), _ONLY_THESE)
         if np.ndim(sizes) != 1 or len(sizes) == 0:
             raise BellmarkError(f"sizes is {sizes!r:.60}. List how many values each part of the state has, as [10, 4].")
         self.sizes = tuple(min(whole_number("A size", size, least=1), 2**62) for size in sizes)

@@ -1,6 +1,7 @@
 """The best reward per step in the long run."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from bellmark.model.arrays import EPS, Flags, Floats, Indices, owners
 from bellmark.model.errors import BellmarkError
 from bellmark.model.mdp import MDP
 from bellmark.planning.graphs import end_components, safe_region
-from bellmark.planning.optimum import Answer, Request
+from bellmark.planning.optimum import DEFAULT_TOL, Answer, Request
 from bellmark.planning.problem import NONE, Problem
 from bellmark.planning.residuals import advantages
 from bellmark.planning.search import Search
@@ -68,11 +69,12 @@ def bound_gains(
 def average_optimum(mdp: MDP, request: Request) -> tuple[Answer, float]:
     """Relative values and the gain. An episode that has ended earns 0 a step."""
     problem, aim = Problem.of(mdp, 1.0), request.aim
+    aim = min(aim, DEFAULT_TOL * _typical_reward(problem))
     component, inside = end_components(problem, np.ones(len(problem.reward), np.bool_))
     ending = np.zeros(len(problem.reward), np.bool_)
     ending[problem.endings()[0]] = True
     if ending.any() or mdp.terminal.any() or len(np.unique(component[component != NONE])) > 1:
-        problem = _refuse_unequal_gains(mdp, problem, component, inside, ending, request)
+        problem = _refuse_unequal_gains(mdp, problem, component, inside, ending, replace(request, tol=aim))
     search, _, (low,), (high,) = bound_gains(
         problem, np.zeros(problem.size, np.int64), request, lambda low, high: high[0] - low[0] <= aim * 1e-3
     )
@@ -83,6 +85,12 @@ def average_optimum(mdp: MDP, request: Request) -> tuple[Answer, float]:
     if not search.ends:
         values = (values - values @ mdp.start_probabilities) * search.acting
     return Answer(values, search.choice, float(bound), search.method, search.iterations), float(gain)
+
+
+def _typical_reward(problem: Problem) -> float:
+    """The scale on which gains are told apart. Each size counts once, or a penalty on many pairs would set it."""
+    sizes = np.unique(np.abs(problem.reward[problem.reward != 0]))
+    return float(sizes[(len(sizes) - 1) // 2]) if len(sizes) else 1.0
 
 
 def _refuse_unequal_gains(

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, closing, nullcontext
 from numbers import Real
 from typing import Any
 
@@ -68,7 +68,8 @@ def compare(
         store.fill(status, curves, greedy)
     done = reused = int(np.count_nonzero(status != MISSING))
     if done < plan.runs:
-        with local_workers(plan, count) if client is None else _cluster(plan, client) as pool:
+        chosen = local_workers(plan, count) if client is None else _cluster(plan, client)
+        with closing(store) if store else nullcontext(), chosen as pool:
             for arrived in arrivals(plan, status == MISSING, pool):
                 for task, batch in arrived:
                     if store:

@@ -6,7 +6,6 @@ import pickle
 import sys
 import sysconfig
 import warnings
-from collections.abc import Iterator
 from functools import cache, cached_property
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
@@ -16,6 +15,8 @@ from typing import Any
 from pydantic import BaseModel
 
 import bellmark
+from bellmark.model.gymnasium_copies import reduced
+from bellmark.model.hooks import code_names
 
 _LIBRARIES = ("numpy", "scipy", "numba", "gymnasium", "jax")
 _INSTALLED = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
@@ -64,7 +65,7 @@ class _Describer(pickle.Pickler):
 
     def reducer_override(self, thing: Any) -> Any:
         parts = self._parts(thing)
-        return NotImplemented if parts is None else (tuple, (parts,))
+        return reduced(thing) if parts is None else (tuple, (parts,))
 
     def _parts(self, thing: Any) -> list[Any] | None:
         if isinstance(thing, ModuleType):
@@ -94,16 +95,9 @@ class _Describer(pickle.Pickler):
             dunder = [(name, it) for name, it in members if name.startswith("__") and isinstance(it, FunctionType)]
             plain = [(name, it) for name, it in members if not name.startswith(("__", *skipped))]
             return [code.__bases__, dunder, plain]
-        used = [(name, code.__globals__[name]) for name in _names(code.__code__) if name in code.__globals__]
+        used = [(name, code.__globals__[name]) for name in code_names(code.__code__) if name in code.__globals__]
         enclosed = [cell.cell_contents for cell in code.__closure__ or ()]
         return [code.__code__, code.__defaults__, code.__kwdefaults__, enclosed, used]
-
-
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names(constant)
 
 
 def _is_users(module: str | None) -> bool:

@@ -1,6 +1,7 @@
 """A study's folder: each batch is stored as it arrives, under the fingerprint of its cell."""
 
 import os
+from collections import deque
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from bellmark.model.arrays import Floats, Indices
 from bellmark.model.errors import BellmarkError
 from bellmark.planning.optimum import DEFAULT_TOL
 from bellmark.storage.archives import Archive, read_archive, write_archive
+from bellmark.storage.attempts import Attempts
 from bellmark.studies.batches import FAILED, FINISHED, MISSING, Batch, Task, failed_batch, run_batch
 from bellmark.studies.fingerprints import fingerprint, library_digest, versions
 from bellmark.studies.plans import MEASURES, Plan
@@ -44,7 +46,8 @@ class Folder:
         self._make(self._root)
         own = library_digest(), versions()
         makers = [own, *(maker for maker in _stored_makers(self._root) if maker != own)]
-        write_archive(self._root / _SEED_FILE, Archive(_SEED, VERSION, {"rng": plan.rng, "makers": makers}, {}))
+        self._attempts, self._unwritten = Attempts("Part of the study's folder"), deque[tuple[Path, Archive]]()
+        self._write(self._root / _SEED_FILE, Archive(_SEED, VERSION, {"rng": plan.rng, "makers": makers}, {}))
         problems = {name: fingerprint(problem) for name, problem in plan.problems.items()}
         agents = {entry.label: fingerprint(entry.agent) for entry in plan.entries}
         terms = [(*maker, plan.steps, plan.score_every, plan.rng) for maker in makers]
@@ -96,9 +99,29 @@ class Folder:
         if kept.any():
             arrays = {"seeds": np.array(task.seeds)[kept], "status": batch.status[kept], "curves": batch.curves[kept]}
             arrays["greedy"] = batch.greedy[kept]
-            self._make(self._root / key)
             path = self._root / key / f"{arrays['seeds'][0]}-{arrays['seeds'][-1]}.npz"
-            write_archive(path, Archive(_BATCH, VERSION, {"key": key}, arrays))
+            self._write(path, Archive(_BATCH, VERSION, {"key": key}, arrays))
+
+    def _write(self, path: Path, archive: Archive) -> None:
+        """Earlier failures are tried again too, up to the first that still fails, lest a full disk slow the study."""
+        self._unwritten.appendleft((path, archive))
+        while self._unwritten and self._write_next():
+            pass
+
+    def close(self) -> None:
+        """A last try for each file that is still unwritten."""
+        for _ in range(len(self._unwritten)):
+            self._write_next()
+
+    def _write_next(self) -> bool:
+        path, archive = self._unwritten.popleft()
+        if not (written := self._attempts.succeeds(lambda: self._write_file(path, archive))):
+            self._unwritten.append((path, archive))
+        return written
+
+    def _write_file(self, path: Path, archive: Archive) -> None:
+        self._make(path.parent)
+        write_archive(path, archive)
 
     @staticmethod
     def _make(path: Path) -> None:

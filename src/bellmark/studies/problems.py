@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
-from copy import deepcopy
 from typing import Any, NamedTuple
 
 from bellmark.model.arguments import has_version
 from bellmark.model.errors import BellmarkError, whole_number
+from bellmark.model.gymnasium_copies import copied
 from bellmark.model.mdp import GYMNASIUM_GAMMA, MDP
 from bellmark.worlds.registry import world
 
@@ -30,7 +30,7 @@ class Problem(NamedTuple):
     def fresh(self) -> Iterator[Any]:
         """The problem for one run. An environment has a state, so each run gets its own copy."""
         if self.stepped:
-            with closing(deepcopy(self.source)) as env:
+            with closing(copied(self.source)) as env:
                 yield env
         else:
             yield self.source
@@ -66,7 +66,8 @@ def _problem(source: Any, gamma: float | None, limit: int | None) -> Problem:
         source = table_or_environment(make_environment(source, max_episode_steps=limit), gamma)
     problem = Problem(world(source) if isinstance(source, str) else source, gamma, limit)
     if problem.stepped:
-        return problem
+        with problem.fresh():  # one that cannot be copied is refused before any run
+            return problem
     if not hasattr(problem.source, "gamma"):
         raise BellmarkError(f"The problem is {source!r:.60}. Give an MDP, a world's name or a Gymnasium environment.")
     # The discount is changed here, once, so that all runs share one exact solution.

@@ -81,6 +81,10 @@ class Study(Displayed):
 
         `infinite` counts the runs whose score there is infinite.
         """
+        return self._curves.copy()
+
+    @cached_property
+    def _curves(self) -> pd.DataFrame:
         import pandas as pd
 
         stops, parts = self.plan.stops, []
@@ -88,10 +92,9 @@ class Study(Displayed):
             for measure in MEASURES:
                 if len(rows := np.flatnonzero(scores.has[measure])):
                     values = scores.counted_curve(measure)[rows].swapaxes(1, 2)
-                    low, high = statistics.band(values)
+                    low, high = scores.band(measure, rows)
                     part = {"measure": measure, "step": np.tile(stops, len(rows))}
-                    part |= {"mean": statistics.mean(values).ravel(), "high": high.ravel()}
-                    part["low"] = (low if measure == "return" else np.maximum(low, 0)).ravel()
+                    part |= {"mean": statistics.mean(values).ravel(), "low": low.ravel(), "high": high.ravel()}
                     part["infinite"] = np.isinf(scores.exact_curve(measure)[rows]).sum(axis=1).ravel()
                     parts.append(self._keys((first + rows).repeat(len(stops))).assign(**part))  # type: ignore[arg-type]
         columns = [*self._cells, "measure", "step", "mean", "low", "high", "infinite"]
@@ -125,7 +128,7 @@ class Study(Displayed):
         rows, values = np.flatnonzero(scores.has[METRICS[metric]]), scores.counted(metric)
         rows = rows[np.argsort(scores.sign(metric) * statistics.mean(values[rows]), kind="stable")]
         values, frame = values[rows], self._keys(first + rows)
-        (low, high), apart = statistics.interval(values), statistics.told_apart(values)
+        (low, high), apart = scores.interval(metric, rows), statistics.told_apart(values)
         tied, labels = ~apart & ~np.eye(len(rows), dtype=np.bool_), frame["label"].to_numpy()
         columns: dict[str, Any] = {"metric": metric, "rank": 1 + np.arange(len(rows))}
         columns |= {"mean": statistics.mean(values), "low": low, "high": high}

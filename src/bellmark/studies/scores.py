@@ -3,9 +3,12 @@
 from functools import cached_property
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from bellmark.model.arrays import Flags, Floats, Indices
+from bellmark.planning.optimum import DEFAULT_TOL
 from bellmark.planning.solver import solve
+from bellmark.studies import statistics
 from bellmark.studies.batches import DIVERGED, FINISHED
 from bellmark.studies.plans import MEASURES
 from bellmark.studies.problems import Problem
@@ -26,6 +29,7 @@ class Scores:
         self, problem: Problem, status: Indices, curves: Floats, greedy: Floats, stops: Indices, near: float | None
     ) -> None:
         self.problem, self.status, self.stops, self._near = problem, status, stops, near
+        self._last_tenth = max(len(stops) // 10, 1)
         self._curves = dict(zip(MEASURES, np.moveaxis(curves, 2, 0), strict=True))
         self._curves["greedy_return"] = greedy[..., None]
         self.costs = bool(problem.mdp and problem.mdp.costs)
@@ -91,7 +95,44 @@ class Scores:
 
     def _final(self, metric: str, curve: Floats) -> Floats:
         """Returns are sampled, so theirs is the mean over the last tenth."""
-        return np.asarray(curve[..., -max(len(self.stops) // 10 * (metric == "return"), 1) :].mean(axis=-1))
+        return np.asarray(curve[..., -(self._last_tenth if metric == "return" else 1) :].mean(axis=-1))
+
+    def band(self, measure: str, rows: Indices) -> tuple[Floats, Floats]:
+        """The interval for the mean of the counted curve, as those `rows` × stops."""
+        curve = self.counted_curve(measure)[rows]
+        return self._possible(measure, *statistics.interval(curve.swapaxes(1, 2), *self._extremes(measure, curve)))
+
+    def interval(self, metric: str, rows: Indices) -> tuple[Floats, Floats]:
+        """For the mean of the counted values in those `rows`."""
+        known: tuple[Floats | float, ...] = ()
+        if metric == "steps_to_near_optimal":
+            known = float(self.stops[0]), float(self.stops[-1])
+        elif metric != "area" and self.has[measure := metric.removeprefix("greedy_")].any():
+            curve = self.counted_curve(measure)[rows]
+            if metric == "return":  # a mean of several points strays less than each
+                curve = sliding_window_view(curve, self._last_tenth, axis=-1).mean(axis=-1)
+            known = tuple(side[:, -1] for side in self._extremes(measure, curve))
+        return self._possible(metric, *statistics.interval(self.counted(metric)[rows], *known))
+
+    def _extremes(self, measure: str, curve: Floats) -> tuple[Floats, Floats]:
+        """Entries × stops: the least and the most that a further seed could score, by the runs from half that step on.
+
+        A gap can be small in most seeds and stay as large as ever in one, so there the whole curve counts.
+        """
+        lows, highs = curve.min(axis=1), curve.max(axis=1)
+        if measure == "gap":
+            worst = highs.max(axis=1, keepdims=True)
+            return np.zeros(worst.shape), np.where(worst > DEFAULT_TOL, worst, self.ceiling)
+        since = curve.shape[-1] - 1 - np.arange(curve.shape[-1]) // 2
+        lows, highs = np.minimum.accumulate(lows[:, ::-1], axis=1), np.maximum.accumulate(highs[:, ::-1], axis=1)
+        return lows[:, since], highs[:, since]
+
+    def _possible(self, metric: str, low: Floats, high: Floats) -> tuple[Floats, Floats]:
+        if metric == "steps_to_near_optimal":
+            return low.clip(self.stops[0]), high.clip(None, self.stops[-1])
+        if METRICS[metric] == "gap":
+            return low.clip(0), high.clip(None, self.ceiling if self.problem.gamma == 1 else np.inf)
+        return low.clip(0) if metric == "error" else low, high
 
     def capped(self, metric: str) -> Flags:
         """The runs for which something else stands in."""

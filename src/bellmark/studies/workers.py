@@ -1,5 +1,6 @@
 """Where tasks run on this machine. Each kind of workers is a `concurrent.futures` executor that knows the plan."""
 
+import io
 import os
 import pickle
 import signal
@@ -9,10 +10,11 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from multiprocessing import current_process
 from threading import Event, Thread
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from bellmark.learning.agents.tabular import TableAgent
 from bellmark.model.errors import BellmarkError
+from bellmark.model.gymnasium_copies import reduced
 from bellmark.studies.batches import Batch, Task, run_batch
 from bellmark.studies.plans import Plan
 
@@ -80,8 +82,13 @@ def packed(plan: Plan) -> bytes:
     """The plan for another process. Protocol 5 keeps read-only arrays so, which the compiled kernels rely on."""
     import cloudpickle
 
+    class Packer(cloudpickle.Pickler):  # type: ignore[misc]
+        def reducer_override(self, thing: Any) -> Any:
+            return super().reducer_override(thing) if (way := reduced(thing)) is NotImplemented else way
+
     try:
-        return cloudpickle.dumps(plan, protocol=5)  # type: ignore[no-any-return]
+        Packer(stream := io.BytesIO(), protocol=5).dump(plan)
+        return stream.getvalue()
     except Exception as error:
         raise BellmarkError(
             f"This study cannot be sent to another process ({error!s:.200}). Run it here, with workers=1."

@@ -21,7 +21,12 @@ _LATEX |= {"−": "$-$", "<": "$<$", ">": "$>$"} | {letter: "\\" + letter for le
 
 
 def explain(update: Update, format: str = "text") -> str:
-    """The step, and the arithmetic of what it changed, as "text" or "latex"."""
+    """The step, and the arithmetic of what it changed, as "text" or "latex". It prints on a cp1252 stream too."""
+    return typeset(update, format).replace("−", "-").replace("\nδ = ", "\ndelta = ")
+
+
+def typeset(update: Update, format: str = "text") -> str:
+    """With the true minus sign and Greek letters, for the lab."""
     if not isinstance(update, Update) or format not in ("text", "latex"):
         raise BellmarkError(
             f"explain takes what learner.step() returns, and 'text' or 'latex'; got {update!r:.40} and {format!r}."

@@ -12,7 +12,7 @@ from rich.table import Column
 from bellmark.studies.problems import Problem
 from bellmark.studies.results import Study
 from bellmark.studies.scores import METRICS, Scores
-from bellmark.studies.statistics import FEWEST_SEEDS
+from bellmark.studies.statistics import fewest_seeds
 from bellmark.views.as_json import object_pieces
 from bellmark.views.formats import counted, line, numbers, open_table
 
@@ -124,8 +124,8 @@ def problem_notes(study: Study, problem: str) -> list[str]:
 
 def study_notes(study: Study) -> list[str]:
     plan, notes = study.plan, []
-    if plan.seeds < FEWEST_SEEDS and len(plan.entries) > 1:
-        notes.append(f"With fewer than {FEWEST_SEEDS} seeds, no agents can be told apart.")
+    if len(plan.entries) > 1 and plan.seeds < (fewest := fewest_seeds(len(plan.entries))):
+        notes.append(f"With fewer than {fewest} seeds, no agents can be told apart.")
     if not study.metrics:
         notes.append("No episode ended, so there is nothing to rank. Use more steps.")
     if diverged := study.count("diverged"):

@@ -11,7 +11,6 @@ from bellmark.model.settings import setting_text
 from bellmark.storage.atomic import atomic_file
 from bellmark.studies.fingerprints import fingerprint
 from bellmark.studies.results import Study
-from bellmark.studies.statistics import RESAMPLES
 from bellmark.views.figures.compared import study_panels
 from bellmark.views.figures.plotting import draw
 from bellmark.views.formats import printable
@@ -37,9 +36,9 @@ _MEANINGS = {
     "greedy_return": "The final greedy policy's return is a sample, of up to a twentieth of each run's steps.",
 }
 _METHOD = (
-    f"Intervals are 95% bootstrap intervals of the mean over the seeds ({RESAMPLES:,} resamples), and bands are "
-    "Student's. Two agents are tied unless a t test of their differences seed by seed tells them apart, with the 5% "
-    "level split among all pairs."
+    "Intervals and bands are 95% intervals of the mean over the seeds: Student's, widened for skew and for a rare "
+    "score that the seeds may have missed. Two agents are tied unless a permutation test of their differences seed by "
+    "seed tells them apart, with the 5% level shared among all pairs. So agents whose intervals overlap may be apart."
 )
 
 

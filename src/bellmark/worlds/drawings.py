@@ -14,11 +14,12 @@ from bellmark.model.dynamics import MAX_REWARD
 from bellmark.model.errors import BellmarkError
 from bellmark.model.mdp import Board
 from bellmark.worlds.grid import Cell
+from bellmark.worlds.spaces import FLOOR, WALL, spaces_as_floor
 
 MAX_CELLS = 10_000_000
 MAX_LINES, MAX_CHARACTERS = 1_000_000, 100_000_000
 
-_FLOOR, _WALL, _START = frozenset("._Ff"), frozenset("#Xx"), frozenset("Ss")
+_START = frozenset("Ss")
 _LETTER_EXITS = {"G": 1.0, "g": 1.0, "H": 0.0, "h": 0.0}
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*|,\d+)?|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
@@ -89,18 +90,19 @@ def read_moving_ai(text: str) -> Drawing:
 
 
 def read_drawing(text: str) -> Drawing:
-    """Cells are separated by white space, or else each character is one."""
+    """Cells are separated by white space, or else each character is one, and a space is floor."""
     lines = _lines(text)
     words = _take_prose(lines)
     if not lines:
         raise BellmarkError(f"The map has no cells. {_LEGEND}, one row to a line.")
+    lines = spaces_as_floor(text, lines, _is_cell)
     spaced_line = next((number for number, line in lines.items() if len(line.split(maxsplit=1)) > 1), None)
     cells = _split(lines, spaced=spaced_line is not None or _is_one_column(list(lines.values())))
     pays = np.array([_pay(cells, symbol, spaced_line) for symbol in cells.texts])
     codes = cells.rectangle(Counter(cells.widths).most_common(1)[0][0])
 
     drawn = set(cells.texts)
-    if {"0", "1"} <= drawn and not drawn & (_FLOOR | _WALL):
+    if {"0", "1"} <= drawn and not drawn & (FLOOR | WALL):
         raise BellmarkError(
             "This map has 0s and 1s but no floor or wall, and a number is an exit. If they mean floor and wall, "
             "write . for floor and # for a wall. If they are exits, write G or +1 in place of 1."
@@ -111,7 +113,7 @@ def read_drawing(text: str) -> Drawing:
             f"The map has {len(starts)} starts, the first two at {cells.where(starts[0])} and "
             f"{cells.where(starts[1])}. Keep one S and make the others floor."
         )
-    walls = np.array([symbol in _WALL for symbol in cells.texts])[codes]
+    walls = np.array([symbol in WALL for symbol in cells.texts])[codes]
     notes = tuple(f"Line {number} is not part of the map: {line[:60]!r}." for number, line in words.items())
     return Drawing(Board(walls, pays[codes]), divmod(starts[0], walls.shape[1]) if starts else None, notes)
 
@@ -126,12 +128,12 @@ def is_chase(text: str) -> bool:
 
 def read_chase(text: str) -> NDArray[np.str_]:
     """A board of cat and mouse, as rows × columns of `#`, `.`, `M`, `C` and `*`."""
-    lines = _chase_lines(text)
+    lines = spaces_as_floor(text, _chase_lines(text), lambda cell: cell in _PIECES | FLOOR | WALL)
     cells = _split({number: "".join(line.split()) for number, line in lines.items()}, spaced=False)
     for symbol in cells.texts:
-        if symbol not in _PIECES | _FLOOR | _WALL:
+        if symbol not in _PIECES | FLOOR | WALL:
             raise cells.refusal(symbol, f"is not a cell of cat and mouse. {_CHASE_LEGEND}.")
-    symbols = np.array(["#" if symbol in _WALL else "." if symbol in _FLOOR else symbol for symbol in cells.texts])
+    symbols = np.array(["#" if symbol in WALL else "." if symbol in FLOOR else symbol for symbol in cells.texts])
     mice = np.count_nonzero(symbols[cells.codes] == "M") if lines else 0
     if mice != 1 or "*" not in cells.texts:
         raise BellmarkError(f"The map has {mice} mice, and needs one mouse and some cheese. {_CHASE_LEGEND}.")
@@ -165,7 +167,7 @@ def _split(lines: dict[int, str], spaced: bool) -> _Cells:
 
 
 def _is_cell(text: str) -> bool:
-    known = text in _FLOOR or text in _WALL or text in _START or text in _LETTER_EXITS
+    known = text in FLOOR or text in WALL or text in _START or text in _LETTER_EXITS
     return known or bool(_NUMBER.fullmatch(text.translate(_DASHES)))
 
 
@@ -181,7 +183,7 @@ def _pay(cells: _Cells, text: str, spaced_line: int | None) -> float:
         if spaced_line is None and text.translate(_DASHES) in "+-,;":
             hint = " Separate the cells with spaces to write numbers such as -10."
         elif spaced_line is not None and all(map(_is_cell, text)):
-            hint = f" Line {spaced_line} has spaces in it: put them between all cells or none, and never for floor."
+            hint = f" Line {spaced_line} has spaces in it: put them between all cells, or use them for all floor."
         raise cells.refusal(text, f"is not a cell. {_LEGEND}.{hint}")
     number = text.translate(_DASHES)
     if not _NUMBER.fullmatch(number):
@@ -217,4 +219,4 @@ def _is_prose(line: str) -> bool:
         return 2 * sum(map(_is_cell, line)) < len(line) and ".." not in line
     parts = parts[1:] if parts[0] in _COMMENT_MARKS else parts
     cells = [part for part in parts if _is_cell(part)]
-    return 2 * len(cells) <= len(parts) and ("=" in line or ":" in line or _FLOOR.isdisjoint(cells))
+    return 2 * len(cells) <= len(parts) and ("=" in line or ":" in line or FLOOR.isdisjoint(cells))

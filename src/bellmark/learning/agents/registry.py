@@ -5,10 +5,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from bellmark.model.errors import BellmarkError, suggestion
+from bellmark.model.hooks import calls, check_settings
 
 if TYPE_CHECKING:
     from bellmark.learning.agents.tabular import Agent
     from bellmark.learning.results.runs import Run
+    from bellmark.model.settings import Settings
 
 AGENTS = {
     "q-learning": "learning.agents.tabular.QLearning",
@@ -69,4 +71,25 @@ def as_agent(agent: Any) -> "Agent":
     agent = kind() if isinstance(kind, type) and issubclass(kind, Agent) else kind
     if not isinstance(agent, Agent):
         raise BellmarkError(f"The agent is {agent!r:.60}. Give one such as bm.QLearning(), or its name.")
+    _check_own_code(agent)
     return agent
+
+
+def _check_own_code(agent: "Agent") -> None:
+    """Of an agent, only `target` is the user's to replace, and only where its rule has one."""
+    if calls(type(agent), "rule", "compiled_aim"):
+        check_settings(agent, ["target"], "Bellmark calls only target(self, step). Use it from there, or remove it.")
+    else:
+        name = getattr(agent, "name", "This agent")
+        check_settings(agent, [], f"Remove it: {name} has no use for a target or other code. bm.QLearning has one.")
+    _check_parts(agent)
+
+
+def _check_parts(settings: "Settings") -> None:
+    from bellmark.model.settings import Settings
+
+    for name, part in settings:
+        if isinstance(part, Settings):
+            remedy = f"Only the settings of {name} are read. Remove it, and give those, or a built-in schedule."
+            check_settings(part, [], remedy)
+            _check_parts(part)

@@ -10,18 +10,33 @@ from numpy.typing import NDArray
 from bellmark.learning.kernels.mind import Mind, Packed
 from bellmark.learning.sources.spaces import Space
 from bellmark.model.arrays import Indices
+from bellmark.model.errors import BellmarkError
 from bellmark.model.labels import Labels
 from bellmark.model.mdp import MDP
 
 if TYPE_CHECKING:
     import pandas as pd
 
+MOST_RECORDED = 100_000_000  # 3 GB, and as much again for each copy that a table needs
 ROW = np.dtype(
     {
         "names": ["episode", "state", "action", "reward", "next_state", "terminated", "truncated"],
         "formats": [np.int64, np.uint32, np.uint32, np.float64, np.uint32, np.bool_, np.bool_],
     }
 )
+
+
+def check_recordable(steps: float | None, episodes: float | None, recorded: int = 0) -> None:
+    """Refuse a budget that is sure to overfill the log, which has `recorded` rows so far.
+
+    An episode takes a step or more, so a budget in episodes has to be checked again as the log grows.
+    """
+    least = recorded + min((budget for budget in (steps, episodes) if budget is not None), default=0)
+    if least > MOST_RECORDED:
+        raise BellmarkError(
+            f"This run would record at least {least:,.0f} steps, and a log holds at most {MOST_RECORDED:,}. "
+            "Leave out record (--record), or give fewer steps or episodes."
+        )
 
 
 def recorded_rows(steps: NDArray[np.void], mind: Mind, steps_before: int, episodes_before: int) -> NDArray[np.void]:
