@@ -35,7 +35,7 @@ def copied(env: Any, share: Iterable[Any] = (), without: Collection[type] = ()) 
         raise _refusal(env.unwrapped, f"{error!s:.100}") from error
 
 
-def reduced(thing: Any) -> Any:
+def reduced(thing: Any, *known: Any) -> Any:
     """For a pickler's `reducer_override`: how to make `thing` again, or NotImplemented for the usual way."""
     if (gymnasium := sys.modules.get("gymnasium")) is None:
         return NotImplemented
@@ -45,33 +45,33 @@ def reduced(thing: Any) -> Any:
     if not isinstance(thing, gymnasium.Env | gymnasium.vector.VectorEnv | gymnasium.utils.EzPickle):
         return NotImplemented
     is_ez = "_ezpickle_args" in vars(thing) and type(thing).__setstate__ is gymnasium.utils.EzPickle.__setstate__
-    if not (is_ez or vars(thing).get("render_mode")):
+    if not (is_ez or _is_window(vars(thing).get("render_mode"))):
         return NotImplemented
     if not is_ez and hasattr(thing, "__setstate__"):  # its author has said how
-        maker, arguments, state, *_ = thing.__reduce_ex__(5)
-        return maker, arguments, state, None, None, _restore_unseen
-    left = uncopyable(thing)
+        return *thing.__reduce_ex__(5)[:3], None, None, _restore_unseen
+    left = uncopyable(thing, *known)
     state = {name: value for name, value in vars(thing).items() if name not in left}
     if _is_window(state.get("render_mode")):
         state["render_mode"] = None
-    # What draws is made again when it is needed.
-    state |= {name: None for name, value in left.items() if _draws(value)}
-    if (engines := {name: value for name, value in left.items() if name not in state}) and is_ez:
-        recipe = {name: _settings(value, thing) for name, value in engines.items()}
-        return object.__new__, (type(thing),), (state, recipe), None, None, _rebuild
+    engines = {name: value for name, value in left.items() if not _draws(value)}  # a window is made when it is needed
+    if is_ez and left:
+        settings = {name: _settings(value, thing) for name, value in engines.items()}
+        return object.__new__, (type(thing),), (state, settings), None, None, _rebuild
     if is_ez and (view := next((name for name, value in state.items() if _is_borrowed(value)), None)):
         raise BellmarkError(
             f"{type(thing).__name__}.{view} is a view of another object's memory, which a copy would not follow. "
             "Make it a property, or keep a copy of the array."
         )
-    return object.__new__, (type(thing),), state | engines, None, None, _fill
+    return object.__new__, (type(thing),), dict.fromkeys(left) | state | engines, None, None, _fill
 
 
 def uncopyable(holder: Any, *known: Any) -> dict[str, Any]:
-    """The attributes that pickle refuses, such as a window or a physics engine."""
+    """The attributes that pickle refuses, such as a window or a physics engine. `known` things are not looked into."""
     found = {}
     for name, value in vars(holder).items():
         try:
+            if not any(value is it for it in known) and _draws(value):
+                pickle.dumps(value)  # a surface copies itself, but cannot be sent to another process
             _Copier(io.BytesIO(), [holder, *known], ()).dump(value)
         except Exception:
             found[name] = value
@@ -83,8 +83,8 @@ class _Copier(pickle.Pickler):
 
     def __init__(self, stream: io.BytesIO, share: Iterable[Any], without: Collection[type]) -> None:
         super().__init__(stream, protocol=5)
-        self.kept = {id(thing): thing for thing in share}
-        self._without, self._alive = without, list[Any]()
+        self._shared, self._without, self._alive = list(share), without, list[Any]()
+        self.kept = {id(thing): thing for thing in self._shared}
 
     def persistent_id(self, thing: Any) -> int | None:
         if id(thing) not in self.kept:
@@ -98,7 +98,7 @@ class _Copier(pickle.Pickler):
         return id(thing)
 
     def reducer_override(self, thing: Any) -> Any:
-        return (_same, (thing.env,)) if type(thing) in self._without else reduced(thing)
+        return (_same, (thing.env,)) if type(thing) in self._without else reduced(thing, *self._shared)
 
 
 def _same(thing: Any) -> Any:

@@ -64,8 +64,13 @@ class _Describer(pickle.Pickler):
         self._described: set[Any] = set()
 
     def reducer_override(self, thing: Any) -> Any:
+        if (way := reduced(thing)) is not NotImplemented:
+            if id(thing) in self._described:  # a part of an environment may point back to it
+                return tuple, ((),)
+            self._described.add(id(thing))
+            return way[:3]  # what sets the state is given the object again, which takes a memo
         parts = self._parts(thing)
-        return reduced(thing) if parts is None else (tuple, (parts,))
+        return NotImplemented if parts is None else (tuple, (parts,))
 
     def _parts(self, thing: Any) -> list[Any] | None:
         if isinstance(thing, ModuleType):
