@@ -123,3 +123,8 @@ def test_only_long_work_shows_progress(capsys, monkeypatch):
     monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
     progress.watched(work)
     assert "value iteration, error about 2.5e-01" in capsys.readouterr().err
+
+
+def test_a_setting_may_be_a_fraction(bellmark):
+    assert bellmark("solve lecture --set slip=1/4 --json").out == bellmark("solve lecture --slip 0.25 --json").out
+    assert "slip is '1/0'" in bellmark("solve lecture --set slip=1/0", 1).err

@@ -26,7 +26,7 @@ def _clockwise(bellmark):
 
 def test_the_six_rooms(bellmark):
     shown = bellmark(f"{ROOMS} --episodes 4 --explain 7").out
-    assert "Q(s3, south) = 0 + 1 × (0 + 0.8 × 10 − 0) = 8\n" in shown
+    assert "Q(s3, south) = 0 + 1 × (0 + 0.8 × 10 - 0) = 8\n" in shown
     assert "Step 8" not in shown
     assert re.search(r"s1 +east +5.12", shown)
     for part in ("learning_rate 1", "at most 1,000 steps", "16 steps and 4", "optimum is 8", "Gap: 2.88 (36.00%)"):
@@ -58,6 +58,10 @@ def test_a_new_agent_gets_its_flags(bellmark, monkeypatch):
         name = "novel"
         whimsy: int = Field(1, description="How whimsical.")
         careful: bool = True
+
+        @property
+        def mood(self):
+            return self.whimsy * self.careful
 
     monkeypatch.setattr(agents, "Novel", Novel, raising=False)
     monkeypatch.setitem(AGENTS, "novel", "learning.agents.tabular.Novel")

@@ -9,6 +9,7 @@ from browsing import number
 import bellmark as bm
 from bellmark.lab.forms import LAB_AGENTS
 from bellmark.lab.presets import PRESETS
+from bellmark.views.explanations import typeset
 
 LECTURE = bm.world("lecture")
 
@@ -26,8 +27,8 @@ def test_steps_episodes_and_steering_are_the_librarys(visitor):
     learner = bm.Learner(LECTURE, agent, rng=7)
     visitor.open(mode="learn").choose("Agent", "sarsa").fill("Learning rate", 0.5).choose("Exploration", "Softmax")
     visitor.fill("Temperature", 2).fill("Seed", 7)
-    assert story(visitor.click("Step")) == bm.explain(learner.step())
-    assert story(visitor.press("ArrowUp")) == bm.explain(learner.step("north"))
+    assert story(visitor.click("Step")) == typeset(learner.step())
+    assert story(visitor.press("ArrowUp")) == typeset(learner.step("north"))
     assert visitor.page.locator(".piece").first.get_attribute("data-at") == "{},{}".format(*learner.state)
 
     run = learner.run(episodes=3)

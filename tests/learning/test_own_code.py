@@ -19,7 +19,7 @@ def test_a_rule_runs_compiled_explains_itself_and_resumes(tmp_path):
 
     mdp, agent = tangle(), Hedged(**STEADY, caution=0.5)
     learner = bm.Learner(mdp, agent, rng=0, record=True)
-    assert "+ 0.9 × (0.5 × 0 + 0.5 × 0) − 0)" in bm.explain(learner.step())
+    assert "+ 0.9 × (0.5 × 0 + 0.5 × 0) - 0)" in bm.explain(learner.step())
     bm.save(learner.run(199), tmp_path / "run.npz")
     run, q = learner.run(100), np.where(mdp.available, 0.0, np.nan)
     for row in run.log.itertuples():

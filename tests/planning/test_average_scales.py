@@ -29,6 +29,12 @@ def test_a_small_gain_beats_ending_and_unequal_gains_are_refused(scale):
     assert solved([*rows, ("b", "back", "a", 1, -4)], scale).gain / scale == pytest.approx(1)
 
 
+@pytest.mark.parametrize("step_reward", [1e-12, 1e-8, 1])
+def test_a_small_gain_beside_large_rewards_is_not_taken_for_0(step_reward):
+    with pytest.raises(bm.BellmarkError, match="depends on the start"):
+        bm.solve(bm.world("cliff", slip=0.1, step_reward=step_reward), average=True)
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_a_random_model_has_one_answer_at_every_scale(seed):
     rng = np.random.default_rng(seed)

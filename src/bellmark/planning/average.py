@@ -106,10 +106,11 @@ def _refuse_unequal_gains(
             problem.restricted(inside),
             component,
             Request(progress=request.progress),
-            lambda low, high: np.max(high - low) <= request.aim / 8,
+            lambda low, high: np.max(high - low) <= request.aim / 8 and not low.max() <= 0 < high.max(),
         )
         top, best_state = low.max(), groups[np.argmax(low)]
-    if top > request.aim / 2 or not (ending.any() or mdp.terminal.any()):
+    # However small, a gain that is passed over for an ending would make the relative values grow without end.
+    if top > 0 or not (ending.any() or mdp.terminal.any()):
         problem, fine = problem.restricted(~ending), np.zeros(problem.size, np.bool_)
         best = f"{mdp.reported(top):.6g} a step from state {mdp.states[best_state]!r}"
     else:

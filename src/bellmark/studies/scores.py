@@ -115,17 +115,18 @@ class Scores:
         return self._possible(metric, *statistics.interval(self.counted(metric)[rows], *known))
 
     def _extremes(self, measure: str, curve: Floats) -> tuple[Floats, Floats]:
-        """Entries × stops: the least and the most that a further seed could score, by the runs from half that step on.
+        """Entries × stops: the least and the most that a further seed could score, by the runs at nearby stops.
 
         A gap can be small in most seeds and stay as large as ever in one, so there the whole curve counts.
         """
+        from scipy.ndimage import maximum_filter1d, minimum_filter1d
+
         lows, highs = curve.min(axis=1), curve.max(axis=1)
         if measure == "gap":
             worst = highs.max(axis=1, keepdims=True)
             return np.zeros(worst.shape), np.where(worst > DEFAULT_TOL, worst, self.ceiling)
-        since = curve.shape[-1] - 1 - np.arange(curve.shape[-1]) // 2
-        lows, highs = np.minimum.accumulate(lows[:, ::-1], axis=1), np.maximum.accumulate(highs[:, ::-1], axis=1)
-        return lows[:, since], highs[:, since]
+        window = 2 * self._last_tenth + 1
+        return minimum_filter1d(lows, window), maximum_filter1d(highs, window)
 
     def _possible(self, metric: str, low: Floats, high: Floats) -> tuple[Floats, Floats]:
         if metric == "steps_to_near_optimal":
