@@ -96,3 +96,13 @@ def test_a_part_that_no_copy_can_have_is_refused(env):
     env.unwrapped.link = threading.Lock()
     with pytest.raises(bm.BellmarkError, match=r"cannot be copied .*(link|lock)"):
         bm.compare(env, steps=10)
+
+
+@pytest.mark.parametrize("world", ["lecture", "cat-and-mouse-large"])
+def test_our_own_environments_are_copied_in_mid_episode(world):
+    env = bm.to_gymnasium(bm.world(world))
+    env.reset(seed=0)
+    env.step(1)
+    copy = copied(env)
+    assert copy.unwrapped.problem is env.unwrapped.problem
+    np.testing.assert_equal([copy.step(1)[:2] for _ in range(2)], [env.step(1)[:2] for _ in range(2)])

@@ -6,10 +6,12 @@ Pickle does the work. Left alone, it would make an `EzPickle` environment anew a
 import io
 import pickle
 import sys
+import weakref
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from copy import deepcopy
-from types import FunctionType, ModuleType
+from inspect import signature
+from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -88,7 +90,7 @@ class _Copier(pickle.Pickler):
 
     def persistent_id(self, thing: Any) -> int | None:
         if id(thing) not in self.kept:
-            if isinstance(thing, type | FunctionType | ModuleType):
+            if isinstance(thing, type | FunctionType | BuiltinFunctionType | ModuleType | weakref.ref):
                 self.kept[id(thing)] = thing
             elif hasattr(type(thing), "__deepcopy__") and not isinstance(thing, np.ndarray | np.generic):
                 self.kept[id(thing)] = deepcopy(thing)
@@ -143,11 +145,11 @@ def _settings(engine: Any, *holders: Any) -> tuple[dict[str, Any], dict[str, Any
 def _rebuild(env: Any, settings: tuple[dict[str, Any], dict[str, Any]]) -> None:
     """Its constructor makes the parts that cannot be copied, and all the rest is then set as it was."""
     state, engines = settings
-    values, named = state["_ezpickle_args"], state["_ezpickle_kwargs"]
-    env.__init__(
-        *(None if _is_window(value) and env.metadata.get("render_modes") else value for value in values),
-        **named | ({"render_mode": None} if _is_window(named.get("render_mode")) else {}),
-    )
+    call = signature(env.__init__).bind(*state["_ezpickle_args"], **state["_ezpickle_kwargs"])
+    for arguments in (call.arguments, *(part for part in call.arguments.values() if type(part) is dict)):
+        if _is_window(arguments.get("render_mode")):
+            arguments["render_mode"] = None
+    env.__init__(*call.args, **call.kwargs)
     if any(getattr(env, name, None) is None for name in engines):  # Box2D makes its bodies in reset
         env.reset(seed=0)
     _overlay(env, settings)
@@ -158,13 +160,8 @@ def _rebuild(env: Any, settings: tuple[dict[str, Any], dict[str, Any]]) -> None:
 def _overlay(holder: Any, settings: tuple[dict[str, Any], dict[str, Any]]) -> None:
     state, engines = settings
     for name, value in state.items():
-        own = vars(holder).get(name)
-        if (
-            isinstance(own, np.ndarray)
-            and isinstance(value, np.ndarray)
-            and own.shape == value.shape
-            and own.dtype == value.dtype
-        ):
+        own: Any = vars(holder).get(name)
+        if type(own) is type(value) is np.ndarray and (own.shape, own.dtype) == (value.shape, value.dtype):
             with suppress(ValueError):  # in place, as the engine may share its memory
                 own[...] = value
                 continue
