@@ -58,7 +58,7 @@ def full_disk():
 
 
 def files(folder):
-    return {file.name: file.read_bytes() for file in folder.iterdir()}
+    return {file.name: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
 
 
 @pytest.fixture(params=WRITERS)
@@ -71,7 +71,9 @@ def old(request, tmp_path):
 
 @pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
 def test_a_full_disk_leaves_the_old_file_and_nothing_else(old):
-    with pytest.raises(bm.BellmarkError, match=f"Cannot write .*{old.name}: File too large. Choose"), full_disk():
+    goes_on = old.name in ("checkpoint.npz", "seed.npz")
+    expect, kind = (pytest.warns, UserWarning) if goes_on else (pytest.raises, bm.BellmarkError)
+    with expect(kind, match=f"Cannot write .*{old.name}: File too large. Choose"), full_disk():
         WRITERS[old.name](old)
     assert files(old.parent) == {old.name: b"old"}
 

@@ -26,7 +26,7 @@ def test_one_q_learning_update():
     assert (update.old, update.new) == (72, pytest.approx(73.8))
     assert bm.explain(update).splitlines() == [
         "Step 1: from A, east leads to B and pays 0.",
-        "Q(A, east) = 72 + 0.1 × (0 + 0.9 × 100 − 72) = 73.8",
+        "Q(A, east) = 72 + 0.1 × (0 + 0.9 × 100 - 72) = 73.8",
     ]
     assert bm.explain(update, "latex").splitlines()[1] == (
         r"\[ Q(\text{A}, \text{east}) = 72 + 0.1 \times (0 + 0.9 \times 100 - 72) = 73.8 \]"
@@ -39,7 +39,7 @@ def test_one_q_learning_update():
 def test_sarsa_on_the_old_policy_leaves_the_value():
     learner = bm.Learner(GRID, bm.Sarsa(learning_rate=0.1, initial_q=initial_q()))
     update = learner.observe("A", "east", 0, "B", next_action="south")
-    assert bm.explain(update).endswith("Q(A, east) = 72 + 0.1 × (0 + 0.9 × 80 − 72) = 72")
+    assert bm.explain(update).endswith("Q(A, east) = 72 + 0.1 × (0 + 0.9 × 80 - 72) = 72")
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -74,7 +74,7 @@ def test_an_accumulated_trace_shows_as_a_factor():
     agent = bm.SarsaLambda(learning_rate=0.5, trace_decay=1, traces="accumulating")
     learner = bm.Learner(table([("a", "stay", "a", 1, 1)], 0.5), agent)
     learner.step()
-    assert "= 0.5 + 0.5 × 1.5 × (1 + 0.5 × 0.5 − 0.5) = 1.0625" in bm.explain(learner.step())
+    assert "= 0.5 + 0.5 × 1.5 × (1 + 0.5 × 0.5 - 0.5) = 1.0625" in bm.explain(learner.step())
 
 
 def test_labels_stay_text():

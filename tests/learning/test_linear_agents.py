@@ -36,8 +36,8 @@ def test_an_update_by_hand_and_its_explanation():
     learner = bm.Learner([("a", "go", 0, "b")], agent, gamma=0.5)
     text = bm.explain(update := learner.observe("a", "go", 3, "b"))
     assert learner.result().weights == pytest.approx({"bias": 4.3, "far": -0.4})
-    assert "Q(a, go) = 4 × 1 + (−1 × 2) = 2\nδ = 3 + 0.5 × 4 − 2 = 3\n" in text
-    assert "w(far) = −1 + 0.1 × 3 × 2 = −0.4" in text
+    assert "Q(a, go) = 4 × 1 + (-1 × 2) = 2\ndelta = 3 + 0.5 × 4 - 2 = 3\n" in text
+    assert "w(far) = -1 + 0.1 × 3 × 2 = -0.4" in text
     assert r"w(\text{far}) = -1 + 0.1 \times 3 \times 2 = -0.4" in bm.explain(update, "latex")
 
 

@@ -80,3 +80,20 @@ def test_accumulating_traces_can_diverge_and_then_stay_refused():
     for _ in range(2):
         with pytest.raises(bm.DivergenceError, match="smaller learning_rate"):
             learner.run(100_000)
+
+
+def test_a_rule_may_use_helpers_and_properties():
+    class Helped(bm.QLearning):
+        caution: float = 0.5
+
+        @property
+        def trust(self):
+            return 1 - self.caution
+
+        def _ahead(self, step):
+            return self.trust * step.next_values.max()
+
+        def target(self, step):
+            return step.reward + step.discount * self._ahead(step)
+
+    assert bm.learn(LOOP, Helped(**STEADY), steps=1000).value("a") == pytest.approx(1 / (1 - 0.25))

@@ -46,6 +46,18 @@ def check_rules(rules: Any, hooks: Collection[str], remedy: str) -> None:
     _refuse_unused(type(rules), members, {*hooks, *free}, hooks, remedy)
 
 
+def used_by(settings: Any, hook: str) -> tuple[dict[str, Any], dict[str, float]]:
+    """The user's methods that `hook` leads to, itself included, and the numbers that they can read from `self`."""
+    kind = type(settings)
+    names, members = sorted(_reached(kind, [hook])), _members(kind)
+    methods = {name: getattr(members.get(name), "py_func", members.get(name)) for name in names}
+    values = dict(settings) | {name: getattr(settings, name) for name in names if name in members and name[0] != "_"}
+    return (
+        {name: method for name, method in methods.items() if isinstance(method, FunctionType)},
+        {name: value for name, value in values.items() if isinstance(value, int | float)},
+    )
+
+
 def calls(kind: type, method: str, name: str) -> bool:
     return any(name in code_names(function.__code__) for function in _methods(kind, method))
 

@@ -130,7 +130,7 @@ def _model(
         available, pays = ~(barred | _any_per_row(part, reward == -np.inf)), _any_per_row(part, reward != 0)
     if not available.all() and len(stuck := np.setdiff1d(state, state[available])):
         raise BellmarkError(
-            f"State {stuck[0]}: every action has the reward −inf, so none is available. "
+            f"State {stuck[0]}: every action has the reward -inf, so none is available. "
             "Give one a finite reward; to make the state terminal, let it stay put for a reward of 0."
         )
 

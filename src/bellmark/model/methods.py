@@ -24,7 +24,7 @@ _FOREIGN = {"boundscheck": True, "error_model": "numpy", "_nrt": True}
 def with_methods(cls: Class) -> Class:
     """Let kernels call the public methods of a named tuple. The call is resolved while compiling, and inlined."""
     for name, member in vars(cls).items():
-        if isfunction(member) and not name.startswith("_"):
+        if isfunction(member) and not name.startswith("__" if hasattr(cls, "_is_foreign") else "_"):
             _register(name, member.__code__.co_argcount, hasattr(cls, "_is_foreign"))
     return cls
 

@@ -22,7 +22,9 @@ def compiled_rules(rules: Any) -> Any:
 def _own_rules(kind: Any) -> Any:
     # Numba cannot pass an empty named tuple, so one field is added.
     fields = namedtuple(kind.__name__, (*kind._fields, "spare_field"), defaults=[0])  # type: ignore[misc]
-    methods = {name: method for name, method in getmembers(kind, isfunction) if not name.startswith("_")}
+    methods = {
+        name: method for name, method in getmembers(kind, isfunction) if name[:2] != "__" and name not in dir(fields)
+    }
     return foreign_methods(fields, {"allows": lambda self, state, action: True} | methods)
 
 

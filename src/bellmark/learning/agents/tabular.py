@@ -18,7 +18,8 @@ from bellmark.learning.kernels.targets import Step
 from bellmark.learning.kernels.traces import Traces, new_traces
 from bellmark.model.arrays import Floats
 from bellmark.model.errors import BellmarkError
-from bellmark.model.methods import foreign, with_methods
+from bellmark.model.hooks import used_by
+from bellmark.model.methods import foreign_methods
 from bellmark.model.settings import Settings
 
 LONGEST_REMEMBERED_EPISODE = 1_000_000
@@ -119,17 +120,15 @@ class TableAgent(Agent):
     def compiled_aim(self) -> Any:
         if type(self).target is TableAgent.target:
             return self.aim
-        numbers = {name: value for name, value in self if isinstance(value, int | float)}
-        return _stand_in(type(self).target, tuple(numbers))(self.aim.needs(), *numbers.values())
+        methods, numbers = used_by(self, "target")
+        return _stand_in(tuple(methods.items()), tuple(numbers))(self.aim.needs(), *numbers.values())
 
 
 @cache
-def _stand_in(target: Any, settings: tuple[str, ...]) -> Any:
-    """What a user's `target` gets as `self` when compiled: the agent's numeric settings."""
-    compiled, kind = foreign(target), namedtuple("OwnRule", ("need", *settings), module="user")
-    kind.target = lambda self, step: compiled(self, step)  # type: ignore[attr-defined]
-    kind.needs = lambda self: self.need  # type: ignore[attr-defined]
-    return with_methods(kind)
+def _stand_in(methods: tuple[tuple[str, Any], ...], numbers: tuple[str, ...]) -> Any:
+    """What a user's `target` gets as `self` when compiled: the agent's numbers and helper methods."""
+    kind = namedtuple("OwnRule", ("need", *numbers), module="user")  # type: ignore[misc]
+    return foreign_methods(kind, dict(methods) | {"needs": lambda self: self.need})
 
 
 class Controller(TableAgent):
