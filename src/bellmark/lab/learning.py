@@ -89,7 +89,7 @@ def _board(subject: Subject, runner: Runner, run: Run, focus: Any) -> dict[str, 
     assert isinstance(run, TableRun)
     q, wrong, visits = None, None, run.visits.sum(axis=1)
     if not isinstance(run.agent, StatePredictor):
-        q, wrong = run.q, subject.optimum.mistakes(run.choices)
+        q, wrong = run.q, subject.optimum.mistakes(run)
         facts["Not optimal"] = f"{np.count_nonzero(wrong):,}"
     return board | scene.at_places(
         scene.states(focus), values=run.values, q=q, policy=run.best, wrong=wrong, visits=visits

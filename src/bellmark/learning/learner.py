@@ -11,6 +11,7 @@ import numpy as np
 from bellmark.learning.agents.linear import LinearAgent
 from bellmark.learning.agents.registry import as_agent, deep
 from bellmark.learning.agents.tabular import Agent, TableAgent
+from bellmark.learning.engines.recording import MOST_RECORDED, check_recordable
 from bellmark.learning.engines.stability import Stability
 from bellmark.learning.engines.tabular import TableLearner
 from bellmark.learning.interrupts import interrupt_held
@@ -55,6 +56,8 @@ class Learner:
     `record` keeps every transition, for the run's `log`. `final` and `columns` are for a log, as in `estimate`.
     """
 
+    _recording_since: int | None = None
+
     @checked
     def __init__(
         self,
@@ -79,7 +82,7 @@ class Learner:
         seed = int(generator(rng).integers(2**63))
         self._engine = _engine(problem, self.agent, seed, gamma, limit, every)
         if record:
-            self._engine.start_recording()
+            self._start_recording()
 
     @classmethod
     @checked
@@ -100,7 +103,7 @@ class Learner:
         learner._engine = _engine(problem, learner.agent, run.seed, run.gamma, run.max_episode_steps, run.score_every)
         learner._engine.restore(run)
         if record:
-            learner._engine.start_recording()
+            learner._start_recording()
         return learner
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -203,12 +206,21 @@ class Learner:
         stability = (
             None if until_stable is None else Stability(self._tables(), whole_number("until_stable", until_stable, 1))
         )
+        if self._recording_since is not None:
+            check_recordable(steps, episodes, self.steps - self._recording_since)
+            last_step = min(last_step, self._recording_since + MOST_RECORDED)
         with interrupt_held() as interrupts:
             while self.steps < last_step and self.episodes < last_episode and not interrupts:
                 self._engine.advance(last_step, self.episodes + 1 if stability else last_episode)
                 if (progress and progress(self) is True) or (stability and stability.reached()):
                     break
+        if self._recording_since is not None and self.steps == self._recording_since + MOST_RECORDED:
+            warnings.warn(f"Stopped after {MOST_RECORDED:,} steps, which are as many as a log holds.", stacklevel=3)
         return self.result()
+
+    def _start_recording(self) -> None:
+        self._engine.start_recording()
+        self._recording_since = self.steps
 
     def _tables(self) -> TableLearner:
         if not isinstance(self._engine, TableLearner):

@@ -46,7 +46,7 @@ class Simulator:
         sizes: Sequence[int],
         actions: Iterable[Hashable] | int,
         gamma: float = 0.99,
-        max_episode_steps: int = 1000,
+        max_episode_steps: int | None = None,
         feature_names: Sequence[str] = (),
     ) -> None:
         if not (hasattr(rules, "_fields") and isinstance(rules, tuple) and {"reset", "step"} <= set(dir(rules))):
@@ -62,7 +62,8 @@ class Simulator:
         if bool(self.feature_names) != hasattr(rules, "features") and type(self) is Simulator:
             raise BellmarkError("feature_names and the rules' method features go together. Give both or neither.")
         self.rules, self.actions, self.gamma = rules, Labels("action", names), checked_gamma(gamma)
-        self.max_episode_steps = whole_number("max_episode_steps", max_episode_steps, least=1)
+        limit = max_episode_steps
+        self.max_episode_steps = None if limit is None else whole_number("max_episode_steps", limit, least=1)
 
     def __repr__(self) -> str:
         return f"Simulator(up to {self.size_text} states, {len(self.actions):,} actions, gamma={self.gamma})"

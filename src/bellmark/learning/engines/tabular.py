@@ -44,8 +44,6 @@ class TableLearner:
         self._recorded: list[NDArray[np.void]] | None = None
         self._environment_astray = False
         self._begin()
-        if type(agent).target is not TableAgent.target and not hasattr(self.mind.rule, "aim"):
-            raise BellmarkError(f"{agent.name} has no use for a target. Subclass one that has, such as bm.QLearning.")
 
     def _begin(self) -> None:
         """Take the mind as it now is for the point of departure."""

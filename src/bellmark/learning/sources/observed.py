@@ -15,6 +15,7 @@ from bellmark.learning.sources.spaces import Space, plain_label
 from bellmark.model.arrays import Flags, Indices
 from bellmark.model.errors import BellmarkError
 from bellmark.model.labels import Labels
+from bellmark.model.mdp import default_limit
 from bellmark.model.randomness import Stream, new_stream
 from bellmark.model.simulator import Simulator
 
@@ -80,7 +81,7 @@ class ObservedSimulatorSource(ObservedSource):
     def __init__(self, simulator: Simulator, limit: int | None, randomness: np.random.Generator, basis: Basis) -> None:
         env = _UnbrokenEnv(simulator)
         env.random, env.over = new_stream(randomness), False
-        limit = limit or simulator.max_episode_steps
+        limit = limit or default_limit(simulator)
         super().__init__(env, simulator.gamma, limit, randomness, basis, lambda: env.label)
         self.simulator, self.description = simulator, describe(simulator)
         self.world = _Standing(env.state, env.random, env.allowed)

@@ -14,6 +14,7 @@ from bellmark.model.compiled import unsigned
 from bellmark.model.errors import BellmarkError
 from bellmark.model.hints import short_loop
 from bellmark.model.labels import Labels, Vectors
+from bellmark.model.mdp import default_limit
 from bellmark.model.methods import with_methods
 from bellmark.model.randomness import Stream, new_stream
 from bellmark.model.simulator import Simulator
@@ -100,7 +101,7 @@ def check_simulator(run: Run, simulator: Simulator) -> None:
 class SimulatorSource(CompiledSource):
     def __init__(self, simulator: Simulator, limit: int | None, randomness: np.random.Generator, eyes: Any) -> None:
         super().__init__(
-            Space(Labels("state", ()), simulator.actions), simulator.gamma, limit or simulator.max_episode_steps
+            Space(Labels("state", ()), simulator.actions), simulator.gamma, limit or default_limit(simulator)
         )
         self.simulator, self.description = simulator, describe(simulator)
         state = np.zeros(len(simulator.sizes), np.int64)
