@@ -88,7 +88,7 @@ def test_mapped_and_spanning_columns(read):
     short = read("s,a,r,s' u,x,1,v v,x,3,u", {"state": "s", "action": "a", "reward": "r", "next_state": "s'"})
     assert outcomes(short) == {("u", "x", "v"): (1, 1), ("v", "x", "u"): (1, 3)}
     text, columns = "y,x,action,loss,next_x,next_y 2,1,go,1,2,1 1,2,go,3,1,2", {"state": ["x", "y"], "cost": "loss"}
-    assert outcomes(read(text, columns))[("1", "2"), "go", ("2", "1")] == (1, 1)
+    assert outcomes(read(text, columns))[(1, 2), "go", (2, 1)] == (1, 1)
     assert outcomes(bm.estimate(frame(text), gamma=0.5, columns=columns))[(2, 1), "go", (1, 2)] == (1, 3)
 
 

@@ -11,6 +11,7 @@ from python_calamine import CalamineWorkbook
 
 import bellmark as bm
 from bellmark.files.tables import tidy
+from bellmark.model.labels import plain_number
 from bellmark.storage.archives import read_archive, write_archive
 
 COLUMNS = ["state", "action", "next_state", "probability", "cost", "terminated"]
@@ -44,11 +45,19 @@ def test_no_label_becomes_a_formula(tmp_path):
         assert b"<f" not in book.read("xl/worksheets/sheet1.xml")
 
 
+def meaning(label):
+    return plain_number(label) or label
+
+
 @settings(derandomize=True, max_examples=60, deadline=None)
-@given(st.lists(st.text("a1=+-@'\", ;\t\n#é", min_size=1, max_size=4).map(tidy).filter(bool), min_size=1, unique=True))
+@given(
+    st.lists(
+        st.text("a1=+-@'\", ;\t\n#é", min_size=1, max_size=4).map(tidy).filter(bool), min_size=1, unique_by=meaning
+    )
+)
 def test_any_labels_survive_csv(tmp_path_factory, labels):
     path = tmp_path_factory.getbasetemp() / "labels.csv"
-    rows = [[label, label, label, 1, 2, True] for label in labels]
+    rows = model([[label, label, label, 1, 2, True] for label in labels]).to_frame().to_numpy().tolist()
     bm.save(model(rows), path)
     assert bm.read_model(path).to_frame().to_numpy().tolist() == rows
 
@@ -82,7 +91,8 @@ def test_results_keep_infinities_and_digits(tmp_path):
         (model(), "model.npz.gz", "Cannot save a model as"),
         (pd.DataFrame(), "result.npz", "Cannot save a result as"),
         ({}, "out.csv", "A dict cannot be saved"),
-        (model([[1, "go", "1", 1, 0, False], ["1", "go", 1, 1, 0, False]]), "model.csv", "'1' would look like 1"),
+        (bm.MDP.from_function(1, ["go"], lambda *_: [(1, "1.0", 0)]), "model.csv", "'1.0' would look like 1"),
+        (bm.MDP.from_function("#N/A", ["go"], lambda *_: [(1, "b", 0)]), "model.csv", "would look like an error"),
         (model(), "missing/model.csv", "Cannot write"),
     ],
 )

@@ -137,7 +137,7 @@ def test_a_workbook_with_a_cover_an_offset_table_and_mixed_cells(tmp_path):
             sheet.write_row(3, 1, [7, 0.5, "007", "0,25", 1.234, True])
             sheet.write_row(5, 1, [7, 0.5, 7, 0.75, "2,5", True])
     mdp = bm.read_model(path)
-    assert rows(path) == [["7", "0.5", "007", 0.25, 1.234, True], ["7", "0.5", "7", 0.75, 2.5, True]]
+    assert rows(path) == [["7", 0.5, "007", 0.25, 1.234, True], ["7", 0.5, "7", 0.75, 2.5, True]]
     assert "'Now' was read, and not 'Later'" in mdp.notes[0]
 
 
@@ -267,7 +267,7 @@ def test_a_workbooks_process_needs_no_heavy_library():
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
 
 
-@pytest.mark.parametrize("name", ["#2", "Total"])
+@pytest.mark.parametrize("name", ["#9", "Total"])
 def test_an_outlines_next_state_is_never_a_remark(tmp_path, name):
     path = tmp_path / "outline.csv"
     path.write_text(f"state,action,next_state,probability,cost\n#1,run,#1,0.9995,1\n,,{name},0.0005,100000\n")

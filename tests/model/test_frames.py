@@ -107,7 +107,6 @@ def test_flags():
         (frame(("a", "go", "b", 1, 0), ("a", "go", "c", -0.1, 0)), "row 1 .* the probability is -0.1"),
         (frame(("a", "go", "b", 1, 0), ("b", None, "c", 1, 0)), r"row 1 \(state 'b'\): the action is empty"),
         (frame(("worn out", "go", "WornOut", 1, 0)), "'WornOut' has no rows.* 'worn out'"),
-        (frame((1, "go", "1", 1, 0)), "'1' has no rows"),
         (frame(("a", "go", "b", 0.5, 0), ("a", "Go", "b", 0.5, 0)), "sum to 0.5.*'go' and 'Go' look alike"),
         (frame(({}, "go", "b", 1, 0)), "text, a number or a tuple"),
         (frame(), "no rows"),
@@ -126,7 +125,6 @@ def test_notes():
     assert "rescaled" in MDP.from_frame(frame(*[("a", "go", "b", 0.333, 0)] * 3)).notes[0]
     assert MDP.from_frame(frame(*[("a", "go", "b", "1/3", 0)] * 3)).notes == ()
     assert "look alike" in MDP.from_frame(frame(("a", "go", "A", 1, 0), ("A", "go", "a", 1, 0))).notes[0]
-    assert "'done' was ignored" in MDP.from_frame(frame(("a", "go", "a", 1, 0, 1), columns=[*COLUMNS, "done"])).notes[0]
 
 
 def test_the_frame_remembers_the_start_and_time_limit_while_they_fit():

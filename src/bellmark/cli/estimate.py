@@ -19,7 +19,7 @@ _LOG = (
     "A table of state, action, reward or cost, and optionally next_state, terminated, truncated and episode. "
     "A state may span columns: --columns state=age,wear."
 )
-_FINAL = "Which of the states that are only ever arrived at end an episode. May be repeated."
+_FINAL = "Which of the states that are only ever arrived at end an episode; last for each last row. May be repeated."
 _RANGE = "The least and the most that one step can pay or cost, if that is more than the log shows."
 _START = f"{options.START} Default: the episodes' first states."
 
@@ -36,7 +36,7 @@ def estimate(
     *,
     gamma: Annotated[float | None, options.number(f"{options.GAMMA} A log needs it.")] = None,
     start: Annotated[str | None, Option(metavar="STATE", help=_START)] = None,
-    final: Annotated[list[str] | None, Option(metavar="all|none|STATE", help=_FINAL)] = None,
+    final: Annotated[list[str] | None, Option(metavar="all|none|last|STATE", help=_FINAL)] = None,
     columns: options.Columns = None,
     sheet: options.Sheet = None,
     reward_range: Annotated[tuple[float, float] | None, Option(metavar="LOW HIGH", help=_RANGE)] = None,
@@ -48,11 +48,12 @@ def estimate(
 
     output.check(log)
     checked_gamma(gamma)
-    titles = {name: re.split(r"\s*,\s*", title) for name, title in (options.column_titles(columns) or {}).items()}
+    given = options.column_titles(columns) or {}
+    titles = {name: title and re.split(r"\s*,\s*", title) for name, title in given.items()}
 
     def work(progress: Progress) -> bm.Advice:
         frame = bm.read_log(log, columns=titles, sheet=sheet)
-        endings, rng = final[0] if final and len(final) == 1 else final or None, seed or 0
+        endings, rng = options.final_states(final), seed or 0
         with about(log):
             return bm.estimate(
                 frame, gamma=gamma, final=endings, start=start, reward_range=reward_range, rng=rng, progress=progress

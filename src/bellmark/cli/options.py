@@ -29,7 +29,16 @@ def count(text: str) -> Any:
 
 
 def number(text: str) -> Any:
-    return Option(metavar="X", help=text)
+    """An option that takes a number, which may be a fraction such as 2/3."""
+
+    def real(given: str | float) -> float:
+        above, slash, below = str(given).partition("/")
+        try:
+            return float(above) / float(below if slash else 1)
+        except (ValueError, ZeroDivisionError):
+            raise BadParameter(f"{given!r} is not a number such as 0.25 or 1/4.") from None
+
+    return Option(metavar="X", parser=real, help=text)
 
 
 def chosen_seed(seed: int | None) -> int:
@@ -37,15 +46,20 @@ def chosen_seed(seed: int | None) -> int:
     return int.from_bytes(os.urandom(3)) if seed is None else seed
 
 
-def column_titles(texts: list[str] | None) -> dict[str, str] | None:
+def column_titles(texts: list[str] | None) -> dict[str, str | None] | None:
     """What --columns says, as `columns=` takes it."""
     titles = {}
     for text in texts or []:
         name, _, title = (part.strip() for part in text.partition("="))
         if not title:
             raise BellmarkError(f"--columns is {text!r}. Give NAME=TITLE, such as --columns reward=profit.")
-        titles[name.replace("-", "_")] = title
+        titles[name.replace("-", "_")] = None if title.casefold() == "none" else title
     return titles or None
+
+
+def final_states(texts: list[str] | None) -> str | list[str] | None:
+    """What --final says, as `final=` takes it."""
+    return texts[0] if texts and len(texts) == 1 else texts or None
 
 
 PROBLEM = "A table, map or .npz file, a built-in world's name, or a Gymnasium id."
@@ -60,7 +74,7 @@ Sweeps = Annotated[int | None, count("Show V^0 to V^N, sweep by sweep, in place 
 Seed = Annotated[int | None, count(f"{SEED} Default: a new one, which is printed.")]
 Columns = Annotated[
     list[str] | None,
-    Option(metavar="NAME=TITLE", help="Tables: a column's own title, such as reward=profit. May be repeated."),
+    Option(metavar="NAME=TITLE", help="Tables: a column's own title, such as reward=profit, or none. May be repeated."),
 ]
 Sheet = Annotated[str | None, Option(metavar="NAME", help="Workbooks: the sheet. Default: the first with the columns.")]
 MaxEpisodeSteps = Annotated[int | None, count("Cut each episode short after N steps. Default: the problem's limit.")]
@@ -79,6 +93,10 @@ class ProblemOptions:
     step_reward: Annotated[float | None, number("Maps: what each move pays. Default 0; -1 on MovingAI maps.")] = None
     reward_on: Annotated[
         str | None, Option(metavar="action|entry", help="Maps: an exit pays on acting in it (default) or on entry.")
+    ] = None
+    final: Annotated[
+        list[str] | None,
+        Option(metavar="all|STATE", help="Tables: a state that ends an episode, or all with no rows. May be repeated."),
     ] = None
     columns: Columns = None
     sheet: Sheet = None
@@ -106,4 +124,4 @@ class ProblemOptions:
     @property
     def _flags(self) -> dict[str, Any]:
         flags = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "assignments"}
-        return flags | {"columns": column_titles(self.columns)}
+        return flags | {"columns": column_titles(self.columns), "final": final_states(self.final)}

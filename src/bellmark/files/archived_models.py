@@ -19,7 +19,7 @@ KIND, VERSION = "model", 1
 
 def to_archive(mdp: MDP) -> Archive:
     dynamics = mdp.dynamics
-    metadata = {
+    metadata: dict[str, Any] = {
         "states": encode_labels(mdp.states),
         "actions": encode_labels(mdp.actions),
         "gamma": mdp.gamma,
@@ -28,6 +28,8 @@ def to_archive(mdp: MDP) -> Archive:
         "notes": mdp.notes,
         "recipe": mdp.simulator and mdp.simulator.recipe,
     }
+    if mdp.past_edge:
+        metadata["past_edge"] = mdp.past_edge
     arrays = {name: getattr(dynamics, name) for name in ("first_pair", "action", "first_outcome", "successor")}
     arrays["probability"] = dynamics.probability
     arrays["reward"] = dynamics.outcome_reward if len(dynamics.outcome_reward) else dynamics.reward
@@ -44,6 +46,8 @@ def from_archive(archive: Archive) -> MDP:
         dynamics, rescaled = _dynamics(states, actions, arrays)
         _require(isinstance(metadata["costs"], bool), "costs")
         _require((metadata["max_episode_steps"] or 0) < 2**63, "max_episode_steps")
+        past_edge = tuple(metadata.get("past_edge", ()))
+        _require(all(type(state) is int and 0 <= state < len(states) for state in past_edge), "past_edge")
         return MDP(
             states,
             actions,
@@ -55,6 +59,7 @@ def from_archive(archive: Archive) -> MDP:
             _board(states, arrays) if "board_walls" in arrays else None,
             (*map(str, metadata["notes"]), *rescaled),
             _simulator(metadata.get("recipe"), states),
+            past_edge,
         )
     except KeyError as error:
         raise damaged(f"{error} is missing") from None

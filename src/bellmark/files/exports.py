@@ -23,6 +23,7 @@ from bellmark.model.labels import label_text
 from bellmark.storage.atomic import atomic_file
 
 MAX_SHEET_ROWS, MAX_SHEET_COLUMNS, MAX_CELL_CHARACTERS = 1_048_575, 16_384, 32_767
+_LABELLED = ("state", "action", "next_state", "runner_up", "episode")
 
 
 def write_table(frame: pd.DataFrame, path: Path) -> None:
@@ -82,13 +83,18 @@ def _workbook(frame: pd.DataFrame) -> bytes:
         # `write` would turn text such as =A1 or {=A1} into a formula.
         writers = {str: sheet.write_string, bool: sheet.write_boolean, type(None): sheet.write_blank}
         for column, (title, cells) in enumerate(_cells(frame).items()):
-            for row, cell in enumerate([title, *cells]):
+            for row, cell in enumerate([title, *(map(_whole_label, cells) if title in _LABELLED else cells)]):
                 if writers.get(type(cell), sheet.write_number)(row, column, cell):
                     raise BellmarkError(
                         f"The label {cell!r:.60} is longer than the {MAX_CELL_CHARACTERS:,} characters of a sheet's "
                         "cell. Save the table as .csv or .parquet."
                     )
     return data.getvalue()
+
+
+def _whole_label(cell: Any) -> Any:
+    """As text, if it is a number with more digits than a sheet keeps."""
+    return str(cell) if type(cell) in (int, float) and float(f"{cell:.15g}") != cell else cell
 
 
 def _json(frame: pd.DataFrame) -> bytes:

@@ -8,10 +8,10 @@ from bellmark.learning.estimation.logs import Columns, log_layout, standard_log
 
 
 def read_log(path: FilePath, *, columns: Columns = None, sheet: str | None = None) -> pd.DataFrame:
-    """The frame that `estimate` takes, indexed by line. Labels in text files are text.
+    """The frame that `estimate` takes, indexed by line. Labels stay as they are written until it reads them.
 
-    `columns` maps our names to the file's titles, as in {"state": ["age", "wear"], "reward": "profit"}.
-    `sheet` picks one of a workbook.
+    `columns` maps our names to the file's titles, as in {"state": ["age", "wear"], "reward": "profit"}, or to None
+    where it has no such column. `sheet` picks one of a workbook.
     """
     layout = log_layout(columns)
     with about(path) as file:

@@ -9,6 +9,7 @@ from bellmark.files.sources import FilePath, about, as_path, format_suffix
 from bellmark.model.errors import BellmarkError
 from bellmark.model.labels import Labels
 from bellmark.model.mdp import MDP
+from bellmark.model.numbering import numbered_cells
 from bellmark.storage.archives import read_archive, write_archive
 
 TABLE_FORMATS = (".csv", ".tsv", ".xlsx", ".parquet")
@@ -29,10 +30,13 @@ def save(thing: Any, path: FilePath) -> None:
     import pandas as pd
 
     from bellmark.files.exports import write_table
+    from bellmark.model.frames import to_frame
 
     if isinstance(thing, MDP):
         _check_format(file, "model", ".npz")
-        frame = replace(thing, states=_writable(thing.states), actions=_writable(thing.actions)).to_frame()
+        frame = to_frame(
+            replace(thing, states=_writable(thing.states), actions=_writable(thing.actions)), rows_only=True
+        )
     elif isinstance(thing, pd.DataFrame) or hasattr(thing, "to_frame"):
         _check_format(file, "result", ".json")
         frame = thing if isinstance(thing, pd.DataFrame) else thing.to_frame()
@@ -61,14 +65,16 @@ def _check_format(file: Path, what: str, other: str) -> None:
 def _writable(labels: Labels) -> Labels:
     """Whole numbers as they are and other labels as text, provided that reading will still tell them apart."""
     from bellmark.files.tables import tidy
+    from bellmark.model.columns import ERROR_CELLS
 
     if all(type(label) is int for label in labels):
         return labels
     texts = labels.texts()
-    firsts: dict[str, int] = {"": -1}
-    for position, text in enumerate(texts):
-        if (first := firsts.setdefault(tidy(text), position)) != position:
-            twin = "an empty cell" if first < 0 else repr(labels[first])
+    cells = list(map(tidy, texts))
+    firsts: dict[int, int] = {}
+    for position, read in enumerate(numbered_cells(labels.kind, cells)[1].tolist()):
+        if (first := firsts.setdefault(read, position)) != position or cells[position] in ("", *ERROR_CELLS):
+            twin = repr(labels[first]) if first != position else "an error" if cells[position] else "an empty cell"
             raise BellmarkError(
                 f"In a table the {labels.kind} {labels[position]!r} would look like {twin}. Rename it, or save as .npz."
             )

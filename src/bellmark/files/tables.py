@@ -71,8 +71,9 @@ def _parquet(data: bytes, layout: Layout) -> pd.DataFrame:
         texts = [title for title in titles.values() if file.schema_arrow.field(title).type in _TEXT_TYPES]
         columns = parquet.ParquetFile(pa.BufferReader(data), read_dictionary=texts).read(list(titles.values()))
         columns.validate(full=True)
+        read = [title for name, title in titles.items() if name in layout.names]
         for field in columns.schema:
-            if pa.types.is_binary(field.type) or pa.types.is_struct(field.type):
+            if field.name in read and (pa.types.is_binary(field.type) or pa.types.is_struct(field.type)):
                 raise BellmarkError(f"The column {field.name!r} holds {field.type!s:.60}. Give text or numbers.")
         frame: pd.DataFrame = columns.rename_columns(list(titles)).to_pandas(
             integer_object_nulls=True, ignore_metadata=True
@@ -111,7 +112,7 @@ def _labels(column: Any, guarded: bool) -> pd.Categorical:
 
 def _without_remarks(frame: pd.DataFrame, layout: Layout) -> pd.DataFrame:
     """Drop rows that cannot be data: empty ones, a row of units, comments and totals. Other gaps are refused later."""
-    labels = [name for name in frame.columns if name not in (*layout.numbers, "date")]
+    labels = [name for name in frame.columns if name in layout.names and name not in (*layout.numbers, "date")]
     gaps = [frame[name].isna().to_numpy() for name in labels if frame[name].hasnans]
     if len(gaps) < len(labels) - 1 or (sparse := frame[np.sum(gaps, axis=0) >= len(labels) - 1]).empty:
         return frame

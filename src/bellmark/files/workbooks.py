@@ -87,9 +87,23 @@ def _find_sheet(data: bytes, layout: Layout, wanted: str | None) -> Sheet:
     header, others = headers[best], [other for other in headers if other != best and fit(other) == fit(best)]
     titles = header.titles(layout)
     is_number = [name in layout.numbers for name in titles] + [False]
-    rows = wanted_cells(islice(_rows(*sheets[best]), header.line, None), header, layout)
+    rows = _sound(wanted_cells(islice(_rows(*sheets[best]), header.line, None), header, layout), titles, layout)
     notes = [f"The sheet {best!r} was read, and not {other!r}, which has the same columns." for other in others[:1]]
     return Sheet(titles, notes, regular_csv(list(map(_cell, cells, is_number)) for cells in rows))
+
+
+def _sound(rows: Iterator[tuple[Any, ...]], titles: dict[str, str], layout: Layout) -> Iterator[tuple[Any, ...]]:
+    """Refuse a formula that failed, in any column that is read. Each row ends in its line."""
+    from python_calamine import CellError
+
+    for cells in rows:
+        if CellError in map(type, cells):
+            for (name, title), cell in zip(titles.items(), cells, strict=False):
+                if isinstance(cell, CellError) and name in layout.names:
+                    raise BellmarkError(
+                        f"line {cells[-1]}: the cell under {title!r:.40} is the error {cell.value}. Mend its formula."
+                    )
+        yield cells
 
 
 def _loaded(book: Any, name: str) -> tuple[Any, list[Any]]:
@@ -107,7 +121,7 @@ def _loaded(book: Any, name: str) -> tuple[Any, list[Any]]:
 
 def _rows(sheet: Any, merges: list[Any], most: int | None = None) -> Iterator[Row]:
     """A cell that is merged down several rows, as a state often is, counts in each of them."""
-    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False, nrows=most)
+    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False, nrows=most, preserve_errors=True)
     for (top, column), (bottom, _) in merges:
         for row in rows[top + 1 : bottom + 1]:
             row[column : column + 1] = rows[top][column : column + 1]

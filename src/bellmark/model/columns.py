@@ -1,6 +1,6 @@
 """The columns of a table as arrays: labels, numbers and flags. A bad cell is refused with its place."""
 
-from collections.abc import Sequence
+from functools import cached_property
 from numbers import Number
 from typing import Any, NoReturn
 
@@ -12,12 +12,16 @@ from bellmark.model.arrays import Flags, Floats, Indices
 from bellmark.model.errors import BellmarkError
 from bellmark.model.headers import Layout, find_columns
 from bellmark.model.labels import Labels
-from bellmark.model.numbering import numbered, plain
+from bellmark.model.numbering import numbered, numbered_cells, plain
 from bellmark.model.numerals import Readings, readings
+from bellmark.model.titles import ENDINGS, resembles
 
 _FLAGS = dict.fromkeys(["true", "t", "yes", "y", "1", "1.0", "wahr", "vrai"], 1) | dict.fromkeys(
     ["false", "f", "no", "n", "0", "0.0", "falsch", "faux", ""], 0
 )
+ERROR_CELLS = ("#N/A", "#REF!", "#DIV/0!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!")
+"""What a spreadsheet writes into a CSV file for a formula that failed."""
+_WHOLE = r"0|-?[1-9][0-9]{0,17}"
 
 
 class Table:
@@ -53,8 +57,17 @@ class Table:
         Only the columns in `gaps` may have empty cells, whose position is −1.
         """
         columns = [self._distinct_labels(name, name in gaps) for name in names]
-        labels, positions = numbered(kind, (label for _, distinct in columns for label in distinct))
-        shares = np.split(positions, np.cumsum([len(distinct) for _, distinct in columns[:-1]], dtype=np.int64))
+        positions: Indices
+        if (wholes := _whole_numbers([distinct for _, distinct in columns])) is not None:
+            ascending, positions = np.unique(wholes, return_inverse=True)
+            counting = len(ascending) and ascending[0] == 0 and ascending[-1] == len(ascending) - 1
+            labels = Labels(kind, range(len(ascending)) if counting else ascending.tolist())
+        else:
+            cells = [cell for _, distinct in columns for cell in _listed(distinct)]
+            labels, positions = numbered_cells(kind, cells, self._has_decimal_comma)
+        shares = np.split(
+            positions.astype(np.int32), np.cumsum([len(distinct) for _, distinct in columns[:-1]], dtype=np.int64)
+        )
         return labels, [_renumbered(codes, share) for share, (codes, _) in zip(shares, columns, strict=True)]
 
     def coded(self, name: str) -> tuple[Indices, Any]:
@@ -64,37 +77,94 @@ class Table:
             return cells.codes, cells.categories  # as the reader leaves them
         return factorized(self.frame[name])
 
-    def _distinct_labels(self, name: str, gaps: bool) -> tuple[Indices, Sequence[Any]]:
+    def _distinct_labels(self, name: str, gaps: bool) -> tuple[Indices, Any]:
         codes, distinct = self.coded(name)
-        labels = distinct.tolist()
-        if gaps and "" in labels:
-            codes = np.where(codes == (blank := labels.index("")), -1, codes - (codes > blank))
-            del labels[blank]
-        if gaps and distinct.dtype.kind == "f" and codes.min() < 0 and all(label.is_integer() for label in labels):
-            labels = list(map(int, labels))  # pandas makes floats of whole numbers that have a gap among them
-        if not gaps and (codes.min() < 0 or "" in labels):
-            empty = codes == (-1 if codes.min() < 0 else labels.index(""))
-            self.refuse(int(empty.argmax()), f"the {name} is empty. Fill it in, or delete the row.")
-        return codes, labels
+        if distinct.dtype.kind in "OU":
+            for at in np.flatnonzero(distinct.isin(["", *ERROR_CELLS]))[::-1].tolist():
+                if distinct[at]:
+                    self.refuse(
+                        int(np.argmax(codes == at)), f"the {name} is the error {distinct[at]}. Mend its formula."
+                    )
+                codes, distinct = np.where(codes == at, -1, codes - (codes > at)), distinct.delete(at)
+        if not gaps and codes.min() < 0:
+            self.refuse(int(codes.argmin()), f"the {name} is empty. Fill it in, or delete the row.")
+        return codes, distinct
+
+    def _has_decimal_comma(self) -> bool:
+        # Spreadsheets separate with semicolons just where the comma is the decimal mark.
+        return "," in self._marks or (not self._marks and self.frame.attrs.get("separator") == ";")
 
     def flags(self, name: str) -> Flags:
-        """An empty cell is false."""
-        codes, distinct = self.coded(name)
-        meanings = np.array([_FLAGS.get(str(cell).strip().casefold(), -1) for cell in distinct] + [0], np.int8)[codes]
-        if meanings.min() < 0:
+        """An empty cell is false, and so is a column that is not there."""
+        if name not in self:
+            return np.zeros(len(self.frame), np.bool_)
+        if (meanings := self._meanings(name)).min() < 0:
             row = int(meanings.argmin())
-            self.refuse(row, f"{name} is {plain(distinct[codes[row]])!r:.60}. Write TRUE or FALSE, yes or no, 1 or 0.")
+            self.refuse(
+                row,
+                f"{name} is {plain(self.frame[name].iloc[row])!r:.60}. Write TRUE or FALSE, yes or no, 1 or 0; "
+                f"or, if the column means something else, give --columns {name}=none (columns=).",
+            )
         return meanings.astype(np.bool_)
+
+    def _meanings(self, name: str) -> Indices:
+        """1 for true, 0 for false and −1 for anything else."""
+        codes, distinct = self.coded(name)
+        cells = (str(cell).strip().casefold().replace(",", ".") for cell in distinct)
+        return np.array([_FLAGS.get(cell, -1) for cell in cells] + [0], np.int8)[codes]
+
+    @property
+    def marks_endings(self) -> bool:
+        return any(name in self for name in ENDINGS)
+
+    def endings(self) -> tuple[Flags, Flags]:
+        """Which rows end their episode, and which are cut short. `done` means either, unless another column tells."""
+        terminated, done, terminal, cut = map(self.flags, (*ENDINGS, "truncated"))
+        if "terminated" in self or "terminal" in self:
+            return terminated | terminal, cut | done
+        return done & ~cut, cut
+
+    def resembling(self, name: str) -> list[str]:
+        """The titles of the columns that are not read, though they look like `name`."""
+        unread = (title for title in self.frame.columns if title not in self.layout.names)
+        return [title for title in unread if resembles(title, marked=self.marks_endings) == name]
+
+    def refuse_unread_endings(self, ends: Flags, order: slice | Indices = slice(None)) -> None:
+        """Refuse a column that seems to mark endings, unless it agrees with the `ends` of the rows in this `order`."""
+        for title in self.resembling("terminated"):
+            meanings = self._meanings(title)[order]
+            marked = meanings != 0
+            # Dates and amounts are no marks, but an x or a reason on a few rows is.
+            if meanings.min() < 0 and (marked.all() or self.frame[title].astype("string").str.contains("[2-9]").any()):
+                continue
+            if (marked & ~ends).any() and not (ends.any() and np.array_equal(marked, ~ends)):
+                self.refuse(
+                    int(np.arange(len(ends))[order][np.argmax(marked & ~ends)]),
+                    f"the column {title!r:.40} looks as if it marks endings. If TRUE there ends the episode, give "
+                    f"--columns terminated={title} (columns=); if not, terminated={self._ending_title}.",
+                )
+
+    @property
+    def _ending_title(self) -> str:
+        return next((self.titles[name] for name in ENDINGS if name in self), "none")
+
+    @cached_property
+    def _texts(self) -> dict[str, tuple[Indices, Readings]]:
+        """The columns of numbers that are written as text."""
+        columns = {name: self.frame[name] for name in self.layout.numbers if name in self}
+        return {name: _written(column) for name, column in columns.items() if column.dtype.kind not in "biuf"}
+
+    @property
+    def _marks(self) -> set[str]:
+        return {mark for _, column in self._texts.values() for mark in column.marks}
 
     def numbers(self) -> dict[str, Floats]:
         """Every column of numbers. They are read together, since one may show which decimal mark the others use."""
         columns = {name: self.frame[name] for name in self.layout.numbers if name in self}
-        written = {name: _written(column) for name, column in columns.items() if column.dtype.kind not in "biuf"}
-        marks = {mark for _, column in written.values() for mark in column.marks}
         numbers = {}
         for name, column in columns.items():
-            if name in written:
-                numbers[name] = self._settled(name, *written[name], marks)
+            if name in self._texts:
+                numbers[name] = self._settled(name, *self._texts[name], self._marks)
             else:
                 numbers[name] = column.to_numpy(np.float64, na_value=np.nan)
             if not (finite := np.isfinite(numbers[name])).all():
@@ -106,8 +176,7 @@ class Table:
     def _settled(self, name: str, codes: Indices, column: Readings, marks: set[str]) -> Floats:
         """Decide what 1,234 and 1.234 mean from the table's other numbers, or refuse them."""
         point, comma, _ = column
-        # Spreadsheets separate with semicolons just where the comma is the decimal mark.
-        if "," in marks or (not marks and self.frame.attrs.get("separator") == ";"):
+        if self._has_decimal_comma():
             meant = comma
             sure = ("." not in marks) & np.where(np.abs(comma) < np.abs(point), "," in marks, "1.000" in marks)
         else:
@@ -123,6 +192,26 @@ class Table:
                 "Remove the thousands separator, or add a 0 after the last decimal.",
             )
         return np.where(two_ways, meant, np.fmax(point, comma))[codes]
+
+
+def _whole_numbers(columns: list[Any]) -> Indices | None:
+    """The cells, end to end, if all are simple integers. A million of those need not pass through Python."""
+    if all(cells.dtype.kind == "i" for cells in columns):
+        return np.concatenate([np.asarray(cells, np.int64) for cells in columns])
+    if all(
+        isinstance(cells.dtype, pd.StringDtype) and all(part.str.fullmatch(_WHOLE).all() for part in (cells[:9], cells))
+        for cells in columns
+    ):
+        return np.concatenate([np.asarray(pa.array(cells).cast(pa.int64())) for cells in columns])
+    return None
+
+
+def _listed(cells: Any) -> list[Any]:
+    """Single precision goes by its digits, as it would through a CSV file."""
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        cells = cells.astype(cells.categories.dtype)
+    single = cells.dtype.kind == "f" and cells.dtype.itemsize == 4
+    return (np.asarray(cells, np.float32).astype(str).astype(np.float64) if single else cells).tolist()  # type: ignore[no-any-return]
 
 
 def _in_order(codes: Indices, count: int) -> bool:

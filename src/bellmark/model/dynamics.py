@@ -8,6 +8,7 @@ import numpy as np
 from bellmark.model.arrays import EPS, Flags, Floats, Indices, frozen, offsets
 from bellmark.model.errors import BellmarkError
 from bellmark.model.labels import Labels
+from bellmark.model.rounding import beyond_rounding
 
 SUM_TOLERANCE = 1e-3
 MAX_OUTCOMES = 1_000_000_000
@@ -129,10 +130,10 @@ def checked(states: Labels, actions: Labels, pairs: Pairs, place: Place | None =
     excess = np.abs(sums - 1)
     worst = int(np.argmax(excess))
     notes = []
-    if excess[worst] > SUM_TOLERANCE + 1e-12:
-        pair = int(np.argmax(excess > SUM_TOLERANCE + 1e-12))
+    if excess[worst] > 1e-12 and (wrong := beyond_rounding(probability, counts, sums)).any():
+        pair = int(wrong.argmax())
         raise BellmarkError(
-            f"{where(pair, int(first_outcome[pair]))}: the probabilities sum to {sums[pair]:.6g}. "
+            f"{where(pair, int(first_outcome[pair]))}: the probabilities sum to {sums[pair]:.8g}. "
             "Correct them, or add the missing outcome, so that they sum to 1."
         )
     if excess[worst] > 1e-12:

@@ -1,7 +1,6 @@
 """Models to and from tables that have one outcome per row."""
 
 import json
-import unicodedata
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -9,29 +8,34 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bellmark.model.arrays import Indices
+from bellmark.model.arrays import Flags, Indices
 from bellmark.model.columns import Table
 from bellmark.model.dynamics import SUM_TOLERANCE, Outcomes, checked_outcomes
+from bellmark.model.endings import declared, keyword, near_miss, past_the_edge
 from bellmark.model.errors import BellmarkError
 from bellmark.model.headers import Layout
-from bellmark.model.labels import Labels, label_text
+from bellmark.model.labels import Labels, label_text, plain_number
+from bellmark.model.lookalikes import Stems
 from bellmark.model.mdp import MDP, Start, start_probabilities
-from bellmark.model.numbering import numbered
+from bellmark.model.numbering import numbered_cells
+from bellmark.model.titles import ENDINGS
 
 _MOST_REMEMBERED = 20_000
-_LIKE_TERMINATED = ("done", "terminal", "terminate", "terminates")
 OUTCOMES = Layout(
     required=("state", "action", "next_state", "probability", "reward or cost"),
-    optional=("terminated", *_LIKE_TERMINATED),
+    optional=(*ENDINGS, "truncated"),
+    watched=("terminated",),
     numbers=("probability", "reward", "cost"),
     remedy="Name the columns state, action, next_state, probability and reward or cost, or map them with columns=.",
 )
-REMEMBERED = ("states", "actions", "rows", "start", "max_episode_steps")
+REMEMBERED = ("states", "actions", "rows", "start", "final", "max_episode_steps")
 """What `to_frame` may note in a frame's `attrs`."""
 
 
-def from_frame(frame: pd.DataFrame, gamma: float | None, start: Start) -> MDP:
-    table = Table(frame, OUTCOMES)
+def from_frame(frame: pd.DataFrame, gamma: float | None, start: Start, final: Any, layout: Layout = OUTCOMES) -> MDP:
+    if keyword(final) == "last":
+        raise BellmarkError("final is 'last', which is for logs. Give all, or the names of states.")
+    table = Table(frame, layout)
     filled = _fill_outline(table)
     states, (state, next_state) = table.labels("state", "state", "next_state")
     actions, (action,) = table.labels("action", "action")
@@ -39,14 +43,10 @@ def from_frame(frame: pd.DataFrame, gamma: float | None, start: Start) -> MDP:
     actions, (action,) = _as_remembered(frame, actions, action)
     numbers = table.numbers()
     costs = "cost" in numbers
-    terminated = table.flags("terminated") if "terminated" in table else None
-    notes = filled + twins(table, states, (state, next_state)) + twins(table, actions, None)
-    if terminated is None:
-        notes += [
-            f"The column {name!r} was ignored. If it marks the outcomes that end an episode, name it 'terminated'."
-            for name in _LIKE_TERMINATED
-            if name in table
-        ]
+    acting = np.zeros(len(states), np.bool_)
+    acting[state] = True
+    terminated, doubtful = _endings(table, states, acting, next_state, final)
+    notes = filled + twins(states) + twins(actions)
     reward = -numbers["cost"] if costs else numbers["reward"]
     chances = numbers["probability"]
     # Cells that are written or formatted as 80% are 0.8 already.
@@ -56,13 +56,43 @@ def from_frame(frame: pd.DataFrame, gamma: float | None, start: Start) -> MDP:
         dynamics, rescaled = checked_outcomes(states, actions, rows, table.place)
     except BellmarkError as error:  # a label that is spelt two ways shows up as a short sum
         raise BellmarkError(" ".join([str(error), *notes])) from None
-    mdp = MDP(states, actions, dynamics, gamma, start_probabilities(states, start), costs, notes=(*rescaled, *notes))
+    # The least number is often an ending, such as a gambler's 0, where nobody starts.
+    first = states[acting.argmax()] if start is None and not acting[0] and "start" not in states else start
+    chances, past_edge = start_probabilities(states, first), past_the_edge(states, acting, doubtful)
+    mdp = MDP(states, actions, dynamics, gamma, chances, costs, notes=(*rescaled, *notes), past_edge=past_edge)
+    if costs:
+        mdp.refuse_undeclared_edges()
     # The frame may have been edited since `to_frame`, so what it remembers is used only if it still fits.
     with suppress(BellmarkError):
         mdp = replace(mdp, max_episode_steps=frame.attrs.get("max_episode_steps"))
     with suppress(BellmarkError, OverflowError):
         mdp = mdp.replace(start=frame.attrs.get("start") if start is None else None)
     return mdp
+
+
+def _endings(
+    table: Table, states: Labels, acting: Flags, next_state: Indices, final: Any
+) -> tuple[Flags | None, Flags]:
+    """Which rows are declared to end the episode, and which states end it only because they have no rows."""
+    terminated, cut = table.endings()
+    if final is not None:
+        terminated |= declared(states, final, ~acting)[next_state]
+    doubtful = np.zeros(len(states), np.bool_)
+    if not acting.all():
+        doubtful[next_state[~terminated]] = True
+        doubtful[acting] = False
+    with suppress(BellmarkError):  # as `to_frame` noted them, if they still fit
+        doubtful &= ~declared(states, table.frame.attrs.get("final"), ~acting)
+    if table.resembling("terminated"):
+        table.refuse_unread_endings(terminated | cut | ~acting[next_state])
+    if slip := near_miss(states, acting, doubtful):
+        written, meant = (states[at] for at in slip)
+        table.refuse(
+            int(np.argmax((next_state == slip[0]) & ~terminated)),
+            f"the next_state {written!r:.60} has no rows, so it would end the episode, but it is nearly {meant!r:.60}. "
+            f"Write them alike or, if it is a real ending, give --final {label_text(written):.60} (final=).",
+        )
+    return terminated if terminated.any() else None, doubtful
 
 
 def _fill_outline(table: Table) -> list[str]:
@@ -84,38 +114,21 @@ def _as_remembered(frame: pd.DataFrame, labels: Labels, *columns: Indices) -> tu
     noted = frame.attrs.get(f"{labels.kind}s")
     if not isinstance(noted, list) or len(frame) != frame.attrs.get("rows"):
         return labels, columns
-    remembered, _ = numbered(labels.kind, noted)
-    places = [remembered.find(label) for label in labels]
+    remembered, _ = numbered_cells(labels.kind, noted)
+    places = [remembered.match(label) for label in labels]
     return (labels, columns) if None in places else (remembered, tuple(np.array(places)[column] for column in columns))
 
 
-def twins(table: Table, labels: Labels, moves: tuple[Indices, Indices] | None) -> list[str]:
-    """Note labels that are nearly the same. Given the `moves` from and to states, refuse such a terminal state."""
-    if not any(isinstance(label, str) for label in labels):
+def twins(labels: Labels) -> list[str]:
+    """A note on labels that are nearly the same."""
+    if str not in set(map(type, labels)) or not (twin := next(Stems(labels.texts()).twins(), None)):
         return []
-    keys = ["".join(unicodedata.normalize("NFKC", text).casefold().split()) for text in labels.texts()]
-    loose_keys = [key.removesuffix(".") for key in keys]
-    if len(set(loose_keys)) == len(keys):
-        return []
-    has_rows = np.bincount(moves[0], minlength=len(labels)) > 0 if moves else np.ones(len(labels), np.bool_)
-    # States without rows come last, so of two twins the later one is the suspect.
-    if moves and (slips := [(first, later) for first, later in _repeats(keys) if not has_rows[later]]):
-        first, later = slips[0]
-        table.refuse(
-            int(np.argmax(moves[1] == later)),
-            f"the next_state {labels[later]!r} has no rows, so it would be terminal, but it differs from "
-            f"{labels[first]!r} only in case, spacing or type. Write them alike, or rename one.",
-        )
-    first, later = _repeats(loose_keys)[0]
-    return [f"The {labels.kind}s {labels[first]!r} and {labels[later]!r} look alike, but count as different ones."]
+    first, later = labels[twin.meant], labels[twin.written]
+    return [f"The {labels.kind}s {first!r} and {later!r} look alike, but count as different ones."]
 
 
-def _repeats(keys: list[str]) -> list[tuple[int, int]]:
-    firsts: dict[str, int] = {}
-    return [(firsts[key], later) for later, key in enumerate(keys) if firsts.setdefault(key, later) != later]
-
-
-def to_frame(mdp: MDP) -> pd.DataFrame:
+def to_frame(mdp: MDP, *, rows_only: bool = False) -> pd.DataFrame:
+    """With `rows_only`, the endings do not rely on `attrs`, which most files lose."""
     rows = mdp.outcomes()
     states = _lookup(mdp.states)
     frame = pd.DataFrame(
@@ -127,15 +140,27 @@ def to_frame(mdp: MDP) -> pd.DataFrame:
             "cost" if mdp.costs else "reward": mdp.reported(rows.reward),
         }
     )
-    if np.any(rows.terminated != mdp.terminal[rows.next_state]):
-        frame["terminated"] = rows.terminated
+    # An ending that reading would doubt is declared by the column, and one that is still in doubt stays so.
+    sure, acting = mdp.terminal.copy(), ~mdp.terminal
+    sure[list(mdp.past_edge)] = False
+    edges = past_the_edge(mdp.states, acting, sure)
+    if (
+        np.any(rows.terminated != mdp.terminal[rows.next_state])
+        or near_miss(mdp.states, acting, sure)
+        or (edges and (mdp.costs or rows_only))
+    ):
+        frame["terminated"] = (mdp.dynamics.successor >= len(sure)) & (sure | acting)[rows.next_state]
+    elif edges:
+        frame.attrs["final"] = [label_text(mdp.states[state]) for state in edges]
     for labels, mentions in ((mdp.states, np.append(rows.state, rows.next_state)), (mdp.actions, rows.action)):
         if len(labels) <= _MOST_REMEMBERED and not np.array_equal(pd.unique(mentions), np.arange(len(labels))):
             with suppress(TypeError):  # attributes must be JSON, or the frame could not be saved as Parquet
                 frame.attrs |= {f"{labels.kind}s": json.loads(json.dumps(list(labels))), "rows": len(frame)}
-    # Reading puts terminal states last, so a terminal first state would not be the default start again.
+    # Reading never starts in a terminal state by default, and it sorts labels that spell numbers.
     default = start_probabilities(mdp.states, None)
-    if not np.array_equal(mdp.start_probabilities, default) or mdp.terminal[default.argmax()]:
+    first = int(default.argmax())
+    spelt = not isinstance(mdp.states[first], int) and plain_number(mdp.states[first]) is not None
+    if not np.array_equal(mdp.start_probabilities, default) or mdp.terminal[first] or spelt:
         frame.attrs["start"] = {label_text(state): chance for state, chance in mdp.start.items()}
     if mdp.max_episode_steps is not None:
         frame.attrs["max_episode_steps"] = int(mdp.max_episode_steps)

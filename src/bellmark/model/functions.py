@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from bellmark.model.dynamics import Outcomes, checked_outcomes
+from bellmark.model.endings import near_miss
 from bellmark.model.errors import BellmarkError, whole_number
 from bellmark.model.mdp import MDP, Start, start_probabilities
 from bellmark.model.numbering import numbered
@@ -53,6 +54,13 @@ def from_function(
         state_positions[sources], action_positions[choices], state_positions[targets], probabilities, rewards, ends > 0
     )
     dynamics, notes = checked_outcomes(states, labels, rows)
+    acting, doubtful = np.diff(dynamics.first_pair) > 0, np.zeros(len(states), np.bool_)
+    doubtful[rows.next_state[ends == 0]] = True
+    if slip := near_miss(states, acting, doubtful & ~acting):
+        raise BellmarkError(
+            f"The state {states[slip[0]]!r:.60} has no actions, so it would end the episode, but it is nearly "
+            f"{states[slip[1]]!r:.60}. Write them alike or, if it is a real ending, yield it with terminated true."
+        )
     return MDP(states, labels, dynamics, gamma, start_probabilities(states, chances), notes=tuple(notes))
 
 

@@ -7,13 +7,8 @@ from itertools import product
 from typing import NamedTuple
 
 from bellmark.model.errors import BellmarkError, suggestion
+from bellmark.model.titles import ALIASES, ENDINGS, resembles
 
-_ALIASES = {
-    "state": ("currentstate", "fromstate"),
-    "next_state": ("tostate",),
-    "probability": ("prob", "transitionprobability"),
-    "date": ("timestamp", "datetime"),
-}
 _UNIT = re.compile(r"[(\[][^()\[\]]*[)\]]\s*$")
 
 
@@ -26,6 +21,7 @@ class Layout(NamedTuple):
     titles: tuple[tuple[str, str], ...] = ()  # (name, title) for each column that the user has pointed to
     foreign: tuple[str, ...] = ()  # optional columns that suggest a table of another kind
     needless: tuple[tuple[str, str], ...] = ()  # (name, other) for a mere hint: not read beside the other, nor twice
+    watched: tuple[str, ...] = ()  # a column that resembles one of these is kept, under its own title, to be checked
     remedy: str = "Rename a column."
 
     @property
@@ -33,20 +29,26 @@ class Layout(NamedTuple):
         return [name for entry in self.required + self.optional for name in entry.split(" or ")]
 
     def mapped(self, columns: Mapping[str, object] | None) -> "Layout":
-        """With the user's own titles for some columns, which then have to be there."""
+        """With the user's own titles for some columns, which then have to be there. None says that there is none."""
         if not isinstance(columns, Mapping | None):
             raise BellmarkError(f"columns is {columns!r:.60}. Give a mapping such as {{'state': 'Condition'}}.")
-        titles = {name: str(title) for name, title in (columns or {}).items()}
-        for name in titles:
+        columns = columns or {}
+        for name in columns:
             if name not in self.names:
                 raise BellmarkError(f"There is no {name!r:.60} to map a title to. {suggestion(name, self.names)}")
-        entries = {entry: [name for name in entry.split(" or ") if name in titles] for entry in self.required}
+        titles = {name: str(title) for name, title in columns.items() if title is not None}
+        absent = columns.keys() - titles.keys()
+        absent |= set(ENDINGS) if "terminated" in absent else set()
+        required = []
+        for entry in self.required:
+            if not (names := [name for name in entry.split(" or ") if name not in absent]):
+                raise BellmarkError(f"The table needs a {entry} column. Map it to a title, and not to none.")
+            required.append(" or ".join([name for name in names if name in titles] or names))
+        settled = {"terminated" if name in ENDINGS else name for name in columns}
         return self._replace(
-            required=(
-                *(" or ".join(names) or entry for entry, names in entries.items()),
-                *(name for name in self.optional if name in titles),
-            ),
-            optional=tuple(name for name in self.optional if name not in titles),
+            required=(*required, *(name for name in self.optional if name in titles)),
+            optional=tuple(name for name in self.optional if name not in titles and name not in absent),
+            watched=tuple(name for name in self.watched if name not in settled),
             titles=tuple(titles.items()),
         )
 
@@ -60,14 +62,14 @@ def known_columns(header: Iterable[object], layout: Layout) -> dict[str, list[in
     plain, bare = list(map(_letters, titles)), [_letters(_UNIT.sub("", title)) for title in titles]
     found: dict[str, list[int]] = {}
     for name in layout.names:
-        for key, keys in product((_letters(name), *_ALIASES.get(name, ())), (plain, bare)):
+        for key, keys in product((_letters(name), *ALIASES.get(name, ())), (plain, bare)):
             if name not in found and name not in mapped and key in keys:
                 found[name] = [at for at, other in enumerate(keys) if other == key]
     return found | {name: positions for name, positions in mapped.items() if positions}
 
 
 def _titled(titles: list[str], title: str) -> list[int]:
-    """An exact match comes first, since s and s' have the same letters."""
+    """An exact match comes first."""
     wanted = unicodedata.normalize("NFKC", title).casefold().strip()
     exact = [at for at, other in enumerate(titles) if other.strip() == wanted]
     return exact or [at for at, other in enumerate(titles) if _words(other) == _words(wanted)]
@@ -78,7 +80,7 @@ def _words(title: str) -> str:
 
 
 def find_columns(header: Iterable[object], layout: Layout) -> dict[str, int]:
-    """The position of each of the layout's columns that is there, from left to right. Other columns are ignored."""
+    """Where the layout's columns are, and any that it watches for, from left to right. Others are ignored."""
     titles = list(header)
     found = known_columns(titles, layout)
     for name, other in layout.needless:
@@ -86,20 +88,27 @@ def find_columns(header: Iterable[object], layout: Layout) -> dict[str, int]:
             found.pop(name, None)
         elif name in found:
             del found[name][1:]
-    for entry in layout.required:
-        present = [name for name in entry.split(" or ") if name in found]
-        if not present:
-            seen = ", ".join(f"{title!r:.30}" for title in titles[:12] if title != "") or "empty"
-            if title := dict(layout.titles).get(entry):
-                raise BellmarkError(f"There is no column {title!r}; the header is {seen}. Map one of those.")
-            raise BellmarkError(f"There is no {entry} column; the header is {seen}. {layout.remedy}")
-        if len(present) > 1:
-            raise BellmarkError(f"There are columns for both {' and '.join(present)}. Keep one, or combine them.")
+    present = {entry: [name for name in entry.split(" or ") if name in found] for entry in layout.required}
+    if missing := [entry for entry, names in present.items() if not names]:
+        seen = ", ".join(f"{title!r:.30}" for title in titles[:12] if title != "") or "empty"
+        own = dict(layout.titles)
+        *others, last = (f"no column {own[entry]!r}" if entry in own else f"no {entry} column" for entry in missing)
+        remedy = "Map one of those." if own.keys() >= set(missing) else layout.remedy
+        raise BellmarkError(
+            f"There is {', '.join(others)}{' and ' * bool(others)}{last}; the header is {seen}. {remedy}"
+        )
+    for names in present.values():
+        if len(names) > 1:
+            raise BellmarkError(f"There are columns for both {' and '.join(names)}. Keep one, or combine them.")
     for name, positions in found.items():
         if len(positions) > 1:
             raise BellmarkError(f"Columns {positions[0] + 1} and {positions[1] + 1} are both {name}. Rename one.")
+    read, marked = {at for (at,) in found.values()}, not found.keys().isdisjoint(ENDINGS)
+    for at, title in enumerate(map(str, titles)):
+        if at not in read and resembles(title, marked=marked) in layout.watched:
+            found.setdefault(title, [at])
     return {name: found[name][0] for name in sorted(found, key=found.__getitem__)}
 
 
 def _letters(title: str) -> str:
-    return "".join(filter(str.isalnum, title))
+    return "".join(filter(str.isalnum, re.sub(r"^(\s*\w+)['\u2019\u2032]\s*$", r"\1prime", title)))

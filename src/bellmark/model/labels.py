@@ -1,6 +1,9 @@
 """The names of states and actions, and the way from a name to its position."""
 
+import math
+import re
 from collections.abc import Hashable, Iterator, Sequence
+from decimal import Decimal
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -9,6 +12,26 @@ import numpy as np
 
 from bellmark.model.arrays import Indices
 from bellmark.model.errors import BellmarkError, suggestion
+
+_PLAIN_NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9]\d{0,299})(\.\d*)?|(\.\d+))([eE][-+]?\d\d?)?", re.ASCII)
+
+
+def plain_number(label: object) -> int | float | None:
+    """The value of a label that is a number or plainly spells one, as an int if it is whole. `007` is a name."""
+    if isinstance(label, str):
+        if not (found := _PLAIN_NUMBER.fullmatch(label)):
+            return None
+        if found.lastindex is None:
+            return int(label)
+        label = Decimal(label)  # a float would merge long whole numbers
+    if isinstance(label, int | np.integer):
+        return None if isinstance(label, bool) else int(label)
+    if not isinstance(label, float | np.floating | Decimal) or not math.isfinite(label):
+        return None
+    if label == int(label):
+        return int(label)
+    value = float(str(label))  # the 0.1 of single precision is 0.1
+    return int(value) if value.is_integer() else value
 
 
 def label_text(label: object) -> str:
@@ -53,21 +76,27 @@ class Labels(Sequence[Any]):
         return self._positions.get(label) if isinstance(label, Hashable) else None
 
     def match(self, label: object) -> int | None:
-        """As `find`, but also for the label as a file or a command line would write it."""
-        position = self.find(label)
-        return self._text_positions.get(label_text(label)) if position is None else position
+        """As `find`, but also for the label as a file or a command line would write it: 1, "1" and "1.0" are one."""
+        if (position := self.find(label)) is not None:
+            return position
+        if (number := plain_number(label)) is not None and (position := self.find(number)) is not None:
+            return position
+        if isinstance(self.sequence, range):
+            return None
+        position = self._text_positions.get(label_text(label))
+        return self._number_positions.get(number) if position is None and number is not None else position
 
     def index(self, label: object, start: int = 0, stop: int | None = None) -> int:
         position = self.match(label)
         if position is None:
-            remedy = suggestion(label_text(label)[:200], islice(self._text_positions, 5000))
+            remedy = suggestion(label_text(label)[:200], map(label_text, islice(self, 5000)))
             raise BellmarkError(f"There is no {self.kind} {label!r:.200}. {remedy}")
         return position
 
     def texts(self) -> list[str]:
         if isinstance(self.sequence, Cells):
             return [f"{row},{column}" for row, column in self.sequence]
-        return [label_text(label) for label in self.sequence]
+        return [label if type(label) is str else label_text(label) for label in self.sequence]
 
     @cached_property
     def _positions(self) -> dict[Hashable, int]:
@@ -76,6 +105,14 @@ class Labels(Sequence[Any]):
     @cached_property
     def _text_positions(self) -> dict[str, int]:
         return {text: position for position, text in enumerate(self.texts())}
+
+    @cached_property
+    def _number_positions(self) -> dict[float | None, int | None]:
+        """None for a number that two labels spell, as 1.1 and 1.10 do."""
+        positions: dict[float | None, int | None] = {}
+        for position, number in enumerate(map(plain_number, self.sequence)):
+            positions[number] = None if number in positions else position
+        return positions
 
 
 class Cells(Sequence[tuple[int, int]]):

@@ -6,11 +6,12 @@ import numpy as np
 from scipy import sparse
 
 from bellmark.model.arrays import Flags, Floats, Indices, offsets, owners
-from bellmark.model.dynamics import SUM_TOLERANCE, Pairs, checked
+from bellmark.model.dynamics import Pairs, checked
 from bellmark.model.errors import BellmarkError
 from bellmark.model.labels import Labels
 from bellmark.model.mdp import MDP, Start, start_probabilities
 from bellmark.model.numbering import numbered
+from bellmark.model.rounding import SINGLE_EPS
 
 Matrix: TypeAlias = Any
 """A dense or CSR matrix of floats, with a row per state-action pair and a column per next state."""
@@ -147,7 +148,7 @@ def _model(
 def _stays_put(matrix: Matrix, state: Indices) -> Flags:
     stays: Flags = np.diff(matrix.indptr) == 1
     only = matrix.indptr[:-1][stays]
-    stays[stays] = (matrix.indices[only] == state[stays]) & (np.abs(matrix.data[only] - 1) <= SUM_TOLERANCE)
+    stays[stays] = (matrix.indices[only] == state[stays]) & (np.abs(matrix.data[only] - 1) <= SINGLE_EPS)
     return stays
 
 

@@ -15,7 +15,7 @@ from bellmark.model.arrays import Flags, Floats, Indices, frozen, owners
 from bellmark.model.display import Displayed
 from bellmark.model.dynamics import SUM_TOLERANCE, Dynamics, Outcomes
 from bellmark.model.errors import BellmarkError, CallError, whole_number
-from bellmark.model.labels import Labels
+from bellmark.model.labels import Labels, label_text
 
 if TYPE_CHECKING:
     import gymnasium
@@ -61,6 +61,8 @@ class MDP(Displayed):
     notes: tuple[str, ...] = ()
     simulator: Simulator | None = None
     """The rules that it was listed from, if any. Its states' labels are then that simulator's states."""
+    past_edge: tuple[int, ...] = ()
+    """The positions of states that have no rows, lie just past the numbering of the others, and are not declared."""
 
     def __new__(cls, *values: Any, **fields: Any) -> MDP:
         if (given := [*values, *fields.values()]) and not any(isinstance(each, Dynamics) for each in given):
@@ -89,11 +91,23 @@ class MDP(Displayed):
 
     @classmethod
     @checked
-    def from_frame(cls, frame: pd.DataFrame, *, gamma: float | None = None, start: Start = None) -> MDP:
-        """One outcome per row: state, action, next_state, probability, reward or cost, and optionally terminated."""
-        from bellmark.model.frames import from_frame
+    def from_frame(
+        cls,
+        frame: pd.DataFrame,
+        *,
+        gamma: float | None = None,
+        start: Start = None,
+        final: Any = None,
+        columns: Mapping[str, str | None] | None = None,
+    ) -> MDP:
+        """One outcome per row: state, action, next_state, probability, reward or cost, and optionally terminated.
 
-        return from_frame(frame, gamma, start)
+        `final` names states that end an episode, or is "all" of those with no rows. `columns` maps our names to the
+        frame's own titles, or to None where it has no such column.
+        """
+        from bellmark.model.frames import OUTCOMES, from_frame
+
+        return from_frame(frame, gamma, start, final, OUTCOMES.mapped(columns))
 
     @classmethod
     @checked
@@ -189,6 +203,16 @@ class MDP(Displayed):
     def available(self) -> Flags:
         """Which actions exist in which states, as states × actions."""
         return frozen(self.by_action(np.ones(len(self.dynamics.action), np.bool_), False), np.bool_)
+
+    def refuse_undeclared_edges(self) -> None:
+        """For work in which a forgotten last state would be a free exit, or a trap, that decides the answer."""
+        if self.past_edge:
+            names = [label_text(self.states[state]) for state in self.past_edge]
+            raise BellmarkError(
+                f"No rows say what happens in state {', '.join(names[:8])}{', …' * (len(names) > 8)}, just past the "
+                "last that has rows, so an episode would end there for free. Add the rows, or lead to a state that "
+                f"has some; if it is a real ending, give --final {names[0] if len(names) == 1 else 'all'} (final=)."
+            )
 
     def at_start(self, values: Floats) -> float:
         """`values` averaged over the start. An infinite one elsewhere does no harm."""

@@ -1,7 +1,8 @@
-"""From the labels that users give to positions: integers ascend, and others keep the order in which they come."""
+"""From the labels that users give to positions: numbers ascend, and others keep the order in which they come."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import count
 from typing import Any
 
@@ -9,7 +10,11 @@ import numpy as np
 
 from bellmark.model.arrays import Indices
 from bellmark.model.errors import BellmarkError
-from bellmark.model.labels import Labels
+from bellmark.model.labels import Labels, label_text, plain_number
+
+_WITH_COMMA = re.compile(r"-?\d+,\d+")
+_WITH_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+_EXACT = 2**53  # floats hold every whole number up to here
 
 
 def plain(label: Any) -> Any:
@@ -31,10 +36,73 @@ def numbered(kind: str, given: Iterable[Any]) -> tuple[Labels, Indices]:
     except TypeError as error:
         raise BellmarkError(f"Each {kind} must be text, a number or a tuple; found an {error}.") from None
     labels = list(seen)
-    if not all(type(label) is int for label in labels):
+    if not all(type(label) in (int, float) for label in labels):
         return Labels(kind, labels), positions
     ascending = sorted(labels)
     rank = np.empty(len(labels), np.int32)
     rank[[seen[label] for label in ascending]] = np.arange(len(labels))
     counting = range(len(labels))
-    return Labels(kind, counting if ascending == list(counting) else ascending), rank[positions]
+    counts = ascending == list(counting) and float not in set(map(type, labels))
+    return Labels(kind, counting if counts else ascending), rank[positions]
+
+
+def numbered_cells(kind: str, cells: list[Any], decimal_comma: Callable[[], bool] = bool) -> tuple[Labels, Indices]:
+    """As `numbered`, for a table, where the type and the spelling of a number are accidents of the route it took.
+
+    If all labels are plain numbers, they become numbers. Among words, a whole number keeps its first spelling.
+    """
+    labels, positions = numbered(kind, cells)
+    if (types := set(map(type, labels))) <= {int}:
+        _refuse_lost_digits(kind, cells, labels)
+        return labels, positions
+    values = _values(list(labels), decimal_comma)
+    _refuse_lost_digits(kind, cells, values)
+    if None not in values:
+        merged, places = numbered(kind, values)
+        return merged, places[positions]
+    if types == {str} and values.count(None) == len(values):
+        return labels, positions
+    # Decimals stay apart here, since 1.1 and 1.10 may be sections.
+    keys = (
+        value if type(value) is int else label_text(label) if str in types else label
+        for label, value in zip(labels, values, strict=True)
+    )
+    firsts: dict[Any, Any] = {}
+    merged, places = numbered(kind, map(firsts.setdefault, keys, labels))
+    return merged, places[positions]
+
+
+def _values(labels: list[Any], decimal_comma: Callable[[], bool]) -> list[Any]:
+    """Each label's number, or None."""
+    values = list(map(plain_number, labels))
+    if not any(isinstance(label, str) and ("," in label or "." in label) for label in labels) or not decimal_comma():
+        return values
+    commas = {at: label for at, label in enumerate(labels) if isinstance(label, str) and _WITH_COMMA.fullmatch(label)}
+    decimals = [plain_number(label.replace(",", ".")) for label in commas.values()]
+    if commas and values.count(None) == len(values):
+        # With no bare number among them, they may be cells: those fill their columns, or tell 3,1 from 3,10.
+        columns = {int(label.partition(",")[2][:18]) for label in commas.values()}
+        if max(columns) - min(columns) < len(columns) or len(set(decimals)) < len(decimals):
+            return values
+    for at, decimal in zip(commas, decimals, strict=True):
+        values[at] = decimal
+    return [
+        None if _WITH_THOUSANDS.fullmatch(str(label)) else value for label, value in zip(labels, values, strict=True)
+    ]
+
+
+def _refuse_lost_digits(kind: str, cells: list[Any], values: Iterable[Any]) -> None:
+    """A long whole number that went through a float may now be another label, or none of them."""
+    if not (long := [value for value in values if value and _EXACT <= abs(value) < 1e300]):
+        return
+    rounded = {
+        float(value): cell
+        for cell in cells
+        if (value := plain_number(cell)) and _EXACT <= abs(value) < 1e300 and not str(cell).lstrip("+-").isdigit()
+    }
+    for value in long:
+        if (cell := rounded.get(float(value))) is not None and plain_number(cell) != value:
+            raise BellmarkError(
+                f"The {kind} {cell!r} may be {value} with its last digits lost, as happens in a column of floats. "
+                "Keep such long numbers as text or as Int64."
+            )

@@ -67,6 +67,7 @@ def bound_gains(
 
 def average_optimum(mdp: MDP, request: Request) -> tuple[Answer, float]:
     """Relative values and the gain. An episode that has ended earns 0 a step."""
+    mdp.refuse_undeclared_edges()
     problem, aim = Problem.of(mdp, 1.0), request.aim
     component, inside = end_components(problem, np.ones(len(problem.reward), np.bool_))
     ending = np.zeros(len(problem.reward), np.bool_)

@@ -47,10 +47,9 @@ def _table(advice: Advice, precision: float) -> RenderableType:
     states = shown_states(advice.mdp)
 
     def tried(choices: Any) -> list[str]:
+        tries = advice.tries_of(choices)
         return [
-            f"{label(advice.actions[choices[state]])} ({advice.counts[state, choices[state]]:,})"
-            * int(choices[state] >= 0)
-            for state in states
+            f"{label(advice.actions[choices[state]])} ({tries[state]:,})" * int(choices[state] >= 0) for state in states
         ]
 
     def written(values: Any) -> list[str]:

@@ -1,12 +1,13 @@
 """What `estimate` returns: plain data, with labels."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bellmark.model.arrays import Flags, Floats, Indices
+from bellmark.model.arrays import Flags, Floats, Indices, owners
 from bellmark.model.display import Displayed
 from bellmark.model.labels import Labels
 from bellmark.model.mdp import MDP
@@ -31,8 +32,8 @@ class Advice(Displayed):
     """What solving `mdp` claims, which is too good."""
     values: Floats
     """The policy's values by the counts alone, luck included. NaN for an unknown state."""
-    counts: Indices
-    """How often each action was tried, as states × actions."""
+    tries: Indices
+    """How often each state-action pair of `mdp` was tried."""
     runners_up: Indices
     margins: Floats
     confidence: Floats
@@ -49,6 +50,24 @@ class Advice(Displayed):
     def policy(self) -> Policy:
         return Policy(self.mdp.states, self.actions, self.choices)
 
+    @cached_property
+    def counts(self) -> Indices:
+        """How often each action was tried, as states × actions."""
+        return np.asarray(self.mdp.by_action(self.tries, 0)[:, : len(self.actions)])
+
+    @property
+    def visits(self) -> Indices:
+        """The steps from each state."""
+        return self._per_state(self.tries)
+
+    def tries_of(self, choices: Indices) -> Indices:
+        """How often each state's action in `choices` was tried."""
+        dynamics = self.mdp.dynamics
+        return self._per_state(self.tries * (dynamics.action == choices[owners(dynamics.first_pair)]))
+
+    def _per_state(self, tries: Indices) -> Indices:
+        return np.bincount(owners(self.mdp.dynamics.first_pair), tries, len(self.choices)).astype(np.int64)
+
     @property
     def unknown_states(self) -> list[Any]:
         """Those that were arrived at without ending the episode, and never acted in."""
@@ -64,13 +83,13 @@ class Advice(Displayed):
         """One row per state. `data_rank` is 1 where more data would help most."""
 
         def tries(choices: Indices) -> Any:
-            return pd.arrays.IntegerArray(self.counts[np.arange(len(choices)), choices], choices < 0)
+            return pd.arrays.IntegerArray(self.tries_of(choices), choices < 0)
 
         ranks = np.zeros(len(self.choices), np.int64)
         ranks[self.ranking] = np.arange(len(self.ranking)) + 1
         return self.policy.to_frame().assign(
             value=self.values,
-            visits=self.counts.sum(axis=1),
+            visits=self.visits,
             count=tries(self.choices),
             runner_up=Policy(self.mdp.states, self.actions, self.runners_up).to_frame()["action"],
             runner_up_count=tries(self.runners_up),

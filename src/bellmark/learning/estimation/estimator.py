@@ -35,9 +35,10 @@ def estimate(
     """Recommend a policy from recorded steps, and say what it is really worth.
 
     `log` has the columns state, action, reward or cost, and optionally next_state, terminated (or done), truncated and
-    episode; `columns` maps those names to other titles. `final` says which states end an episode: "all" or "none" of
-    those that are only ever arrived at, or a list. `reward_range` is the least and the most that one step can pay or
-    cost, if that is more than the log shows. `rng` moves the interval and the estimate a little, but never the policy.
+    episode; `columns` maps those names to other titles, or to None. `final` says which states end an episode: "all" or
+    "none" of those that are only ever arrived at, or a list; "last" makes each episode's last row an ending.
+    `reward_range` is the least and the most that one step can pay or cost, if that is more than the log shows. `rng`
+    moves the interval and the estimate a little, but never the policy.
     """
     if not isinstance(log, pd.DataFrame):
         raise BellmarkError(f"The log is a {type(log).__name__}. Give a DataFrame; bm.read_log(path) reads one.")
@@ -75,7 +76,7 @@ def estimate(
         behaviour_value=mdp.reported(float(figures[1])),
         naive_value=mdp.reported(float(figures[2])),
         values=np.where(counts.unknown, np.nan, mdp.reported(values)),
-        counts=mdp.by_action(counts.tries.astype(np.int64), 0)[:, : len(counts.actions)],
+        tries=np.where(chooser.known, counts.tries, 0).astype(np.int64),
         runners_up=action_choices(mdp, facts.runner_up),
         margins=facts.margin,
         confidence=facts.confidence,

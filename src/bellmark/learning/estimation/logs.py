@@ -5,22 +5,25 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from bellmark.learning.estimation.doubts import refuse_strays
+from bellmark.model.arrays import Indices
 from bellmark.model.columns import Table
 from bellmark.model.errors import BellmarkError
 from bellmark.model.headers import Layout
-from bellmark.model.numbering import plain
+from bellmark.model.labels import Labels
+from bellmark.model.titles import ENDINGS
 
-Columns = Mapping[str, str | Sequence[str]] | None
-"""From our name for a column to its title in the log, or to several titles."""
+Columns = Mapping[str, str | Sequence[str] | None] | None
+"""From our name for a column to its title in the log, to several titles, or to None if it has no such column."""
 
-ENDINGS = ("terminated", "done", "terminal")
 WEIGHTS = ("probability", "count")  # signs that a row may not be one step
 LOG = Layout(
     required=("state", "action", "reward or cost"),
-    optional=("next_state", *ENDINGS, "truncated", "episode", "date", *WEIGHTS),
+    optional=("next_state", *ENDINGS, "truncated", "is_first", "is_last", "episode", "date", *WEIGHTS),
     numbers=("reward", "cost"),
     foreign=WEIGHTS,
     needless=(("date", "next_state"), ("date", "next_state#0")),
+    watched=("terminated", "episode"),
     remedy="Rename a column, or map it with --columns (columns=), as in state=age,wear or reward=profit.",
 )
 _SPANNING = ("state", "next_state", "action", "episode")
@@ -30,7 +33,9 @@ def log_layout(columns: Columns) -> Layout:
     """A column with several titles has parts, named `state#0`, `state#1` and so on."""
     layout = LOG.mapped(columns)
     given = {
-        name: list(title) if isinstance(title, list | tuple) else [title] for name, title in (columns or {}).items()
+        name: list(title) if isinstance(title, list | tuple) else [title]
+        for name, title in (columns or {}).items()
+        if title is not None
     }
     titles: dict[str, str] = {}
     for name, parts in given.items():
@@ -40,7 +45,7 @@ def log_layout(columns: Columns) -> Layout:
     required = [entry for entry in layout.required if len(given.get(entry, ())) < 2]
     required += [name for name in titles if "#" in name]
     guesses = {}
-    if len(given.get("state", ())) > 1 and "next_state" not in given:
+    if len(given.get("state", ())) > 1 and "next_state" not in (columns or {}):
         guesses = {f"next_state#{at}": f"next_{part}" for at, part in enumerate(given["state"])}
     return layout._replace(
         required=tuple(required), optional=(*layout.optional, *guesses), titles=tuple((titles | guesses).items())
@@ -49,23 +54,39 @@ def log_layout(columns: Columns) -> Layout:
 
 def standard_log(frame: pd.DataFrame, layout: Layout) -> pd.DataFrame:
     """The columns that matter under our own names, with the parts of one joined into tuples."""
-    found = Table(frame, layout).frame
-    parts = {name: sorted(each for each in found.columns if each.startswith(f"{name}#")) for name in _SPANNING}
+    table = Table(frame, layout)
+    found = table.frame
+    parts = {
+        name: [each for each in layout.names if each.startswith(f"{name}#") and each in table] for name in _SPANNING
+    }
     widths = [len(parts[name]) or int(name in found) for name in ("state", "next_state")]
     if widths[1] not in (0, widths[0]):
         raise BellmarkError(
             f"The state has {widths[0]} column(s) and the next_state {widths[1]}. Map as many to each, in one order."
         )
-    for name, names in parts.items():
-        if names:
-            names.sort(key=len)
-            found = found.drop(columns=names).assign(**{name: _joined(found[names])})
+    joined: dict[str, list[tuple[Labels, Indices]]] = {name: [] for name, names in parts.items() if names}
+    for group in ["state", "next_state"], ["action"], ["episode"]:
+        names = [name for name in group if name in joined]
+        # A part of the state and the same part of the next state share their labels.
+        for same in zip(*(parts[name] for name in names), strict=True):
+            labels, columns = table.labels(group[0], *same, gaps=same)
+            if "episode" not in group:
+                refuse_strays(table, labels, columns)
+            for name, column in zip(names, columns, strict=True):
+                joined[name].append((labels, column))
+    for name, coded in joined.items():
+        found = found.drop(columns=parts[name]).assign(**{name: _joined(coded)})
     return found
 
 
-def _joined(parts: pd.DataFrame) -> pd.Categorical:
+def _joined(parts: list[tuple[Labels, Indices]]) -> pd.Categorical:
     """One tuple per row, which is missing where any part is."""
-    codes = parts.groupby(list(parts.columns), sort=False, observed=True).ngroup().fillna(-1).to_numpy(np.int64)
-    distinct, firsts = np.unique(codes, return_index=True)
-    labels = map(plain, parts.iloc[firsts[distinct >= 0]].itertuples(index=False, name=None))
-    return pd.Categorical.from_codes(codes, pd.Index(list(labels), dtype=object, tupleize_cols=False))
+    whole = np.all([column >= 0 for _, column in parts], axis=0)
+    combined = np.zeros(np.count_nonzero(whole), np.int64)
+    for labels, column in parts:
+        combined = pd.factorize(combined * len(labels) + column[whole])[0]
+    codes = np.full(len(whole), -1)
+    codes[whole] = combined
+    firsts = np.flatnonzero(whole)[np.unique(combined, return_index=True)[1]]
+    tuples = zip(*(map(labels.sequence.__getitem__, column[firsts].tolist()) for labels, column in parts), strict=True)
+    return pd.Categorical.from_codes(codes, pd.Index(list(tuples), dtype=object, tupleize_cols=False))

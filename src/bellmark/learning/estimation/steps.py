@@ -1,15 +1,17 @@
 """From the rows of a log to steps: where each one led, whether that ended the episode, and where episodes began."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 import pandas as pd
 
 from bellmark.learning.estimation.dates import chains_backwards, newest_first
-from bellmark.learning.estimation.logs import ENDINGS, LOG, WEIGHTS
+from bellmark.learning.estimation.doubts import refuse_strays, refuse_unread_units, unlike_the_rest
+from bellmark.learning.estimation.logs import LOG, WEIGHTS
 from bellmark.model.arrays import Flags, Floats, Indices
 from bellmark.model.columns import Table
 from bellmark.model.dynamics import MAX_REWARD
+from bellmark.model.endings import declared, keyword
 from bellmark.model.errors import BellmarkError
 from bellmark.model.frames import twins
 from bellmark.model.labels import Labels
@@ -20,7 +22,10 @@ MISSING = -1
 
 
 class Steps(NamedTuple):
-    """One entry per step. States and actions are positions among their labels, and costs are negated."""
+    """One entry per step, episode by episode and in order of time.
+
+    States and actions are positions among their labels, and costs are negated.
+    """
 
     states: Labels
     actions: Labels
@@ -29,12 +34,14 @@ class Steps(NamedTuple):
     next_state: Indices
     reward: Floats
     ended: Flags
+    last: Flags  # the next step does not go on from this one: it ended, was cut short, or the record breaks off
     starts: Indices  # per state: how many episodes began in it
     costs: bool
     notes: list[str]
 
 
 def read_steps(log: pd.DataFrame, final: Any) -> Steps:
+    """`final` is as for `estimate`. With "none", nothing ends an episode but what the log itself marks."""
     table = Table(log, LOG)
     chained = "next_state" not in table
     names = ("state",) if chained else ("state", "next_state")
@@ -43,9 +50,13 @@ def read_steps(log: pd.DataFrame, final: Any) -> Steps:
     acts = action != MISSING
     if not acts.any():
         table.refuse(0, "the action is empty, as in every row. Fill them in.")
+    ended, cut = table.endings()
+    if chained and "is_last" in table:
+        acts &= ~_mere_arrivals(table, state, ended)
     reward = _rewards(table, acts)
-    ended, cut = _flags(table)
-    notes = [*log.attrs.get("notes", ()), *twins(table, states, None), *twins(table, actions, None)]
+    refuse_strays(table, states, (state, *given), declared(states, final, np.zeros(len(states), np.bool_)))
+    refuse_strays(table, actions, (action,))
+    notes = [*log.attrs.get("notes", ()), *twins(states), *twins(actions)]
     notes += [f"The column {name!r} was ignored: each row counts as one step." for name in WEIGHTS if name in table]
 
     order, last = _episodes(table)
@@ -63,11 +74,18 @@ def read_steps(log: pd.DataFrame, final: Any) -> Steps:
     state, action, reward = state[order], action[order], reward[order]
     acts, ended, cut = acts[order], ended[order], cut[order]
     last |= ended | cut | ~acts & ("episode" not in table)
+    if "is_first" in table or "is_last" in table:
+        last |= table.flags("is_last")[order] | np.roll(table.flags("is_first")[order], -1)
     next_state = np.where(last, MISSING, np.roll(state, -1)) if chained else given[0][order]
     if (gap := ~last & (~acts | (next_state == MISSING))).any():
         name = "next_state" if acts[at := gap.argmax()] else "action"
         row = int(np.arange(len(state))[order][at])
         table.refuse(row, f"the {name} is empty before the episode's end. Fill it in, or delete the row.")
+    breaks = ~last
+    breaks[:-1] &= next_state[:-1] != state[1:]
+    refuse_unread_units(table, order, last, None if chained else breaks)
+    if keyword(final) == "last":
+        ended |= (last if "episode" in table else last | breaks) & ~cut
     # A row without an action only shows where the step before it led, and whether that was an ending.
     ended[:-1] |= (ended & ~acts)[1:] & ~last[:-1]
 
@@ -78,27 +96,33 @@ def read_steps(log: pd.DataFrame, final: Any) -> Steps:
     if not acted.all():
         unknown[next_state[usable & ~ended]] = True
         unknown[acted] = False
-    finals = _finals(states, unknown, final, marked=any(name in table for name in ENDINGS))
+    finals = declared(states, final, unknown)
     if finals.any():
         # A last row may still act in such a state, and what it pays must not be lost.
         exits = acts & ~usable & finals[state]
-        if isinstance(final, bool | str) and final in ("all", True) and not usable.all():
+        if keyword(final) == "all" and not usable.all():
             pair = state.astype(np.int64) * len(actions) + action
             exits |= acts & ~usable & ~np.isin(pair, pair[usable])  # nor may an action never seen to lead on
         finals[state[exits]] = False
         ended |= exits | np.append(finals, False)[next_state]
         usable |= exits
+    if table.resembling("terminated"):
+        table.refuse_unread_endings(ended | cut | ~acts & np.roll(ended, 1), order)
     if not usable.any():
         raise BellmarkError("No row shows where its action led. Add a next_state column, or more rows per episode.")
     if lost := np.count_nonzero(acts & ~usable):
+        if keyword(final) != "none" and (odd := unlike_the_rest(reward, action, usable, acts & ~usable)) is not None:
+            _refuse_to_leave_out(table, int(np.arange(len(state))[order][odd]), reward[odd], bool(cut[odd]))
         notes.append(
             f"{lost:,} row(s) at the end of an episode do not show where they led, and were left out. "
-            "If they were real endings, add a terminated column."
+            "If they were real endings, give --final last (final=), or add a terminated column."
         )
+    if final is None and unknown.any() and not table.marks_endings:
+        _refuse_unknown(states, unknown)
 
     if "episode" not in table:
         last |= ended & ~np.append(~acts[1:], False)
-        breaks = ~last & (next_state != np.roll(state, -1))
+        breaks &= ~last
         last |= breaks
         if count := np.count_nonzero(breaks):
             notes.append(
@@ -106,14 +130,16 @@ def read_steps(log: pd.DataFrame, final: Any) -> Steps:
                 "If the rows are not in order of time, give the start."
             )
     starts = np.bincount(state[np.roll(last, 1) & usable], minlength=len(states))
+    last |= ended | breaks
     if not usable.all():
+        last = (last | ~np.roll(usable, -1))[usable]
         state, action, next_state = state[usable], action[usable], next_state[usable]
         reward, ended = reward[usable], ended[usable]
     if next_state.min() == MISSING:
         states = states if END in states else Labels("state", [*states, END])
         next_state = np.where(next_state == MISSING, states.index(END), next_state)
     starts = np.pad(starts, (0, len(states) - len(starts)))
-    return Steps(states, actions, state, action, next_state, reward, ended, starts, "cost" in table, notes)
+    return Steps(states, actions, state, action, next_state, reward, ended, last, starts, "cost" in table, notes)
 
 
 def _rewards(table: Table, acts: Flags) -> Floats:
@@ -127,14 +153,11 @@ def _rewards(table: Table, acts: Flags) -> Floats:
     return 0.0 - amounts if name == "cost" else amounts
 
 
-def _flags(table: Table) -> tuple[Flags, Flags]:
-    """Which rows ended their episode, and which were cut short. `done` means either, unless another column tells."""
-    terminated, done, terminal, cut = (
-        table.flags(name) if name in table else np.zeros(len(table.frame), np.bool_) for name in (*ENDINGS, "truncated")
-    )
-    if "terminated" in table or "terminal" in table:
-        return terminated | terminal, cut | done
-    return done & ~cut, cut
+def _mere_arrivals(table: Table, state: Indices, ended: Flags) -> Flags:
+    """RLDS closes each episode with a row for its last observation, whose action and reward are only padding."""
+    last = table.flags("is_last")
+    pays = table.frame["cost" if "cost" in table else "reward"][last].astype("string").str.contains("[1-9]").any()
+    return last & (not pays and not last.all() and not np.isin(state[last & ended], state[~last]).any())
 
 
 def _episodes(table: Table) -> tuple[slice | Indices, Flags]:
@@ -142,7 +165,9 @@ def _episodes(table: Table) -> tuple[slice | Indices, Flags]:
     order: slice | Indices = slice(None)
     last = np.zeros(len(table.frame), np.bool_)
     if "episode" in table:
-        episode, _ = table.coded("episode")
+        episode, names = table.coded("episode")
+        if isinstance(names.dtype, pd.StringDtype) and names.str.endswith(".0").any():
+            episode, _ = pd.factorize(table.labels("episode", "episode")[1][0])
         if episode.min() == MISSING:
             table.refuse(int(episode.argmin()), "the episode is empty. Fill it in, or delete the row.")
         if (episode[1:] < episode[:-1]).any():
@@ -153,24 +178,20 @@ def _episodes(table: Table) -> tuple[slice | Indices, Flags]:
     return order, last
 
 
-def _finals(states: Labels, unknown: Flags, final: Any, *, marked: bool) -> Flags:
-    """Which states end the episode on arrival, beyond what the log's own column says."""
-    if final is None and unknown.any() and not marked:
-        names = np.flatnonzero(unknown)
-        shown = ", ".join(f"{states[state]!r:.40}" for state in names[:8]) + ", …" * (len(names) > 8)
-        raise BellmarkError(
-            f"The log has no terminated column, and {len(names):,} state(s) are only ever arrived at: {shown}. "
-            "Say which of them end an episode with --final (final=): all, none, or their names."
-        )
-    chosen = np.zeros(len(states), np.bool_)
-    if final is None or isinstance(final, bool) or (isinstance(final, str) and final in ("all", "none")):
-        return unknown & (final in ("all", True))
-    for name in final if pd.api.types.is_list_like(final) and final not in states else [final]:
-        # On the command line, one text may list several states.
-        listed = isinstance(name, str) and "," in name and name not in states.texts()
-        for part in map(str.strip, name.split(",")) if listed else [name]:
-            try:
-                chosen[states.index(part)] = True
-            except BellmarkError as error:
-                raise BellmarkError(f"final must be all, none or states of the log. {error}") from None
-    return chosen
+def _refuse_to_leave_out(table: Table, row: int, reward: float, cut: bool) -> NoReturn:
+    amount = f"cost {0.0 - reward:g}" if "cost" in table else f"reward {reward:g}"
+    remedy = "mark them terminated and not truncated" if cut else "give --final last (final=)"
+    table.refuse(
+        row,
+        f"an episode's last row has the {amount}, unlike the rows before, and would be left out for want of a next "
+        f"state. If such rows are real endings, {remedy}; to leave them out, give --final none.",
+    )
+
+
+def _refuse_unknown(states: Labels, unknown: Flags) -> NoReturn:
+    names = np.flatnonzero(unknown)
+    shown = ", ".join(f"{states[state]!r:.40}" for state in names[:8]) + ", …" * (len(names) > 8)
+    raise BellmarkError(
+        f"The log has no terminated column, and {len(names):,} state(s) are only ever arrived at: {shown}. "
+        "Say which of them end an episode with --final (final=): all, none, or their names."
+    )

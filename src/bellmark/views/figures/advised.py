@@ -23,7 +23,7 @@ def advice_panels(advice: Advice) -> Panels:
     def choices(axes: Axes) -> None:
         sure = advice.confidence[states]
         bars = axes.barh(range(len(states)), np.nan_to_num(sure), 0.65, color=BLUE)
-        visits = advice.counts[states].sum(axis=1)
+        visits = advice.visits[states]
         captions = [
             f"{count:,} visits" + ", one action" * bool(count and alone)
             for count, alone in zip(visits, np.isnan(sure), strict=True)

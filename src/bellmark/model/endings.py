@@ -1,0 +1,97 @@
+"""States with no rows: those that the user declares final, and those that look like slips rather than endings."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from bellmark.model.arrays import Flags, Floats
+from bellmark.model.errors import BellmarkError
+from bellmark.model.labels import Labels, label_text, plain_number
+from bellmark.model.lookalikes import Stems
+from bellmark.model.rounding import SINGLE_EPS
+
+_NUMBERED = re.compile(r"(\D*?)((?:(?<!\w)-)?\d+(?:\.\d+)?)(\D*)")
+
+
+def keyword(final: Any) -> str | None:
+    """`all`, `none` or `last`, where `final` is one of those and not the names of states."""
+    if isinstance(final, bool):
+        return "all" if final else "none"
+    return final if isinstance(final, str) and final in ("all", "none", "last") else None
+
+
+def declared(states: Labels, final: Any, rowless: Flags) -> Flags:
+    """The states that `final` names. `all` is all that are `rowless`."""
+    if final is None or keyword(final):
+        return rowless & (keyword(final) == "all")
+    is_label = isinstance(final, str) or (isinstance(final, tuple) and states.match(final) is not None)
+    chosen = np.zeros(len(states), np.bool_)
+    for name in final if isinstance(final, Iterable) and not is_label else [final]:
+        # On the command line, one text may list several states.
+        listed = isinstance(name, str) and states.match(name) is None
+        for part in map(str.strip, name.split(",")) if listed else [name]:
+            try:
+                chosen[states.index(part)] = True
+            except BellmarkError as error:
+                raise BellmarkError(f"final must be all, none or the names of states. {error}") from None
+    return chosen
+
+
+def near_miss(states: Labels, acting: Flags, doubtful: Flags) -> tuple[int, int] | None:
+    """A `doubtful` state that is nearly an `acting` one, and that one."""
+    suspects = {int(at): states[at] for at in np.flatnonzero(doubtful)}
+    if any(character.isalpha() for label in suspects.values() for character in label_text(label)):
+        stems = Stems(states.texts())
+        sound = stems.having(acting)
+        for slip in stems.slips(stems.having(doubtful) & ~sound, sound):
+            if doubtful[slip.written] and acting[slip.meant]:
+                return slip.written, slip.meant
+    if isinstance(states.sequence, range) or all(plain_number(label) is None for label in suspects.values()):
+        return None
+    # Arithmetic leaves 0.30000000000000004 for 0.3. Whole numbers are exact, however long.
+    values = _values(states)
+    known = np.flatnonzero(acting & np.isfinite(values))
+    if not len(known) or not (values % 1 > 0).any():
+        return None
+    known, written = known[np.argsort(values[known])], np.flatnonzero(doubtful)
+    meant = known[np.searchsorted((values[known[1:]] + values[known[:-1]]) / 2, values[written])]
+    close = np.abs(values[written] - values[meant]) <= SINGLE_EPS * np.abs(values[meant]).clip(1e-6)
+    close &= (values[written] % 1 > 0) | (values[meant] % 1 > 0)
+    return (int(written[close][0]), int(meant[close][0])) if close.any() else None
+
+
+def past_the_edge(states: Labels, acting: Flags, doubtful: Flags) -> tuple[int, ...]:
+    """The `doubtful` states that carry on the numbering of the `acting` ones: 11 after 0 to 10, or s0 before s1."""
+    suspects = [states[at] for at in np.flatnonzero(doubtful)]
+    if any(plain_number(label) is not None for label in suspects):
+        values = _values(states)
+    elif forms := {found.group(1, 3) for found in map(_numbered, suspects) if found}:
+        # Numbers count whatever their prefix: on a board from A1 to C3, A3 shows that C3 is within the edge.
+        parts = list(map(_numbered, states))
+        forms &= {found.group(1, 3) for found, acts in zip(parts, acting.tolist(), strict=True) if found and acts}
+        values = np.array([float(found[2]) if found else np.nan for found in parts])
+        doubtful = doubtful & [bool(found and found.group(1, 3) in forms) for found in parts]
+    else:
+        return ()
+    beyond: list[int] = []
+    for signed in values, -values:
+        if len(inside := np.unique(signed[acting & np.isfinite(signed)])):
+            edge, step = inside[-1], inside[-1] - inside[-2] if len(inside) > 1 else 1
+            outside = np.flatnonzero(doubtful & (signed > edge))
+            outside = outside[np.argsort(signed[outside])]
+            beyond += outside[np.logical_and.accumulate(np.diff(signed[outside], prepend=edge) < 1.5 * step)].tolist()
+    return tuple(sorted(beyond))
+
+
+def _numbered(label: object) -> re.Match[str] | None:
+    return _NUMBERED.fullmatch(label) if isinstance(label, str) else None
+
+
+def _values(states: Labels) -> Floats:
+    """NaN for a label that is no number."""
+    if isinstance(items := states.sequence, range):
+        return np.arange(items.start, items.stop, items.step, dtype=np.float64)
+    numbers = map(plain_number, items)
+    return np.array([np.nan if number is None or abs(number) > 1e300 else number for number in numbers], np.float64)
