@@ -152,6 +152,20 @@ def test_unusual_last_rows_are_not_left_out_in_silence(worth, last_rewards):
     assert worth(log, final="none") == pytest.approx(15)
 
 
+def test_a_row_without_an_action_may_not_hold_the_outcome(worth):
+    log = lives([-200] * 10).assign(action=["run", "run", "run", "run", None] * 10)
+    with pytest.raises(bm.BellmarkError, match=r"line 6 .*no action, so its reward -200"):
+        worth(log)
+    assert worth(log.replace(-200, 2)) == pytest.approx(15)
+    with pytest.raises(bm.BellmarkError, match="its reward 2"):
+        worth(log.replace(-200, 2), final="last")
+
+
+def test_other_titles_do_not_displace_our_own(worth):
+    log = toy().rename(columns={"reward": "cost"}).assign(r=5, obs="dim", next_obs="bright")
+    assert worth(log) == pytest.approx(1)
+
+
 def test_usual_last_rows_are_left_out():
     for seed in range(50):
         log = lives([0] * 40).assign(reward=np.random.default_rng(seed).lognormal(size=200))

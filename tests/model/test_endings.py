@@ -84,6 +84,7 @@ def test_a_near_miss_is_refused_until_it_is_declared(states):
         ("room A", "room B", "room C"),
         ("statea", "stateb", "statec"),
         ("stage I", "stage II", "stage III"),
+        ("JFK", "LAX", "LAS"),
         ("start", "H", "HH", "HHT"),
         ("X--O", "-XO-", "XO--", "O-X-", "X-O-"),
         ("XXOB", "XOBB", "OXBB", "BXOB", "XXOO"),

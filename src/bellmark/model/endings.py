@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -67,12 +68,13 @@ def past_the_edge(states: Labels, acting: Flags, doubtful: Flags) -> tuple[int, 
     suspects = [states[at] for at in np.flatnonzero(doubtful)]
     if any(plain_number(label) is not None for label in suspects):
         values = _values(states)
-    elif forms := {found.group(1, 3) for found in map(_numbered, suspects) if found}:
+    elif forms := {_form(label) for label in suspects} - {None}:
+        forms = _in_use(forms, compress(states, acting))
+        doubtful = doubtful.copy()
+        doubtful[doubtful] = [_form(label) in forms for label in suspects]
         # Numbers count whatever their prefix: on a board from A1 to C3, A3 shows that C3 is within the edge.
-        parts = list(map(_numbered, states))
-        forms &= {found.group(1, 3) for found, acts in zip(parts, acting.tolist(), strict=True) if found and acts}
-        values = np.array([float(found[2]) if found else np.nan for found in parts])
-        doubtful = doubtful & [bool(found and found.group(1, 3) in forms) for found in parts]
+        parts = map(_NUMBERED.fullmatch, states.texts())
+        values = np.fromiter((float(found[2]) if found else np.nan for found in parts), np.float64)
     else:
         return ()
     beyond: list[int] = []
@@ -85,8 +87,18 @@ def past_the_edge(states: Labels, acting: Flags, doubtful: Flags) -> tuple[int, 
     return tuple(sorted(beyond))
 
 
-def _numbered(label: object) -> re.Match[str] | None:
-    return _NUMBERED.fullmatch(label) if isinstance(label, str) else None
+def _form(label: object) -> tuple[str, ...] | None:
+    """What stands before and after the number in a label that has just one."""
+    return found.group(1, 3) if (found := _NUMBERED.fullmatch(label_text(label))) else None
+
+
+def _in_use(forms: set[Any], labels: Iterable[Any]) -> set[Any]:
+    unseen = set(forms)
+    for form in map(_form, labels):
+        unseen.discard(form)
+        if not unseen:
+            break
+    return forms - unseen
 
 
 def _values(states: Labels) -> Floats:

@@ -88,6 +88,7 @@ def find_columns(header: Iterable[object], layout: Layout) -> dict[str, int]:
             found.pop(name, None)
         elif name in found:
             del found[name][1:]
+    _drop_coincidences(found, [_letters(str(title).casefold()) for title in titles], layout)
     present = {entry: [name for name in entry.split(" or ") if name in found] for entry in layout.required}
     if missing := [entry for entry, names in present.items() if not names]:
         seen = ", ".join(f"{title!r:.30}" for title in titles[:12] if title != "") or "empty"
@@ -108,6 +109,17 @@ def find_columns(header: Iterable[object], layout: Layout) -> dict[str, int]:
         if at not in read and resembles(title, marked=marked) in layout.watched:
             found.setdefault(title, [at])
     return {name: found[name][0] for name in sorted(found, key=found.__getitem__)}
+
+
+def _drop_coincidences(found: dict[str, list[int]], keys: list[str], layout: Layout) -> None:
+    """An `r` beside a cost is no reward, and a `next_obs` follows `obs`, if that is there, and not the state."""
+    guessed = {name: keys[at] for name, (at, *_) in found.items() if name not in dict(layout.titles)}
+    if "cost" in found and len(guessed.get("reward", "reward")) <= 2:
+        del found["reward"]
+    if "next_state" in guessed and "state" in found:
+        followed = re.sub("next|new", "", guessed["next_state"])
+        if followed in keys and followed not in (guessed["next_state"], keys[found["state"][0]]):
+            del found["next_state"]
 
 
 def _letters(title: str) -> str:

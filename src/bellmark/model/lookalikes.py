@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bellmark.model.arrays import Flags, Indices
+from bellmark.model.arrays import Flags, Indices, offsets
+from bellmark.model.titles import words
 
 _NO_DIGITS = str.maketrans("", "", "0123456789")
 _ORNAMENTS = re.compile(r"[\s_\"]|-(?=[^\W\d])|[.,;:!?*]+$")
@@ -53,16 +54,17 @@ class Stems:
             if firsts.setdefault(key, stem) != stem:
                 yield from self._labelled(stem, firsts[key], same_letters=True)
 
-    def slips(self, doubtful: Flags, sound: Flags) -> Iterator[Slip]:
-        """Labels with a `doubtful` stem that are close to a label with a `sound` one."""
+    def slips(self, doubtful: Flags, sound: Flags, *, misspelt: bool = True) -> Iterator[Slip]:
+        """Labels with a `doubtful` stem that are close to a label with a `sound` one: twins, or else `misspelt`."""
+        variants = _variants if misspelt else lambda key: {key}
         suspects = [stem for stem in self._keys if doubtful[stem]]
         index = defaultdict(list)
         for stem, key in self._keys.items() if suspects else ():
-            for variant in _variants(key) if sound[stem] else ():
+            for variant in variants(key) if sound[stem] else ():
                 index[variant].append(stem)
         for stem in suspects:
             key = self._keys[stem]
-            near = sorted({other for variant in _variants(key) for other in index.get(variant, ())} - {stem})
+            near = sorted({other for variant in variants(key) for other in index.get(variant, ())} - {stem})
             for other in near:
                 if self._keys[other] == key:
                     yield from self._labelled(stem, other, same_letters=True)
@@ -82,12 +84,15 @@ class Stems:
         }
         return {stem: key for stem, key in keys.items() if any(map(str.isalpha, key))}
 
+    @cached_property
+    def _grouped(self) -> tuple[Indices, Indices]:
+        return np.argsort(self.of_label, kind="stable"), offsets(np.bincount(self.of_label))
+
     def _labelled(self, written: int, meant: int, *, same_letters: bool) -> Iterator[Slip]:
         """The labels of two stems that have the same numbers in them."""
-        ours, theirs = (
-            {tuple(re.findall(r"\d+", self.texts[at])): at for at in np.flatnonzero(self.of_label == stem).tolist()}
-            for stem in (written, meant)
-        )
+        order, starts = self._grouped
+        groups = (order[starts[stem] : starts[stem + 1]].tolist() for stem in (written, meant))
+        ours, theirs = ({tuple(re.findall(r"\d+", self.texts[at])): at for at in group} for group in groups)
         return (Slip(at, theirs[numbers], same_letters) for numbers, at in ours.items() if numbers in theirs)
 
 
@@ -110,11 +115,11 @@ def _one_edit(key: str, other: str) -> bool:
 
 
 def _misspelt(written: str, meant: str) -> bool:
-    """Whether the edit is in a word. `room B` is no slip for `room A`, and a short word keeps its first letter."""
-    ours, theirs = (
-        {word.casefold() for word in re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text))}
-        for text in (written, meant)
-    )
-    word, right = (max(sorted(words), key=len, default="") for words in (ours - theirs, theirs - ours))
-    is_word = len(right) >= 3 and right.islower() and not set(right + word) <= set("ivx")
-    return is_word and (len(right) > 4 or word[:1] == right[0]) and not _ENDING.fullmatch(word)
+    """Whether the edit is in a word, and not in an initial, a Roman numeral or a code such as LAX."""
+    ours, theirs = (set(words(text)) for text in (written, meant))
+    word, right = (max(sorted(own), key=len, default="") for own in (ours - theirs, theirs - ours))
+    if len(right) < 3 or (len(right) == 3 and right.isupper()) or set(right + word) <= set("IVX"):
+        return False
+    word, right = word.casefold(), right.casefold()
+    # A short word with another first letter is another word. So is any in a script without letters.
+    return right.islower() and (len(right) > 4 or word[:1] == right[0]) and not _ENDING.fullmatch(word)

@@ -55,6 +55,8 @@ def numbered_cells(kind: str, cells: list[Any], decimal_comma: Callable[[], bool
     if (types := set(map(type, labels))) <= {int}:
         _refuse_lost_digits(kind, cells, labels)
         return labels, positions
+    if types == {str} and {label[:1] for label in labels}.isdisjoint("0123456789+-."):
+        return labels, positions
     values = _values(list(labels), decimal_comma)
     _refuse_lost_digits(kind, cells, values)
     if None not in values:
@@ -78,14 +80,15 @@ def _values(labels: list[Any], decimal_comma: Callable[[], bool]) -> list[Any]:
     if not any(isinstance(label, str) and ("," in label or "." in label) for label in labels) or not decimal_comma():
         return values
     commas = {at: label for at, label in enumerate(labels) if isinstance(label, str) and _WITH_COMMA.fullmatch(label)}
-    decimals = [plain_number(label.replace(",", ".")) for label in commas.values()]
     if commas and values.count(None) == len(values):
-        # With no bare number among them, they may be cells: those fill their columns, or tell 3,1 from 3,10.
-        columns = {int(label.partition(",")[2][:18]) for label in commas.values()}
-        if max(columns) - min(columns) < len(columns) or len(set(decimals)) < len(decimals):
+        # With no bare number among them, they may be cells, which fill their columns, or pairs such as 3,5 and 3,10.
+        parts = {label.partition(",")[2][:18] for label in commas.values()}
+        columns = set(map(int, parts))
+        uneven = len(set(map(len, parts))) > 1 and any(part.endswith("0") for part in parts - {"0"})
+        if uneven or (max(columns) - min(columns) < len(columns) and columns != {5}):
             return values
-    for at, decimal in zip(commas, decimals, strict=True):
-        values[at] = decimal
+    for at, label in commas.items():
+        values[at] = plain_number(label.replace(",", "."))
     return [
         None if _WITH_THOUSANDS.fullmatch(str(label)) else value for label, value in zip(labels, values, strict=True)
     ]

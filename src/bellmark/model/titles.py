@@ -37,9 +37,15 @@ _EVENT = re.compile(
 _UNIT = re.compile(
     r"(.* )?(id|uuid)|id .*|(unit|machine|asset|device|equipment|engine|pump|turbine|bus|truck|vehicle|car|serial"
     r"|patient|icustay|subject|participant|person|customer|client|user|account|player|agent|env|worker|store|sku"
-    r"|case|run|trial|session|game|match|rollout|traj|trajectory|episode|seed) ?(id|no|nr|num|number|name|index|idx)?"
+    r"|student|employee|household|firm|animal|robot|vin|case|run|trial|session|game|match|rollout|traj|trajectory"
+    r"|episode|seed) ?(id|no|nr|num|number|name|code|key|index|idx)?"
 )
 _NO_UNIT = re.compile(r"\b(row|step|time|timestep|period|day|week|month|year|state|obs|observation|action)\b")
+
+
+def words(text: str) -> list[str]:
+    """Split at anything but letters and digits, and within camelCase."""
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text))
 
 
 def resembles(title: str, *, marked: bool) -> str | None:
@@ -47,7 +53,7 @@ def resembles(title: str, *, marked: bool) -> str | None:
 
     An event, such as a failure, suggests an ending only in a table whose endings are not `marked` otherwise.
     """
-    words = " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", title).casefold()))
-    if _UNIT.fullmatch(words) and not _NO_UNIT.search(words):
+    text = " ".join(words(title)).casefold()
+    if _UNIT.fullmatch(text) and not _NO_UNIT.search(text):
         return "episode"
-    return "terminated" if _ENDING.search(words) or (_EVENT.search(words) and not marked) else None
+    return "terminated" if _ENDING.search(text) or (_EVENT.search(text) and not marked) else None

@@ -1,6 +1,7 @@
 """Signs that a log would be misread: a stray spelling, several machines taken for one, or outcomes left out."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 from scipy.special import pdtrc
@@ -11,6 +12,7 @@ from bellmark.model.labels import Labels
 from bellmark.model.lookalikes import Stems
 
 _RARER = 5  # a stray spelling is at least this many times rarer than the usual one
+_FEW_WORDS = 100  # among more, some are a letter apart by chance
 _ENOUGH_ROWS = 20  # to know the range of one action's rewards
 
 
@@ -20,20 +22,22 @@ def refuse_strays(table: Table, labels: Labels, columns: Sequence[Indices], name
         return
     stems = Stems(labels.texts())
 
-    def uses(column: Indices) -> Indices:
-        return np.bincount(stems.of_label, np.bincount(column + 1, minlength=len(labels) + 1)[1:])
+    @cache
+    def uses() -> list[Indices]:
+        """Per column, the rows that have each stem. Most logs never need to count them."""
+        counts = (np.bincount(column + 1, minlength=len(labels) + 1)[1:] for column in columns)
+        return [np.bincount(stems.of_label, count) for count in counts]
 
-    if len(stems.stems) == 1:
-        return
-    own = uses(columns[0])
-    seen = np.maximum(own, uses(columns[-1])) if len(columns) > 1 else own
-    for slip in stems.slips((seen * _RARER <= seen.max()) | (own == 0), own > 0):
-        stem, usual = stems.of_label[slip.written], own[stems.of_label[slip.meant]]
-        stray = seen[stem] * _RARER <= usual
+    every = np.ones(len(stems.stems), np.bool_)
+    for slip in stems.slips(every, every, misspelt=len(every) <= _FEW_WORDS):
+        stem = stems.of_label[slip.written]
+        seen, usual = max(count[stem] for count in uses()), uses()[0][stems.of_label[slip.meant]]
+        stray = seen * _RARER <= usual
         # Another letter, or the case of a mere initial, may well be meant, so those have to be rarer still.
         if not slip.same_letters or len(stems.stems[stem]) < 3:
-            stray &= seen[stem] ** 2 <= usual
-        if (stray or (slip.same_letters and not own[stem])) and not (named is not None and named[slip.written]):
+            stray &= seen**2 <= usual
+        only_arrived_at = slip.same_letters and usual and not uses()[0][stem]
+        if (stray or only_arrived_at) and not (named is not None and named[slip.written]):
             table.refuse(
                 int(np.argmax(np.any([column == slip.written for column in columns], axis=0))),
                 f"the {labels.kind} {labels[slip.written]!r:.60} looks like a slip for {labels[slip.meant]!r:.60}, "
@@ -48,10 +52,10 @@ def refuse_unread_units(table: Table, order: slice | Indices, last: Flags, break
     """
     for title in table.resembling("episode"):
         codes, distinct = table.coded(title)
-        if 2 * len(distinct) > len(codes):  # it numbers the rows
-            continue
         codes = codes[order]
         changes = codes != np.roll(codes, -1)
+        if changes.all() and 2 * len(distinct) > len(codes):  # it numbers the rows
+            continue
         within = changes & ~last
         if breaks is not None:
             # Next states may show that each row goes on from the last, or that one unit follows another.

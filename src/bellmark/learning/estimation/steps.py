@@ -53,7 +53,8 @@ def read_steps(log: pd.DataFrame, final: Any) -> Steps:
     ended, cut = table.endings()
     if chained and "is_last" in table:
         acts &= ~_mere_arrivals(table, state, ended)
-    reward = _rewards(table, acts)
+    idle_pay = _pays(table, ~acts)
+    reward = _rewards(table, acts | idle_pay)
     refuse_strays(table, states, (state, *given), declared(states, final, np.zeros(len(states), np.bool_)))
     refuse_strays(table, actions, (action,))
     notes = [*log.attrs.get("notes", ()), *twins(states), *twins(actions)]
@@ -117,6 +118,8 @@ def read_steps(log: pd.DataFrame, final: Any) -> Steps:
             f"{lost:,} row(s) at the end of an episode do not show where they led, and were left out. "
             "If they were real endings, give --final last (final=), or add a terminated column."
         )
+    if idle_pay.any():
+        _refuse_idle_pay(table, order, reward, usable, idle_pay[order], ended | np.roll(ended, 1))
     if final is None and unknown.any() and not table.marks_endings:
         _refuse_unknown(states, unknown)
 
@@ -156,8 +159,17 @@ def _rewards(table: Table, acts: Flags) -> Floats:
 def _mere_arrivals(table: Table, state: Indices, ended: Flags) -> Flags:
     """RLDS closes each episode with a row for its last observation, whose action and reward are only padding."""
     last = table.flags("is_last")
-    pays = table.frame["cost" if "cost" in table else "reward"][last].astype("string").str.contains("[1-9]").any()
-    return last & (not pays and not last.all() and not np.isin(state[last & ended], state[~last]).any())
+    padding = not (_pays(table, last).any() or last.all() or np.isin(state[last & ended], state[~last]).any())
+    return last & padding
+
+
+def _pays(table: Table, rows: Flags) -> Flags:
+    """Which of these `rows` have a reward that is neither empty nor 0."""
+    pays = np.zeros(len(rows), np.bool_)
+    if rows.any():
+        cells = table.frame["cost" if "cost" in table else "reward"][rows]
+        pays[rows] = cells.astype("string").str.contains("[1-9]", na=False)
+    return pays
 
 
 def _episodes(table: Table) -> tuple[slice | Indices, Flags]:
@@ -179,13 +191,30 @@ def _episodes(table: Table) -> tuple[slice | Indices, Flags]:
 
 
 def _refuse_to_leave_out(table: Table, row: int, reward: float, cut: bool) -> NoReturn:
-    amount = f"cost {0.0 - reward:g}" if "cost" in table else f"reward {reward:g}"
     remedy = "mark them terminated and not truncated" if cut else "give --final last (final=)"
     table.refuse(
         row,
-        f"an episode's last row has the {amount}, unlike the rows before, and would be left out for want of a next "
-        f"state. If such rows are real endings, {remedy}; to leave them out, give --final none.",
+        f"an episode's last row has the {_amount(table, reward)}, unlike the rows before, and would be left out for "
+        f"want of a next state. If such rows are real endings, {remedy}; to leave them out, give --final none.",
     )
+
+
+def _refuse_idle_pay(
+    table: Table, order: slice | Indices, reward: Floats, usable: Flags, idle: Flags, ends: Flags
+) -> None:
+    """A row with no action is no step, so what it pays is lost. That matters at an ending, or if it is unusual."""
+    at_end = idle & ends
+    odd = at_end.argmax() if at_end.any() else unlike_the_rest(reward, np.zeros(len(idle), np.int8), usable, idle)
+    if odd is not None:
+        table.refuse(
+            int(np.arange(len(idle))[order][odd]),
+            f"the row has no action, so its {_amount(table, reward[odd])} would be left out. "
+            "Add that to the row before, or give this row an action.",
+        )
+
+
+def _amount(table: Table, reward: float) -> str:
+    return f"cost {0.0 - reward:g}" if "cost" in table else f"reward {reward:g}"
 
 
 def _refuse_unknown(states: Labels, unknown: Flags) -> NoReturn:
