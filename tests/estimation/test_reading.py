@@ -146,7 +146,7 @@ def test_a_column_that_looks_like_endings_is_mapped_or_dismissed(worth, marks):
 @pytest.mark.parametrize("last_rewards", [[-200] * 10, [1] * 9 + [-200], [4] * 10])
 def test_unusual_last_rows_are_not_left_out_in_silence(worth, last_rewards):
     log = lives(last_rewards)
-    with pytest.raises(bm.BellmarkError, match=f"reward {last_rewards[-1]}, .*--final last"):
+    with pytest.raises(bm.BellmarkError, match=f"reward {last_rewards[-1]}, .*final=. last"):
         worth(log)
     assert worth(log, final="last") == pytest.approx(log.reward.mean() / (1 - 0.9 * 0.8))
     assert worth(log, final="none") == pytest.approx(15)

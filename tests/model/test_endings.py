@@ -113,7 +113,7 @@ def test_a_function_may_misspell_too():
     "states", [(0, 1, 2), (1, 0, -1), (0, 5, 10), (0.1, 0.2, 0.3), ("s9", "s10", "s11"), ("new", "1", "2")]
 )
 def test_one_past_the_edge_is_refused_for_costs_and_averages(states):
-    refusal = pytest.raises(bm.BellmarkError, match=f"state {states[-1]},.*--final {states[-1]}")
+    refusal = pytest.raises(bm.BellmarkError, match=f"state {states[-1]},.*final=. {states[-1]}")
     with refusal:
         value(chain(*states))
     assert value(chain(*states), final=states[-1], start=states[0]) == pytest.approx(1.9)
@@ -126,7 +126,7 @@ def test_one_past_the_edge_is_refused_for_costs_and_averages(states):
 def test_a_saved_model_keeps_what_was_declared_and_what_was_not(tmp_path, suffix):
     frame, path = chain(0, 1, 2, amount="reward"), tmp_path / f"model.{suffix}"
     bm.save(bm.MDP.from_frame(frame), path)
-    with pytest.raises(bm.BellmarkError, match="--final 2"):
+    with pytest.raises(bm.BellmarkError, match=r"final=. 2"):
         bm.solve(bm.read_model(path), average=True)
     assert bm.solve(bm.read_model(path, final="2"), average=True).gain == 0
     for declared in bm.MDP.from_frame(frame, final=2), bm.MDP.from_frame(chain(0, 1, 2), final=2), bm.world("gambler"):

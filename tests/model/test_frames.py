@@ -92,7 +92,7 @@ def test_an_ambiguous_number_is_refused(cells):
 
 
 def test_flags():
-    cells = ["TRUE", " yes", 1, True, "no", 0.0, "", None]
+    cells = ["TRUE", " yes", "1.00", True, "no", 0.0, "", None]
     table = frame(*[("a", row, "a", 1, 0, cell) for row, cell in enumerate(cells)], columns=[*COLUMNS, "terminated"])
     assert MDP.from_frame(table).to_frame()["terminated"].tolist() == [True] * 4 + [False] * 4
     table.loc[2, "terminated"] = "maybe"

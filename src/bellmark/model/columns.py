@@ -11,13 +11,13 @@ import pyarrow as pa
 from bellmark.model.arrays import Flags, Floats, Indices
 from bellmark.model.errors import BellmarkError
 from bellmark.model.headers import Layout, find_columns
-from bellmark.model.labels import Labels
+from bellmark.model.labels import Labels, plain_number
 from bellmark.model.numbering import numbered, numbered_cells, plain
 from bellmark.model.numerals import Readings, readings
 from bellmark.model.titles import ENDINGS, resembles
 
-_FLAGS = dict.fromkeys(["true", "t", "yes", "y", "1", "1.0", "wahr", "vrai"], 1) | dict.fromkeys(
-    ["false", "f", "no", "n", "0", "0.0", "falsch", "faux", ""], 0
+_FLAGS = dict.fromkeys(["true", "t", "yes", "y", "1", "wahr", "vrai"], 1) | dict.fromkeys(
+    ["false", "f", "no", "n", "0", "falsch", "faux", ""], 0
 )
 ERROR_CELLS = ("#N/A", "#REF!", "#DIV/0!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!")
 """What a spreadsheet writes into a CSV file for a formula that failed."""
@@ -103,7 +103,7 @@ class Table:
             self.refuse(
                 row,
                 f"{name} is {plain(self.frame[name].iloc[row])!r:.60}. Write TRUE or FALSE, yes or no, 1 or 0; "
-                f"or, if the column means something else, give --columns {name}=none (columns=).",
+                f"or, if the column means something else, give --columns (columns=) {name}=none.",
             )
         return meanings.astype(np.bool_)
 
@@ -111,7 +111,9 @@ class Table:
         """1 for true, 0 for false and −1 for anything else."""
         codes, distinct = self.coded(name)
         cells = (str(cell).strip().casefold().replace(",", ".") for cell in distinct)
-        return np.array([_FLAGS.get(cell, -1) for cell in cells] + [0], np.int8)[codes]
+        return np.array([_FLAGS.get(cell, _FLAGS.get(str(plain_number(cell)), -1)) for cell in cells] + [0], np.int8)[
+            codes
+        ]
 
     @property
     def marks_endings(self) -> bool:
@@ -141,7 +143,7 @@ class Table:
                 self.refuse(
                     int(np.arange(len(ends))[order][np.argmax(marked & ~ends)]),
                     f"the column {title!r:.40} looks as if it marks endings. If TRUE there ends the episode, give "
-                    f"--columns terminated={title} (columns=); if not, terminated={self._ending_title}.",
+                    f"--columns (columns=) terminated={title}; if not, terminated={self._ending_title}.",
                 )
 
     @property

@@ -90,7 +90,7 @@ def _endings(
         table.refuse(
             int(np.argmax((next_state == slip[0]) & ~terminated)),
             f"the next_state {written!r:.60} has no rows, so it would end the episode, but it is nearly {meant!r:.60}. "
-            f"Write them alike or, if it is a real ending, give --final {label_text(written):.60} (final=).",
+            f"Write them alike or, if it is a real ending, give --final (final=) {label_text(written):.60}.",
         )
     return terminated if terminated.any() else None, doubtful
 

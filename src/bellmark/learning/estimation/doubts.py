@@ -67,7 +67,7 @@ def refuse_unread_units(table: Table, order: slice | Indices, last: Flags, break
             table.refuse(
                 int(np.arange(len(codes))[order][within.argmax() + 1]),
                 f"the column {title!r:.40} changes, and looks like a unit's id. If each unit has episodes of its own, "
-                f"give --columns episode={titles} (columns=); if not, episode={otherwise}.",
+                f"give --columns (columns=) episode={titles}; if not, episode={otherwise}.",
             )
 
 

@@ -116,7 +116,7 @@ def read_steps(log: pd.DataFrame, final: Any) -> Steps:
             _refuse_to_leave_out(table, int(np.arange(len(state))[order][odd]), reward[odd], bool(cut[odd]))
         notes.append(
             f"{lost:,} row(s) at the end of an episode do not show where they led, and were left out. "
-            "If they were real endings, give --final last (final=), or add a terminated column."
+            "If they were real endings, give --final (final=) last, or add a terminated column."
         )
     if idle_pay.any():
         _refuse_idle_pay(table, order, reward, usable, idle_pay[order], ended | np.roll(ended, 1))
@@ -191,7 +191,7 @@ def _episodes(table: Table) -> tuple[slice | Indices, Flags]:
 
 
 def _refuse_to_leave_out(table: Table, row: int, reward: float, cut: bool) -> NoReturn:
-    remedy = "mark them terminated and not truncated" if cut else "give --final last (final=)"
+    remedy = "mark them terminated and not truncated" if cut else "give --final (final=) last"
     table.refuse(
         row,
         f"an episode's last row has the {_amount(table, reward)}, unlike the rows before, and would be left out for "
