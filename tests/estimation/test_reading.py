@@ -1,5 +1,6 @@
 """Logs that are easy to misread."""
 
+import re
 import tracemalloc
 
 import numpy as np
@@ -77,12 +78,18 @@ def test_the_parts_of_a_state_are_numbers_too(worth):
         worth(log, {"state": ["age", "site"]})
 
 
-@pytest.mark.parametrize("stray", ["PUSH", "push.", "pu sh", "psuh"])
+@pytest.mark.parametrize("stray", ["PUSH", "push.", "pu sh", "**push**", "psuh"])
 def test_a_stray_spelling_is_refused(worth, stray):
     log = toy()
     log.loc[1, "action"] = stray
-    with pytest.raises(bm.BellmarkError, match=f"line 3 .*{stray!r} looks like a slip for 'push'"):
+    with pytest.raises(bm.BellmarkError, match=f"line 3 .*{re.escape(stray)}. looks like a slip for 'push'"):
         worth(log)
+
+
+@pytest.mark.parametrize(("states", "reached"), [([0.1, 0.3], [0.1 + 0.2, 0.1]), (["new", "0.5"], ["0.50", "new"])])
+def test_a_number_that_is_nearly_another_is_no_ending(worth, states, reached):
+    with pytest.raises(bm.BellmarkError, match="only ever arrived at, but it is nearly"):
+        worth(pd.DataFrame({"state": states, "action": "run", "cost": 1, "next_state": reached}), final="all")
 
 
 def test_next_states_that_are_all_spelt_otherwise_are_refused(worth):
@@ -108,7 +115,7 @@ def test_labels_that_really_differ_are_kept(labels):
 
 @pytest.mark.parametrize("title", ["Bus_ID", "patientId", "machine", "Serial No."])
 def test_a_units_id_is_mapped_or_dismissed(worth, title):
-    with pytest.raises(bm.BellmarkError, match=f"line 3 .*episode={title} .*episode=none"):
+    with pytest.raises(bm.BellmarkError, match=f"line 3 .*episode={title};.*episode=none"):
         worth(fleet(title))
     assert worth(fleet(title), {"episode": title}, start="cheap") == pytest.approx(10)
     assert worth(fleet(title), {"episode": None}) == pytest.approx((1 + 0.9 * 9) / (1 - 0.81))
@@ -116,7 +123,7 @@ def test_a_units_id_is_mapped_or_dismissed(worth, title):
 
 def test_episodes_that_are_numbered_per_unit(worth):
     log = fleet("unit").assign(episode=1)
-    with pytest.raises(bm.BellmarkError, match=r"episode=unit,episode .*episode=episode"):
+    with pytest.raises(bm.BellmarkError, match=r"episode=unit,episode;.*episode=episode"):
         worth(log)
     assert worth(log, {"episode": ["unit", "episode"]}) == pytest.approx((10 + 90) / 2)
 

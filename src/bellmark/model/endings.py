@@ -42,16 +42,19 @@ def declared(states: Labels, final: Any, rowless: Flags) -> Flags:
 
 def near_miss(states: Labels, acting: Flags, doubtful: Flags) -> tuple[int, int] | None:
     """A `doubtful` state that is nearly an `acting` one, and that one."""
-    suspects = {int(at): states[at] for at in np.flatnonzero(doubtful)}
-    if any(character.isalpha() for label in suspects.values() for character in label_text(label)):
+    if any(character.isalpha() for at in np.flatnonzero(doubtful) for character in label_text(states[at])):
         stems = Stems(states.texts())
         sound = stems.having(acting)
         for slip in stems.slips(stems.having(doubtful) & ~sound, sound):
             if doubtful[slip.written] and acting[slip.meant]:
                 return slip.written, slip.meant
-    if isinstance(states.sequence, range) or all(plain_number(label) is None for label in suspects.values()):
+    return near_number(states, acting, doubtful)
+
+
+def near_number(states: Labels, acting: Flags, doubtful: Flags) -> tuple[int, int] | None:
+    """As `near_miss`, for numbers: arithmetic leaves 0.30000000000000004 for 0.3. Whole numbers are exact."""
+    if isinstance(states.sequence, range) or all(plain_number(states[at]) is None for at in np.flatnonzero(doubtful)):
         return None
-    # Arithmetic leaves 0.30000000000000004 for 0.3. Whole numbers are exact, however long.
     values = _values(states)
     known = np.flatnonzero(acting & np.isfinite(values))
     if not len(known) or not (values % 1 > 0).any():

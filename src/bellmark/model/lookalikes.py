@@ -14,7 +14,7 @@ from bellmark.model.arrays import Flags, Indices, offsets
 from bellmark.model.titles import words
 
 _NO_DIGITS = str.maketrans("", "", "0123456789")
-_ORNAMENTS = re.compile(r"[\s_\"]|-(?=[^\W\d])|[.,;:!?*]+$")
+_ORNAMENTS = re.compile(r"[\s_\"]|-(?=[^\W\d])|^[.*]+|[.,;:!?*]+$")
 _SAMPLE = 1000
 # Ordinary names of endings, which may well be a letter away from another state: won and worn, or sold and old.
 _ENDING = re.compile(

@@ -46,7 +46,9 @@ def numbered(kind: str, given: Iterable[Any]) -> tuple[Labels, Indices]:
     return Labels(kind, counting if counts else ascending), rank[positions]
 
 
-def numbered_cells(kind: str, cells: list[Any], decimal_comma: Callable[[], bool] = bool) -> tuple[Labels, Indices]:
+def numbered_cells(
+    kind: str, cells: list[Any], decimal_comma: Callable[[], bool] = lambda: False
+) -> tuple[Labels, Indices]:
     """As `numbered`, for a table, where the type and the spelling of a number are accidents of the route it took.
 
     If all labels are plain numbers, they become numbers. Among words, a whole number keeps its first spelling.

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from functools import cache
+from typing import NoReturn
 
 import numpy as np
 from scipy.special import pdtrc
 
 from bellmark.model.arrays import Flags, Floats, Indices
 from bellmark.model.columns import Table
+from bellmark.model.endings import near_number
+from bellmark.model.errors import BellmarkError
 from bellmark.model.labels import Labels
 from bellmark.model.lookalikes import Stems
 
@@ -43,6 +46,14 @@ def refuse_strays(table: Table, labels: Labels, columns: Sequence[Indices], name
                 f"the {labels.kind} {labels[slip.written]!r:.60} looks like a slip for {labels[slip.meant]!r:.60}, "
                 "which is the usual spelling. Write them alike, or rename one.",
             )
+
+
+def refuse_near_numbers(states: Labels, acted: Flags, unknown: Flags) -> None:
+    if slip := near_number(states, acted, unknown):
+        raise BellmarkError(
+            f"The state {states[slip[0]]!r} is only ever arrived at, but it is nearly {states[slip[1]]!r}. "
+            "Round them, or write them alike."
+        )
 
 
 def refuse_unread_units(table: Table, order: slice | Indices, last: Flags, breaks: Flags | None) -> None:
@@ -90,3 +101,39 @@ def unlike_the_rest(reward: Floats, action: Indices, kept: Flags, lost: Flags) -
     too_many = outside and pdtrc(outside - 1, np.sum(2 / (sizes + 1))) < 1e-3
     far = gap > span * (3 + _ENOUGH_ROWS / sizes)
     return int(rows[np.argmax(gap - span / 2)]) if too_many or far.any() else None
+
+
+def refuse_to_leave_out(table: Table, row: int, reward: float, cut: bool) -> NoReturn:
+    remedy = "mark them terminated and not truncated" if cut else "give --final (final=) last"
+    table.refuse(
+        row,
+        f"an episode's last row has the {_amount(table, reward)}, unlike the rows before, and would be left out for "
+        f"want of a next state. If such rows are real endings, {remedy}; to leave them out, give --final none.",
+    )
+
+
+def refuse_idle_pay(
+    table: Table, order: slice | Indices, reward: Floats, usable: Flags, idle: Flags, ends: Flags
+) -> None:
+    """A row with no action is no step, so what it pays is lost. That matters at an ending, or if it is unusual."""
+    at_end = idle & ends
+    odd = at_end.argmax() if at_end.any() else unlike_the_rest(reward, np.zeros(len(idle), np.int8), usable, idle)
+    if odd is not None:
+        table.refuse(
+            int(np.arange(len(idle))[order][odd]),
+            f"the row has no action, so its {_amount(table, reward[odd])} would be left out. "
+            "Add that to the row before, or give this row an action.",
+        )
+
+
+def _amount(table: Table, reward: float) -> str:
+    return f"cost {0.0 - reward:g}" if "cost" in table else f"reward {reward:g}"
+
+
+def refuse_unknown(states: Labels, unknown: Flags) -> NoReturn:
+    names = np.flatnonzero(unknown)
+    shown = ", ".join(f"{states[state]!r:.40}" for state in names[:8]) + ", …" * (len(names) > 8)
+    raise BellmarkError(
+        f"The log has no terminated column, and {len(names):,} state(s) are only ever arrived at: {shown}. "
+        "Say which of them end an episode with --final (final=): all, none, or their names."
+    )

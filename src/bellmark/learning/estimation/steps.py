@@ -1,12 +1,20 @@
 """From the rows of a log to steps: where each one led, whether that ended the episode, and where episodes began."""
 
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from bellmark.learning.estimation.dates import chains_backwards, newest_first
-from bellmark.learning.estimation.doubts import refuse_strays, refuse_unread_units, unlike_the_rest
+from bellmark.learning.estimation.doubts import (
+    refuse_idle_pay,
+    refuse_near_numbers,
+    refuse_strays,
+    refuse_to_leave_out,
+    refuse_unknown,
+    refuse_unread_units,
+    unlike_the_rest,
+)
 from bellmark.learning.estimation.logs import LOG, WEIGHTS
 from bellmark.model.arrays import Flags, Floats, Indices
 from bellmark.model.columns import Table
@@ -55,7 +63,8 @@ def read_steps(log: pd.DataFrame, final: Any) -> Steps:
         acts &= ~_mere_arrivals(table, state, ended)
     idle_pay = _pays(table, ~acts)
     reward = _rewards(table, acts | idle_pay)
-    refuse_strays(table, states, (state, *given), declared(states, final, np.zeros(len(states), np.bool_)))
+    named = declared(states, final, np.zeros(len(states), np.bool_))
+    refuse_strays(table, states, (state, *given), named)
     refuse_strays(table, actions, (action,))
     notes = [*log.attrs.get("notes", ()), *twins(states), *twins(actions)]
     notes += [f"The column {name!r} was ignored: each row counts as one step." for name in WEIGHTS if name in table]
@@ -97,6 +106,7 @@ def read_steps(log: pd.DataFrame, final: Any) -> Steps:
     if not acted.all():
         unknown[next_state[usable & ~ended]] = True
         unknown[acted] = False
+        refuse_near_numbers(states, acted, unknown & ~named)
     finals = declared(states, final, unknown)
     if finals.any():
         # A last row may still act in such a state, and what it pays must not be lost.
@@ -113,15 +123,15 @@ def read_steps(log: pd.DataFrame, final: Any) -> Steps:
         raise BellmarkError("No row shows where its action led. Add a next_state column, or more rows per episode.")
     if lost := np.count_nonzero(acts & ~usable):
         if keyword(final) != "none" and (odd := unlike_the_rest(reward, action, usable, acts & ~usable)) is not None:
-            _refuse_to_leave_out(table, int(np.arange(len(state))[order][odd]), reward[odd], bool(cut[odd]))
+            refuse_to_leave_out(table, int(np.arange(len(state))[order][odd]), reward[odd], bool(cut[odd]))
         notes.append(
             f"{lost:,} row(s) at the end of an episode do not show where they led, and were left out. "
             "If they were real endings, give --final (final=) last, or add a terminated column."
         )
     if idle_pay.any():
-        _refuse_idle_pay(table, order, reward, usable, idle_pay[order], ended | np.roll(ended, 1))
+        refuse_idle_pay(table, order, reward, usable, idle_pay[order], ended | np.roll(ended, 1))
     if final is None and unknown.any() and not table.marks_endings:
-        _refuse_unknown(states, unknown)
+        refuse_unknown(states, unknown)
 
     if "episode" not in table:
         last |= ended & ~np.append(~acts[1:], False)
@@ -188,39 +198,3 @@ def _episodes(table: Table) -> tuple[slice | Indices, Flags]:
         last[:-1] = episode[1:] != episode[:-1]
     last[-1] = True
     return order, last
-
-
-def _refuse_to_leave_out(table: Table, row: int, reward: float, cut: bool) -> NoReturn:
-    remedy = "mark them terminated and not truncated" if cut else "give --final (final=) last"
-    table.refuse(
-        row,
-        f"an episode's last row has the {_amount(table, reward)}, unlike the rows before, and would be left out for "
-        f"want of a next state. If such rows are real endings, {remedy}; to leave them out, give --final none.",
-    )
-
-
-def _refuse_idle_pay(
-    table: Table, order: slice | Indices, reward: Floats, usable: Flags, idle: Flags, ends: Flags
-) -> None:
-    """A row with no action is no step, so what it pays is lost. That matters at an ending, or if it is unusual."""
-    at_end = idle & ends
-    odd = at_end.argmax() if at_end.any() else unlike_the_rest(reward, np.zeros(len(idle), np.int8), usable, idle)
-    if odd is not None:
-        table.refuse(
-            int(np.arange(len(idle))[order][odd]),
-            f"the row has no action, so its {_amount(table, reward[odd])} would be left out. "
-            "Add that to the row before, or give this row an action.",
-        )
-
-
-def _amount(table: Table, reward: float) -> str:
-    return f"cost {0.0 - reward:g}" if "cost" in table else f"reward {reward:g}"
-
-
-def _refuse_unknown(states: Labels, unknown: Flags) -> NoReturn:
-    names = np.flatnonzero(unknown)
-    shown = ", ".join(f"{states[state]!r:.40}" for state in names[:8]) + ", …" * (len(names) > 8)
-    raise BellmarkError(
-        f"The log has no terminated column, and {len(names):,} state(s) are only ever arrived at: {shown}. "
-        "Say which of them end an episode with --final (final=): all, none, or their names."
-    )
