@@ -12,7 +12,7 @@ STEADY = {"learning_rate": 0.3, "epsilon": 0.3}
 
 def table(rows, gamma, amount="reward", **settings):
     columns = ["state", "action", "next_state", "probability", amount]
-    return bm.MDP.from_frame(pd.DataFrame(rows, columns=columns), gamma=gamma, **settings)
+    return bm.MDP.from_frame(pd.DataFrame(rows, columns=columns), gamma=gamma, final="all", **settings)
 
 
 def tangle(seed=0, states=6, gamma=0.9, amount="reward", sign=1):

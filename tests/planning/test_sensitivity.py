@@ -55,7 +55,7 @@ def test_the_policy_changes_just_at_each_end(seed, case):
     table = pd.DataFrame(rows, columns=[*COLUMNS, "cost" if seed % 2 else "reward"])
 
     def solved(table):
-        return bm.solve(bm.MDP.from_frame(table, gamma=gamma), **criterion)
+        return bm.solve(bm.MDP.from_frame(table, gamma=gamma, final=True), **criterion)
 
     def plan(solution):
         return [solution.at_step(step).policy for step in range(3)] if solution.horizon else solution.policy

@@ -74,7 +74,7 @@ def test_a_grid_keeps_to_its_width(name, width):
 
 def test_a_table_of_costs():
     mdp = table(
-        ("a", "x", "end", 1, 2), ("a", "y", "end", 1, 2), ("a", "z", "end", 0.9995, 3), amount="cost", gamma=0.5
+        ("a", "x", "end", 1, 2), ("a", "y", "end", 1, 2), *[("a", "z", "end", 0.333, 3)] * 3, amount="cost", gamma=0.5
     )
     lines = words(solution_report(bm.solve(mdp)))
     assert {"state action cost", "a x (tied: y) 2", "end (terminal) 0", "Start a: cost 2"} <= set(lines)
