@@ -68,7 +68,7 @@ def names():
         ("bm.QLearning(0.1, learning_rate=0.2)", "once"),
         ("bm.QLearning(learning_rate=True)", "a number"),
         ("setattr(bm.QLearning(), 'learning_rate', 0.1)", ".replace(learning_rate="),
-        ("solution.policy['3,0']", "(3, 0)"),
+        ("solution.policy['3;0']", "(3, 0)"),
     ],
 )
 def test_a_slip_is_refused_with_its_remedy(slip, remedy):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -48,11 +47,9 @@ def estimate(
 
     output.check(log)
     checked_gamma(gamma)
-    given = options.column_titles(columns) or {}
-    titles = {name: title and re.split(r"\s*,\s*", title) for name, title in given.items()}
 
     def work(progress: Progress) -> bm.Advice:
-        frame = bm.read_log(log, columns=titles, sheet=sheet)
+        frame = options.read_log(log, columns, sheet)
         endings, rng = options.final_states(final), seed or 0
         with about(log):
             return bm.estimate(

@@ -44,8 +44,11 @@ class RunOutput(Output):
 
 @failing_if_unsaved()
 def learn(
-    problem: Annotated[str | None, Argument(metavar="[PROBLEM]", help=f"{options.PROBLEM} Or give --resume.")] = None,
+    problem: Annotated[
+        str | None, Argument(metavar="[PROBLEM]", help=f"{options.PROBLEM} Or give --log or --resume.")
+    ] = None,
     *,
+    log: Annotated[str | None, Option("--log", metavar="LOG", help="Learn from a log, and not on a problem.")] = None,
     agent: Annotated[str | None, Option(metavar="NAME", help=f"{agents.NAMES}. Default q-learning.")] = None,
     steps: Annotated[int | None, options.count(_STEPS)] = None,
     episodes: Annotated[int | None, options.count("Stop after N episodes.")] = None,
@@ -63,11 +66,15 @@ def learn(
     **agent_flags: Any,
 ) -> None:
     """Learn by trial and error, and see the gap to the optimum."""
-    if problem is None and resume is None:
+    if problem is None and resume is None and log is None:
         raise BellmarkError("Give a problem, as in: bellmark learn cliff --agent sarsa. Or give --resume RUN.")
+    if log and (problem or explain or (steps, episodes, until_stable) != (None, None, None)):
+        raise BellmarkError("A log is replayed once, whole. Leave out the problem, --explain and when to stop.")
     if latex and not explain:
         raise BellmarkError("--latex is a format for worked updates. Give --explain N too.")
-    inputs = [name for name in (problem, *agents.input_files(agent_flags)) if name]  # a resumed run may be replaced
+    inputs = [
+        name for name in (problem, log, *agents.input_files(agent_flags)) if name
+    ]  # a resumed run may be replaced
     output.check(*inputs)
     output.check_rows("record", math.inf if steps is None else steps)
     if output.record:
@@ -85,12 +92,14 @@ def learn(
     def work(progress: Progress) -> tuple[str, bm.Run, list[str]]:
         if resume is None:
             (learning,) = agents.make_agents([agent or "q-learning"], agent_flags)
-            opened = terms.open(str(problem), max_episode_steps)
+            opened = terms.log(log) if log else terms.open(str(problem), max_episode_steps)
             learner = bm.Learner(opened.problem, learning, rng=seed, gamma=opened.gamma, record=record, **limits)
         else:
             earlier = open_run(resume)
             _check_unchanged(earlier, agent, gamma=terms.gamma, **limits)
-            if problem:
+            if log:
+                opened = terms.log(log)
+            elif problem:
                 opened = terms.open(problem, earlier.max_episode_steps)
             else:
                 opened = replace(terms, gamma=None).of_run(earlier, resume, None)
@@ -101,7 +110,7 @@ def learn(
         is_deep = isinstance(learner.agent, bm.DQN)
         with opened:
             budget = _budget(Budget(steps, episodes, until_stable), opened, is_deep)
-            run, updates = _drive(learner, budget, explain or 0, progress, brake, saver)
+            run, updates = _drive(learner, budget, explain or 0, progress, brake, saver, log and opened.problem)
         worked = [bm.explain(update, "latex" if latex else "text") for update in updates]
         run = replace(run, environment=opened.description or run.environment, interrupted=brake.pulled)
         run.gap  # noqa: B018 - scored here, where it can be watched and stopped
@@ -139,9 +148,15 @@ def _budget(given: Budget, opened: Opened, is_deep: bool) -> Budget:
 
 
 def _drive(
-    learner: bm.Learner, budget: Budget, explain: int, progress: Progress, brake: Brake, saver: bm.Checkpoint | None
+    learner: bm.Learner,
+    budget: Budget,
+    explain: int,
+    progress: Progress,
+    brake: Brake,
+    saver: bm.Checkpoint | None,
+    log: Any,
 ) -> tuple[bm.Run, list[bm.Update]]:
-    """Take the first `explain` steps one by one, and the rest at full speed."""
+    """Take the first `explain` steps one by one, and the rest at full speed. A `log` is replayed whole."""
     steps_before, episodes_before, begun = learner.steps, learner.episodes, time.perf_counter()
 
     def left() -> tuple[int | None, int | None]:
@@ -152,7 +167,7 @@ def _drive(
 
     def look(_: bm.Learner) -> bool:
         brake.armed = True
-        goal = "" if budget.steps is None else f" of {steps_before + budget.steps:,}"
+        goal = "" if budget.steps is None or log else f" of {steps_before + budget.steps:,}"
         recent, speed = learner.recent_return, (learner.steps - steps_before) / (time.perf_counter() - begun)
         earned = "" if recent is None else f", recent return {recent:.4g}"
         progress(f"step {learner.steps:,}{goal}, {learner.episodes:,} episodes{earned}, {speed:,.0f} steps/s", math.inf)
@@ -160,6 +175,9 @@ def _drive(
             saver(learner)
         return brake.pulled
 
+    if log:
+        learner.replay(log, progress=look)
+        return learner.result(), []
     updates: list[bm.Update] = []
     while len(updates) < explain and 0 not in left() and not brake.pulled:
         updates.append(learner.step())

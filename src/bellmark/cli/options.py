@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, fields
+import re
+from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from typer import Argument, BadParameter, Option
@@ -62,6 +63,15 @@ def final_states(texts: list[str] | None) -> str | list[str] | None:
     return texts[0] if texts and len(texts) == 1 else texts or None
 
 
+def read_log(path: str, columns: list[str] | None, sheet: str | None) -> Any:
+    """Here --columns may give several titles for one name."""
+    from bellmark.files import logs
+
+    given = column_titles(columns) or {}
+    titles = {name: title and re.split(r"\s*,\s*", title) for name, title in given.items()}
+    return logs.read_log(path, columns=titles, sheet=sheet)
+
+
 PROBLEM = "A table, map or .npz file, a built-in world's name, or a Gymnasium id."
 POLICY = "A table of state, action and optionally probability; a saved run; or the word uniform."
 GAMMA = "The discount, from 0 to 1."
@@ -116,6 +126,17 @@ class ProblemOptions:
     def open(self, name: str, limit: int | None) -> Opened:
         """The same, or an environment that has to be stepped."""
         return open_any(name, self.assignments, limit, **self._flags)
+
+    def log(self, path: str) -> Opened:
+        """The steps of a log, to learn from."""
+        from bellmark.files.sources import about
+        from bellmark.learning.sources.replays import read_transitions
+
+        if replace(self, gamma=None, final=None, columns=None, sheet=None).given:
+            raise BellmarkError("A log takes --gamma, --final, --columns and --sheet. Leave out the other settings.")
+        frame = read_log(path, self.columns, self.sheet)
+        with about(path):
+            return Opened(read_transitions(frame, final_states(self.final)), path, gamma=self.gamma)
 
     def of_run(self, run: Run, path: str, limit: int | None) -> Opened:
         """The problem that a saved run carries, which no flag may change."""

@@ -9,7 +9,6 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.spaces import Box, Discrete, MultiDiscrete
 
 from bellmark.envs.scenes import needed_scene, scene
-from bellmark.model.action_sets import sets_of
 from bellmark.model.errors import BellmarkError, whole_number
 from bellmark.model.labels import label_text
 from bellmark.model.mdp import MDP, default_limit
@@ -102,7 +101,6 @@ class ModelEnv(ProblemEnv):
     def __init__(self, mdp: MDP, **settings: Any) -> None:
         self.mdp, self.observation_space = mdp, Discrete(len(mdp.states))
         super().__init__(mdp, **settings)
-        self._sets = sets_of(mdp)
         self._starts = np.flatnonzero((mdp.start_probabilities > 0) & ~mdp.terminal)
         if len(self._starts) == 0:
             raise BellmarkError(f"The start, {next(iter(mdp.start))!r}, is terminal. Give a start that has actions.")
@@ -113,8 +111,8 @@ class ModelEnv(ProblemEnv):
         return self.mdp.states[self.state]
 
     def action_masks(self) -> Any:
-        mask = np.zeros(self._sets.action_count, np.int8)
-        mask[self._sets[self.state]] = 1
+        mask = np.zeros(len(self.mdp.actions), np.int8)
+        mask[self.mdp.action_sets[self.state]] = 1
         return mask
 
     def _state(self) -> int:

@@ -55,7 +55,7 @@ def from_archive(archive: Archive) -> Run:
             labels = decode_labels("state", metadata["states"]), decode_labels("action", metadata["actions"])
             if max(map(len, labels)) > MAX_UNUSED + sum(array.size for array in memory.values()):
                 raise ValueError("it has more states or actions than values")
-            facts = (
+            facts: Any = (
                 memory.get("layout.available"),
                 metadata["costs"] is True,
                 tuple(map(str, metadata.get("notes", ()))),

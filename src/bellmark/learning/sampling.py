@@ -12,7 +12,6 @@ from bellmark.learning.episodes import SampledEvaluation, Walker
 from bellmark.learning.kernels import rollouts
 from bellmark.learning.kernels.rollouts import Episodes
 from bellmark.learning.sources.environments import action_labels, time_limit
-from bellmark.model.action_sets import sets_of
 from bellmark.model.arrays import frozen
 from bellmark.model.errors import BellmarkError, whole_number
 from bellmark.model.gymnasium_layers import own_limit
@@ -85,7 +84,7 @@ def sample_returns(
 def _usual_limit(problem: Any, policy: Policy | Actor) -> int:
     """For a total with no limit of its own. An episode that is sure to end is left to."""
     if isinstance(problem, MDP) and isinstance(policy, Policy):
-        chain = Problem.of(problem, 1.0).mixed(policy.on_pairs(sets_of(problem)))
+        chain = Problem.of(problem, 1.0).mixed(policy.on_pairs(problem.action_sets))
         if (safe_region(chain)[1] | problem.terminal)[problem.start_probabilities > 0].all():
             return max(LONGEST_ENDING_EPISODE, default_limit(problem))
     return default_limit(problem) if isinstance(problem, MDP | Simulator) else time_limit(problem)
@@ -101,7 +100,7 @@ def _on_model(
     while done < steps and (live := np.count_nonzero(~episodes.terminated)):
         if policy.horizon or not done:
             rule = policy.at_step(done)
-            pairs = sets_of(mdp).find(rule.support.state, rule.support.action)
+            pairs = mdp.action_sets.find(rule.support.state, rule.support.action)
             draws = (
                 frozen(rule.support.first, np.uint32),
                 frozen(pairs, np.uint32),

@@ -99,12 +99,8 @@ class DecisionSpace(Protocol):
     def states(self) -> Labels: ...
     @property
     def actions(self) -> Labels: ...
-
-
-def sets_of(space: Any) -> ActionSets:
-    if hasattr(space, "dynamics"):
-        return ActionSets(space.dynamics.first_pair, space.dynamics.action, len(space.actions))
-    return space.action_sets  # type: ignore[no-any-return]
+    @property
+    def action_sets(self) -> ActionSets: ...
 
 
 def positions_in(target: Labels, labels: Labels) -> Indices:
@@ -115,7 +111,7 @@ def positions_in(target: Labels, labels: Labels) -> Indices:
     return np.fromiter((-1 if place is None else place for place in places), np.int64, len(labels))
 
 
-def are_positions(source: DecisionSpace | Any, target: DecisionSpace) -> bool:
+def are_positions(source: Any, target: DecisionSpace) -> bool:
     """Whether `source` numbers the states and actions of `target` from 0, as the environment of a model does."""
     numbers = range(len(target.states)), range(len(target.actions))
     return bool((source.states.sequence, source.actions.sequence) == numbers)

@@ -14,6 +14,7 @@ from bellmark.model.arrays import Indices
 from bellmark.model.errors import BellmarkError, suggestion
 
 _PLAIN_NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9]\d{0,299})(\.\d*)?|(\.\d+))([eE][-+]?\d\d?)?", re.ASCII)
+_TUPLE_MARKS = re.compile(r",?\)|[(']|(?<=,) ")
 
 
 def plain_number(label: object) -> int | float | None:
@@ -83,7 +84,10 @@ class Labels(Sequence[Any]):
             return position
         if isinstance(self.sequence, range):
             return None
-        position = self._text_positions.get(label_text(label))
+        # pandas writes the tuple that we write as 3,0 in Python's way, as (3, 0).
+        text = label_text(label)
+        other = str(label) if isinstance(label, tuple) else _TUPLE_MARKS.sub("", text) if text[:1] == "(" else text
+        position = self._text_positions.get(text, self._text_positions.get(other))
         return self._number_positions.get(number) if position is None and number is not None else position
 
     def index(self, label: object, start: int = 0, stop: int | None = None) -> int:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from bellmark.model.action_sets import ActionSets
 from bellmark.model.arguments import checked
 from bellmark.model.arrays import Flags, Floats, Indices, frozen, owners
 from bellmark.model.display import Displayed
@@ -202,7 +203,12 @@ class MDP(Displayed):
     @cached_property
     def available(self) -> Flags:
         """Which actions exist in which states, as states × actions."""
-        return frozen(self.by_action(np.ones(len(self.dynamics.action), np.bool_), False), np.bool_)
+        return frozen(self.action_sets.mask(), np.bool_)
+
+    @cached_property
+    def action_sets(self) -> ActionSets:
+        """The same, in memory that follows the number of pairs."""
+        return ActionSets(self.dynamics.first_pair, self.dynamics.action, len(self.actions))
 
     def refuse_undeclared_edges(self) -> None:
         """For work in which a forgotten last state would be a free exit, or a trap, that decides the answer."""
@@ -221,13 +227,11 @@ class MDP(Displayed):
 
     def by_action(self, per_pair: Any, fill: object) -> Any:
         """Spread one entry per available action over a states × actions array."""
-        table = np.full((len(self.states), len(self.actions)), fill, per_pair.dtype)
-        table[owners(self.dynamics.first_pair), self.dynamics.action] = per_pair
-        return table
+        return self.action_sets.table(per_pair, fill)
 
     def by_pair(self, table: Any) -> Any:
         """The inverse of `by_action`."""
-        return table[owners(self.dynamics.first_pair), self.dynamics.action]
+        return table[self.action_sets.state, self.action_sets.action]
 
     def reported(self, amounts: Any) -> Any:
         """Turn rewards into the model's own terms, or back: a model of costs flips the sign."""

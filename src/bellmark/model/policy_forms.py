@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bellmark.model.action_sets import ActionSets, DecisionSpace, are_positions, positions_in, sets_of
+from bellmark.model.action_sets import ActionSets, DecisionSpace, are_positions, positions_in
 from bellmark.model.arrays import Floats, Indices, offsets, owners
-from bellmark.model.dynamics import SUM_TOLERANCE
 from bellmark.model.errors import BellmarkError
 from bellmark.model.labels import Labels
 from bellmark.model.numbering import numbered, plain
 from bellmark.model.policy import Plan, Policy, weighted_policy
+from bellmark.model.rounding import beyond_rounding
 
 REPEATED_CALLS = 200
 """How often a user's function is asked again, to see that it does not draw its answers at random."""
@@ -97,7 +97,7 @@ def _standalone(rule: Mapping[Any, Any], step: int) -> Policy:
 
 
 def _entries(space: DecisionSpace, given: Any) -> _Entries:
-    sets = sets_of(space)
+    sets = space.action_sets
     if isinstance(given, Policy):
         return _from_policy(space, given)
     if isinstance(given, str) and given == "uniform":
@@ -114,7 +114,7 @@ def _from_policy(space: DecisionSpace, policy: Policy) -> _Entries:
     support = policy.support
     if policy.of_environment and are_positions(policy, space):
         # Where the environment was never seen, its mask was not either, and any available action will do.
-        sets = sets_of(space)
+        sets = space.action_sets
         weights = np.append(policy.probability, 0.0)[support.find(sets.state, sets.action)]
         weights[sets.first[:-1][sets.greatest(weights, 1.0) == 0]] = 1.0
         return _Entries(sets.state, sets.action, weights / np.bincount(sets.state, weights)[sets.state])
@@ -125,14 +125,14 @@ def _from_policy(space: DecisionSpace, policy: Policy) -> _Entries:
         raise BellmarkError(
             f"This policy is for another problem, with the states {policy.states!s:.60}. Give one for this problem."
         )
-    if (unknown := known & (action < 0) & (sets_of(space).sizes[state] > 0)).any():
+    if (unknown := known & (action < 0) & (space.action_sets.sizes[state] > 0)).any():
         _action(space, policy.states[support.state[unknown.argmax()]], policy.actions[support.action[unknown.argmax()]])
     return _Entries(state[known], action[known], policy.probability[known])
 
 
 def _from_predictions(space: DecisionSpace, model: Any) -> _Entries:
     """Both what it is shown and what it answers are positions, as in `bm.to_gymnasium`."""
-    sets, predict = sets_of(space), predictor(model)
+    sets, predict = space.action_sets, predictor(model)
     theirs = tuple(getattr(getattr(model, name, None), "n", None) for name in ("observation_space", "action_space"))
     if any(size not in (None, own) for size, own in zip(theirs, sets.shape, strict=True)):
         raise BellmarkError(
@@ -150,7 +150,7 @@ def _from_predictions(space: DecisionSpace, model: Any) -> _Entries:
 
 
 def _tabulated(space: DecisionSpace, function: Callable[[Any], Any]) -> dict[Any, Any]:
-    acting = (state for state, size in zip(space.states, sets_of(space).sizes.tolist(), strict=True) if size)
+    acting = (state for state, size in zip(space.states, space.action_sets.sizes.tolist(), strict=True) if size)
     table = {state: plain(function(state)) for state in acting}
     for state in islice(cycle(islice(table, 0, None, len(table) // REPEATED_CALLS + 1)), REPEATED_CALLS):
         if (again := plain(function(state))) != table[state]:
@@ -169,7 +169,7 @@ def _action(space: DecisionSpace, state: Any, action: Any) -> int:
 
 
 def _from_mapping(space: DecisionSpace, policy: Mapping[Any, Any]) -> _Entries:
-    acting, rows = (sets_of(space).sizes > 0).tolist(), list[tuple[int, int, Any]]()
+    acting, rows = (space.action_sets.sizes > 0).tolist(), list[tuple[int, int, Any]]()
     for label, choice in policy.items():
         if acting[state := space.states.index(label)]:
             chances = list(choice.items()) if hasattr(choice, "items") else [(plain(choice), 1.0)]
@@ -182,7 +182,7 @@ def _from_mapping(space: DecisionSpace, policy: Mapping[Any, Any]) -> _Entries:
 
 def _from_array(space: DecisionSpace, given: Any) -> _Entries:
     """Probabilities as states × actions, or one action per state, as positions or as labels if only one can be."""
-    sets, acting = sets_of(space), np.flatnonzero(sets_of(space).sizes)
+    sets, acting = space.action_sets, np.flatnonzero(space.action_sets.sizes)
     try:
         array = np.array(given, np.float64)
     except (TypeError, ValueError):
@@ -215,7 +215,7 @@ def _from_array(space: DecisionSpace, given: Any) -> _Entries:
 
 
 def _checked(space: DecisionSpace, entries: _Entries, partial: bool, any_action: bool) -> Policy:
-    sets = sets_of(space)
+    sets = space.action_sets
     sizes, forced = sets.sizes, sets.sizes == 1
     forced[entries.state] = False
     kept = (sizes[entries.state] > 0) & (entries.probability != 0)
@@ -223,20 +223,24 @@ def _checked(space: DecisionSpace, entries: _Entries, partial: bool, any_action:
     action = np.append(entries.action[kept], sets.action[sets.first[:-1][forced]])
     probability = np.append(entries.probability[kept], np.ones(np.count_nonzero(forced)))
 
-    if (wrong := ~(probability > 0) | ((sets.find(state, action) < 0) & (not any_action))).any():
+    if (wrong := ~((probability > 0) & (probability < 2)) | ((sets.find(state, action) < 0) & (not any_action))).any():
         at = wrong.argmax()
         choices = ", ".join(repr(space.actions[other]) for other in sets[state[at]][:12])
         raise BellmarkError(
             f"In state {space.states[state[at]]!r} the policy gives action {space.actions[action[at]]!r} the "
             f"probability {probability[at]:g}. Use probabilities from 0 to 1, and only the actions there: {choices}."
         )
-    sums = np.bincount(state, probability, len(sizes))
-    if (wrong := ~(sums == 0 if partial else sizes == 0) & ~(np.abs(sums - 1) <= SUM_TOLERANCE + 1e-12)).any():
-        label, total = space.states[wrong.argmax()], sums[wrong.argmax()]
-        if total == 0:
-            raise BellmarkError(
-                f"The policy has no action for state {label!r}. Give one for every state with a choice."
-            )
-        raise BellmarkError(f"In state {label!r} the policy's probabilities sum to {total:g}. Make them sum to 1.")
     support, places = ActionSets.of_pairs(state, action, sets.shape)
-    return weighted_policy(space.states, space.actions, support, np.asarray(np.bincount(places, probability), float))
+    probability, given = np.asarray(np.bincount(places, probability), np.float64), support.sizes > 0
+    if not partial and (missing := (sizes > 0) & ~given).any():
+        raise BellmarkError(
+            f"The policy has no action for state {space.states[missing.argmax()]!r}. "
+            "Give one for every state with a choice."
+        )
+    sums = np.add.reduceat(probability, support.first[:-1][given])
+    if (wrong := beyond_rounding(probability, support.sizes[given], sums)).any():
+        raise BellmarkError(
+            f"In state {space.states[np.flatnonzero(given)[wrong.argmax()]]!r} the policy's probabilities sum to "
+            f"{sums[wrong.argmax()]:.8g}. Make them sum to 1."
+        )
+    return weighted_policy(space.states, space.actions, support, probability)

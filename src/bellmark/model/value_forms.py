@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bellmark.model.action_sets import are_positions, positions_in, sets_of
+from bellmark.model.action_sets import are_positions, positions_in
 from bellmark.model.arrays import Floats
 from bellmark.model.errors import BellmarkError
 
@@ -38,9 +38,9 @@ def _from_result(space: Any, result: Any, by_pair: bool) -> Amounts:
         raise BellmarkError(f"{result!r:.60} has no {'action ' * by_pair}values. Give a solution or a run.")
     named = own if getattr(own, "of_environment", False) and are_positions(own, space) else space
     state, action = positions_in(own.states, named.states), positions_in(own.actions, named.actions)
-    sets = sets_of(space)
+    sets = space.action_sets
     if by_pair:
-        values, places = result.pair_values, sets_of(own).find(state[sets.state], action[sets.action])
+        values, places = result.pair_values, own.action_sets.find(state[sets.state], action[sets.action])
     else:
         values, places = own.reported(result.values), state
     if places.max(initial=-1) < 0:
@@ -68,7 +68,7 @@ def _from_array(space: Any, given: Any) -> Amounts:
         table = np.asarray(given, np.float64)
     except (TypeError, ValueError):
         table = np.empty(0)
-    sets = sets_of(space)
+    sets = space.action_sets
     if table.shape not in (sets.shape, sets.shape[:1]):
         raise BellmarkError(
             f"The values are {given!r:.60}. Give V, of shape {sets.shape[:1]}, or Q, of shape {sets.shape}."
@@ -77,7 +77,7 @@ def _from_array(space: Any, given: Any) -> Amounts:
 
 
 def _from_mapping(space: Any, given: Mapping[Any, Any]) -> Amounts:
-    sets, by_pair = sets_of(space), any(isinstance(value, Mapping) for value in given.values())
+    sets, by_pair = space.action_sets, any(isinstance(value, Mapping) for value in given.values())
     values = np.full(len(sets.action) if by_pair else len(space.states), np.nan)
     for label, value in given.items():
         state = space.states.index(label)

@@ -16,6 +16,7 @@ def average_values(chain: Problem, mdp: MDP, request: Request) -> tuple[Answer, 
 
     Each recurrent class has a gain of its own. A transient state has the mean of those in which it ends up.
     """
+    mdp.refuse_undeclared_edges()
     state, scale = owners(chain.first_pair), float(np.abs(chain.reward).max()) or 1.0
     group, recurrent = end_components(chain, np.ones(len(state), np.bool_))
     gains, values, bound, method, iterations = np.zeros(chain.size), np.zeros(chain.size), 0.0, "graph search", 0

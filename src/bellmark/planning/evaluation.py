@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from bellmark.model.action_sets import sets_of
 from bellmark.model.arrays import Floats
 from bellmark.model.errors import BellmarkError, whole_number
 from bellmark.model.mdp import MDP
@@ -87,7 +86,7 @@ def horizon_of(policy: Any, horizon: int | None) -> int | None:
 
 
 def _chain(mdp: MDP, policy: Policy, gamma: float) -> Problem:
-    return Problem.of(mdp, gamma).mixed(policy.on_pairs(sets_of(mdp)))
+    return Problem.of(mdp, gamma).mixed(policy.on_pairs(mdp.action_sets))
 
 
 def _backward_induction(mdp: MDP, policy: Policy, horizon: int, progress: Progress | None) -> tuple[Floats, float]:
@@ -104,6 +103,3 @@ def _backward_induction(mdp: MDP, policy: Policy, horizon: int, progress: Progre
         if progress:
             progress(f"step {left:,} of {horizon:,}", np.inf)
     return rows, worst * (1 + 1e-9)
-
-
-policy_chain = Problem.mixed

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from bellmark.model.action_sets import sets_of
 from bellmark.model.arrays import Flags, Floats
 from bellmark.model.errors import BellmarkError
 from bellmark.model.mdp import MDP
@@ -20,7 +19,7 @@ class GreedyPolicy(Policy):
     """A policy together with the action values that it was read from, one per pair and in rewards, and their ties."""
 
     def __init__(self, mdp: MDP, pair_values: Floats) -> None:
-        sets = sets_of(mdp)
+        sets = mdp.action_sets
         self.mdp, self.pair_values = mdp, pair_values
         self.best_sets = best = best_sets(sets, pair_values, np.full(len(mdp.states), NONE), 0.0)
         # Ties that only rounding has broken are made whole again.
@@ -45,7 +44,7 @@ def extract_policy(mdp: MDP, values: Any) -> GreedyPolicy:
     V is an array with one value per state, {state: value}, or a result, whose values go by label. Q is states ×
     actions, or {state: {action: value}}.
     """
-    sets, (amounts, by_pair) = sets_of(mdp), read_values(mdp, values)
+    sets, (amounts, by_pair) = mdp.action_sets, read_values(mdp, values)
     if (missing := np.isnan(amounts) & (by_pair or ~mdp.terminal)).any():
         at = missing.argmax()
         place = f"{mdp.states[sets.state[at]]!r}, action {mdp.actions[sets.action[at]]!r}" if by_pair else None

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
-from bellmark.model.action_sets import ActionSets, sets_of
+from bellmark.model.action_sets import ActionSets
 from bellmark.model.arrays import EPS, Flags, Floats, Indices
 from bellmark.model.display import Displayed
 from bellmark.model.errors import BellmarkError, whole_number
@@ -133,7 +133,7 @@ class Evaluation(Values):
 
     @property
     def _pair_gains(self) -> Floats | float | None:
-        return None if self.gains is None else self.gains[sets_of(self.mdp).state]
+        return None if self.gains is None else self.gains[self.mdp.action_sets.state]
 
     @cached_property
     def optimum(self) -> Solution | BellmarkError:
@@ -199,7 +199,7 @@ class Solution(Values):
     def best_sets(self) -> ActionSets:
         """The actions that cannot be told from the best one within the bound."""
         slack = 0.0 if self.criterion == "sweeps" else 2 * self.error_bound
-        return best_sets(sets_of(self.mdp), self.pair_values, self.choices, slack)
+        return best_sets(self.mdp.action_sets, self.pair_values, self.choices, slack)
 
     @cached_property
     def best(self) -> Flags:
@@ -208,7 +208,7 @@ class Solution(Values):
 
     @cached_property
     def pair_regrets(self) -> Floats:
-        sets, q = sets_of(self.mdp), self.pair_values
+        sets, q = self.mdp.action_sets, self.pair_values
         chosen = q[chosen_pairs(sets, self.choices)[sets.state]]
         return np.subtract(chosen, q, out=np.zeros(q.shape), where=q != chosen).clip(0.0)
 

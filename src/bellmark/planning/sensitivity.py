@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bellmark.model.action_sets import sets_of
 from bellmark.model.arrays import Floats, Indices, owners
 from bellmark.model.display import Displayed
 from bellmark.model.errors import BellmarkError
@@ -134,7 +133,7 @@ Lines = Iterator[tuple[int, Indices, Floats, Floats]]
 
 
 def _chosen_pairs(solution: Solution) -> Indices:
-    return chosen_pairs(sets_of(solution.mdp), solution.choices)
+    return chosen_pairs(solution.mdp.action_sets, solution.choices)
 
 
 def _stationary_lines(solution: Solution, pairs: Indices) -> Lines:

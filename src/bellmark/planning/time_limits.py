@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from bellmark.model.action_sets import sets_of
 from bellmark.model.arrays import Floats
 from bellmark.model.mdp import MDP
 from bellmark.model.policy import Policy
@@ -22,7 +21,7 @@ def value_within_limit(mdp: MDP, policy: Policy, values: Floats, error: float) -
     finite = np.isfinite(values)
     if np.isfinite(whole) and mdp.discount**limit * np.abs(values[finite]).max() <= slack:
         return None
-    chain = Problem.of(mdp, mdp.discount).mixed(policy.on_pairs(sets_of(mdp)))
+    chain = Problem.of(mdp, mdp.discount).mixed(policy.on_pairs(mdp.action_sets))
     swept, choice, done = chain.padded(), np.empty(chain.size, np.int64), 0
     while done < limit:
         if done * len(chain.successor) > _MAX_WORK:

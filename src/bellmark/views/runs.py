@@ -12,6 +12,7 @@ from rich.table import Column
 from bellmark.learning.agents.features import ONE_HOT
 from bellmark.learning.episodes import SampledEvaluation
 from bellmark.learning.results.runs import RECENT_EPISODES, Run
+from bellmark.learning.sources.base import UNLIMITED
 from bellmark.model.settings import setting_text
 from bellmark.views.as_json import object_pieces, policy_members
 from bellmark.views.formats import counted, line, number, numbers, open_table
@@ -28,7 +29,8 @@ def run_report(
     """`seed` is the one that the user can give to repeat the run."""
     worked = [line(text) for explanation in explanations for text in (*explanation.split("\n"), "")]
     settings = ", ".join(f"{name} {setting_text(value)}" for name, value in run.agent.settings().items())
-    conditions = f"Gamma {run.gamma:.15g}, at most {counted(run.max_episode_steps, 'step')} an episode"
+    conditions = f"Gamma {run.gamma:.15g}"
+    conditions += f", at most {counted(run.max_episode_steps, 'step')} an episode" * (run.max_episode_steps < UNLIMITED)
     return Group(
         *worked,
         line(f"{title}: {sizes(run.space)}", "bold"),
@@ -100,6 +102,8 @@ def _kept(run: Any) -> list[str]:
 
 
 def _scores(run: Run) -> list[str]:
+    if run.is_of_log:
+        return ["There is no model, so no exact gap. bellmark estimate says what a log's policy is really worth."]
     if run.mdp is None:
         return ["There is no model, so no exact gap. To sample episodes, save with --out and use bellmark evaluate."]
     facts, word = [], value_word(run.mdp)

@@ -16,7 +16,6 @@ from bellmark.learning.kernels.mind import CLOCK, NONE, Habits, Mind
 from bellmark.learning.kernels.stores import Table
 from bellmark.learning.sources.base import Source
 from bellmark.learning.sources.spaces import keys_of
-from bellmark.model.action_sets import sets_of
 from bellmark.model.arrays import Floats
 from bellmark.model.errors import BellmarkError
 from bellmark.model.methods import foreign, with_methods
@@ -76,7 +75,7 @@ def _initial_values(agent: TableAgent, source: Source, count: int, randomness: n
         amounts, by_pair = read_values(labelled, given, by_pair=name == "initial_q")
         if by_pair != (name == "initial_q"):
             raise BellmarkError(f"{name} needs a value for each state{' and action' * (name == 'initial_q')}.")
-        places = keys_of(space, sets_of(labelled)) if by_pair else slice(len(amounts))
+        places = keys_of(space, labelled.action_sets) if by_pair else slice(len(amounts))
         values[places] = space.reported(np.nan_to_num(amounts, posinf=np.inf, neginf=-np.inf))
     else:
         try:
@@ -102,7 +101,7 @@ def _policy(agent: TableAgent, source: Source, keys: int) -> Floats:
             "Give one of its steps, such as policy.at_step(0), or a solution without a horizon."
         )
     probabilities = np.zeros(keys)
-    probabilities[keys_of(source.space)] = policy.on_pairs(sets_of(source.space))
+    probabilities[keys_of(source.space)] = policy.on_pairs(source.space.action_sets)
     return probabilities
 
 

@@ -25,7 +25,6 @@ from bellmark.learning.sources.base import UNLIMITED, Source
 from bellmark.learning.sources.replays import Replay, Transition, checked_transition, read_transitions, unavailable
 from bellmark.learning.sources.spaces import LogSpace, Space
 from bellmark.model.arrays import Floats, Indices
-from bellmark.model.errors import BellmarkError
 from bellmark.model.mdp import MDP
 from bellmark.model.methods import bind
 

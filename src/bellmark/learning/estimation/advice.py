@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bellmark.model.arrays import Flags, Floats, Indices, owners
+from bellmark.model.arrays import Flags, Floats, Indices
 from bellmark.model.display import Displayed
 from bellmark.model.labels import Labels
 from bellmark.model.mdp import MDP
@@ -62,11 +62,11 @@ class Advice(Displayed):
 
     def tries_of(self, choices: Indices) -> Indices:
         """How often each state's action in `choices` was tried."""
-        dynamics = self.mdp.dynamics
-        return self._per_state(self.tries * (dynamics.action == choices[owners(dynamics.first_pair)]))
+        sets = self.mdp.action_sets
+        return self._per_state(self.tries * (sets.action == choices[sets.state]))
 
     def _per_state(self, tries: Indices) -> Indices:
-        return np.bincount(owners(self.mdp.dynamics.first_pair), tries, len(self.choices)).astype(np.int64)
+        return np.bincount(self.mdp.action_sets.state, tries, len(self.choices)).astype(np.int64)
 
     @property
     def unknown_states(self) -> list[Any]:

@@ -10,7 +10,7 @@ from bellmark.learning.estimation.advice import Advice
 from bellmark.learning.estimation.choosing import Chooser
 from bellmark.learning.estimation.counts import Counts, count
 from bellmark.learning.estimation.judging import ENORMOUS, deflated, interval, priced, replay
-from bellmark.learning.estimation.logs import Columns, log_layout, standard_log
+from bellmark.learning.estimation.logs import Columns
 from bellmark.learning.estimation.pooling import pooled
 from bellmark.learning.estimation.steps import read_steps
 from bellmark.learning.estimation.support import behaviour_value, support
@@ -44,8 +44,7 @@ def estimate(
         raise BellmarkError(f"The log is a {type(log).__name__}. Give a DataFrame; bm.read_log(path) reads one.")
     gamma, random, report = checked_gamma(gamma), generator(rng), progress or (lambda *_: None)
     report("counting", np.inf)
-    frame = log if columns is None else standard_log(log, log_layout(columns))
-    counts = count(read_steps(frame, final), gamma, start, reward_range)
+    counts = count(read_steps(log, final, columns), gamma, start, reward_range)
     mdp, chances = counts.mdp, counts.mdp.start_probabilities
 
     report("choosing", np.inf)

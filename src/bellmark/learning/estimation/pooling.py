@@ -12,7 +12,6 @@ import numpy as np
 from bellmark.learning.estimation.choosing import Chooser
 from bellmark.learning.estimation.worlds import only_choice, policy_values
 from bellmark.model.arrays import Floats, Indices
-from bellmark.planning.evaluation import policy_chain
 from bellmark.planning.problem import Problem
 
 _SPREADS = np.append(0, np.logspace(-4, 5, 19))  # the variances of real leads that the prior mixes, per that of a try
@@ -53,7 +52,7 @@ def pooled(chooser: Chooser, problem: Problem, choice: Indices) -> Pooled:
         return Pooled(0.0, 0.0)
     chosen, real = np.unique(choice[state]), np.zeros(len(state))
     real[chosen] = real_shares(chosen)
-    chain = policy_chain(problem, real + (1 - state_sums(real)) * shares)
+    chain = problem.mixed(real + (1 - state_sums(real)) * shares)
     return Pooled(float(chooser.counts.mdp.start_probabilities @ policy_values(chain, only_choice(chain))), weight)
 
 

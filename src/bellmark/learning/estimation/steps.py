@@ -15,7 +15,7 @@ from bellmark.learning.estimation.doubts import (
     refuse_unread_units,
     unlike_the_rest,
 )
-from bellmark.learning.estimation.logs import LOG, WEIGHTS
+from bellmark.learning.estimation.logs import LOG, WEIGHTS, Columns, log_layout, standard_log
 from bellmark.model.arrays import Flags, Floats, Indices
 from bellmark.model.columns import Table
 from bellmark.model.dynamics import MAX_REWARD
@@ -43,13 +43,18 @@ class Steps(NamedTuple):
     reward: Floats
     ended: Flags
     last: Flags  # the next step does not go on from this one: it ended, was cut short, or the record breaks off
+    unfinished: bool  # the last step was neither an ending nor marked as cut short, so its episode may go on
     starts: Indices  # per state: how many episodes began in it
     costs: bool
     notes: list[str]
 
 
-def read_steps(log: pd.DataFrame, final: Any) -> Steps:
-    """`final` is as for `estimate`. With "none", nothing ends an episode but what the log itself marks."""
+def read_steps(log: pd.DataFrame, final: Any, columns: Columns = None, *, allow_unknown: bool = False) -> Steps:
+    """The one reader of logs, for `estimate` and `learn`. `final` and `columns` are as for those.
+
+    With `allow_unknown`, states that are only ever arrived at need not be declared, as a learner bootstraps there.
+    """
+    log = log if columns is None else standard_log(log, log_layout(columns))
     table = Table(log, LOG)
     chained = "next_state" not in table
     names = ("state",) if chained else ("state", "next_state")
@@ -130,7 +135,7 @@ def read_steps(log: pd.DataFrame, final: Any) -> Steps:
         )
     if idle_pay.any():
         refuse_idle_pay(table, order, reward, usable, idle_pay[order], ended | np.roll(ended, 1))
-    if final is None and unknown.any() and not table.marks_endings:
+    if final is None and unknown.any() and not (table.marks_endings or allow_unknown):
         refuse_unknown(states, unknown)
 
     if "episode" not in table:
@@ -152,7 +157,10 @@ def read_steps(log: pd.DataFrame, final: Any) -> Steps:
         states = states if END in states else Labels("state", [*states, END])
         next_state = np.where(next_state == MISSING, states.index(END), next_state)
     starts = np.pad(starts, (0, len(states) - len(starts)))
-    return Steps(states, actions, state, action, next_state, reward, ended, last, starts, "cost" in table, notes)
+    unfinished = bool(usable[-1] and not (ended[-1] or cut[-1]))
+    return Steps(
+        states, actions, state, action, next_state, reward, ended, last, unfinished, starts, "cost" in table, notes
+    )
 
 
 def _rewards(table: Table, acts: Flags) -> Floats:

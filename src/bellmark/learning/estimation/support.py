@@ -9,7 +9,6 @@ from bellmark.learning.estimation.choosing import Chooser
 from bellmark.learning.estimation.judging import SURPRISE
 from bellmark.learning.estimation.worlds import only_choice, policy_values, visits
 from bellmark.model.arrays import Floats, Indices, owners
-from bellmark.planning.evaluation import policy_chain
 from bellmark.planning.problem import NONE
 
 _WANDERING = 0.1  # the share of steps at which use is measured under the logged behaviour, for states off the path
@@ -51,7 +50,7 @@ def support(chooser: Chooser, choice: Indices, q: Floats, moves: Floats) -> Supp
     stake = np.bincount(state, np.where(rival, gain, np.sqrt(variance)), size)
     stake[chooser.counts.unknown] = chooser.best.worth - chooser.worst.worth
     taken = (1 - _WANDERING) * ~rival + _WANDERING * chooser.logged_shares
-    use = visits(policy_chain(chooser.tamed(chooser.sample.problem), taken), chooser.counts.mdp.start_probabilities)
+    use = visits(chooser.tamed(chooser.sample.problem).mixed(taken), chooser.counts.mdp.start_probabilities)
     alone = runner_up == NONE
     return Support(
         runner_up, np.where(alone, np.nan, margin[runner_up]), np.where(alone, np.nan, confidence), use * stake
@@ -61,7 +60,7 @@ def support(chooser: Chooser, choice: Indices, q: Floats, moves: Floats) -> Supp
 def behaviour_value(chooser: Chooser) -> float:
     """The value of taking each action as often as the log does. Here an unknown state is worth the average visit."""
     counts = chooser.counts
-    chain = policy_chain(chooser.sample.problem, chooser.logged_shares)
+    chain = chooser.sample.problem.mixed(chooser.logged_shares)
     unknown, choice = counts.unknown[owners(chain.first_pair)], only_choice(chain)
     values = policy_values(chain.rewarded(np.where(unknown, 0.0, chain.reward)), choice)
     if unknown.any():

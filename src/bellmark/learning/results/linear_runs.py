@@ -16,7 +16,6 @@ from bellmark.learning.results.runs import Run
 from bellmark.learning.results.scoring import Scorer
 from bellmark.learning.results.table_runs import TableRun
 from bellmark.learning.sources.spaces import Space, keyed_sets
-from bellmark.model.action_sets import sets_of
 from bellmark.model.arrays import Floats
 from bellmark.model.errors import BellmarkError
 from bellmark.model.labels import Labels
@@ -56,7 +55,7 @@ class LinearRun(TableRun):
         """By name. Of tiles, only those whose weight is not 0."""
         if self.agent.features == ONE_HOT:
             states, actions = self.states.texts(), self.actions.texts()
-            sets, q = sets_of(self.space), self.space.reported(self.pair_values).tolist()
+            sets, q = self.space.action_sets, self.space.reported(self.pair_values).tolist()
             pairs = zip(sets.state.tolist(), sets.action.tolist(), q, strict=True)
             return {f"{states[state]}: {actions[action]}": value for state, action, value in pairs}
         weights = self.weight_array

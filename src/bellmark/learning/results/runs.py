@@ -14,7 +14,7 @@ from bellmark.learning.agents.tabular import Agent
 from bellmark.learning.engines.recording import log_frame
 from bellmark.learning.kernels.mind import CLOCK
 from bellmark.learning.sources.spaces import LogSpace, Space
-from bellmark.model.action_sets import ActionSets, sets_of
+from bellmark.model.action_sets import ActionSets
 from bellmark.model.arrays import Flags, Floats, Indices
 from bellmark.model.display import Displayed
 from bellmark.model.errors import BellmarkError
@@ -203,14 +203,14 @@ class Run(Displayed):
     @cached_property
     def pair_values(self) -> Floats:
         """Q for each available pair, in rewards."""
-        q, sets = self.q, sets_of(self.space)
+        q, sets = self.q, self.space.action_sets
         return self.space.reported(q[sets.state, sets.action])  # type: ignore[no-any-return]
 
     @cached_property
     def values(self) -> Floats:
         """The best of each state's `q`, and 0 for a terminal state."""
         q = self.pair_values
-        return self.space.reported(sets_of(self.space).greatest(q))  # type: ignore[no-any-return]
+        return self.space.reported(self.space.action_sets.greatest(q))  # type: ignore[no-any-return]
 
     def value(self, state: Any) -> float:
         return float(self.values[self.states.index(state)])
@@ -242,7 +242,7 @@ class Run(Displayed):
     def best_sets(self) -> ActionSets:
         """The actions that share the highest value."""
         q = self.pair_values
-        return best_sets(sets_of(self.space), q, self.choices)
+        return best_sets(self.space.action_sets, q, self.choices)
 
     @cached_property
     def best(self) -> Flags:

@@ -7,7 +7,6 @@ import numpy as np
 
 from bellmark.learning.agents.predictors import Predictor, StatePredictor
 from bellmark.learning.agents.tabular import TableAgent
-from bellmark.model.action_sets import sets_of
 from bellmark.model.arrays import Flags, Floats, owners
 from bellmark.model.errors import BellmarkError
 from bellmark.model.mdp import MDP
@@ -46,7 +45,7 @@ class Scorer:
         from scipy.sparse import csr_array
         from scipy.sparse.csgraph import dijkstra
 
-        mdp, rows, sets = self.mdp, self.mdp.outcomes(), sets_of(self.mdp)
+        mdp, rows, sets = self.mdp, self.mdp.outcomes(), self.mdp.action_sets
         evaluation = evaluate(mdp, weighted_policy(mdp.states, mdp.actions, sets, self.policy))
         taken = (self.policy > 0) | bool(getattr(self.agent, "epsilon", 0))
         moves = taken[owners(mdp.dynamics.first_outcome)] & (mdp.dynamics.successor < len(mdp.states))

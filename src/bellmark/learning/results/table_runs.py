@@ -10,7 +10,7 @@ from bellmark.learning.agents.tabular import TableAgent
 from bellmark.learning.results.runs import Run
 from bellmark.learning.results.scoring import Scorer
 from bellmark.learning.sources.spaces import keyed_sets, keys_of, plain_label
-from bellmark.model.action_sets import ActionSets, sets_of
+from bellmark.model.action_sets import ActionSets
 from bellmark.model.arrays import Floats, Indices
 from bellmark.model.errors import BellmarkError
 from bellmark.model.policy import Policy, weighted_policy
@@ -51,18 +51,18 @@ class TableRun(Run):
     @cached_property
     def q(self) -> Floats:
         q = self.space.reported(self.pair_values)
-        return sets_of(self.space).table(q, np.nan)  # type: ignore[no-any-return]
+        return self.space.action_sets.table(q, np.nan)  # type: ignore[no-any-return]
 
     @cached_property
     def values(self) -> Floats:
         if not isinstance(self.agent, StatePredictor):
             return super().values
-        return self.space.reported(self._estimates[: len(self.states)]) * (sets_of(self.space).sizes > 0)  # type: ignore[no-any-return]
+        return self.space.reported(self._estimates[: len(self.states)]) * (self.space.action_sets.sizes > 0)  # type: ignore[no-any-return]
 
     @property
     def visits(self) -> Indices:
         """How often each action was taken in each state."""
-        return sets_of(self.space).table(self._by_pair(self.memory["visits"]), 0)  # type: ignore[no-any-return]
+        return self.space.action_sets.table(self._by_pair(self.memory["visits"]), 0)  # type: ignore[no-any-return]
 
     @cached_property
     def best_sets(self) -> ActionSets:
@@ -72,7 +72,7 @@ class TableRun(Run):
     def _followed(self) -> Policy:
         """Whose values an agent that learns V has learned: the given policy, or that of a log."""
         weights = self._by_pair(self.memory["visits" if self.is_of_log else "policy"]).astype(np.float64)
-        return weighted_policy(self.states, self.actions, sets_of(self.space), weights)
+        return weighted_policy(self.states, self.actions, self.space.action_sets, weights)
 
     def _policy(self) -> Policy:
         return self._followed if isinstance(self.agent, StatePredictor) else super()._policy()
@@ -86,7 +86,7 @@ class TableRun(Run):
         """An agent that learns V has no policy but the one that it followed, whose likeliest actions these then are."""
         if isinstance(self.agent, StatePredictor):
             return self._followed.choices
-        q, sets, preferred = self.pair_values, sets_of(self.space), self.memory["policy"]
+        q, sets, preferred = self.pair_values, self.space.action_sets, self.memory["policy"]
         if self.mdp is not None:
             return action_choices(self.mdp, judge(self.mdp).choice(self._estimates, preferred))
         return sets.argmax(
@@ -109,7 +109,7 @@ class TableRun(Run):
     @cached_property
     def _ranking(self) -> Floats:
         """Per pair: a number of which the policy's action has the highest. A stochastic one has log probabilities."""
-        sets = sets_of(self.space)
+        sets = self.space.action_sets
         if isinstance(self.agent, StatePredictor):
             with np.errstate(divide="ignore"):
                 return np.log(self._followed.on_pairs(sets))
@@ -117,7 +117,7 @@ class TableRun(Run):
 
     def _ranked(self, row: int) -> Floats:
         """In a state that was never seen or acted in, all actions are alike."""
-        sets = sets_of(self.space)
+        sets = self.space.action_sets
         if row < 0 or not len(actions := sets[row]):
             return np.zeros(sets.action_count)
         ranks = np.full(sets.action_count, -np.inf)

@@ -11,7 +11,7 @@ from bellmark.learning.kernels import loop
 from bellmark.learning.kernels.mind import Journal, Mind, Packed
 from bellmark.learning.sources.base import UNLIMITED, Source
 from bellmark.learning.sources.spaces import LogSpace, Space
-from bellmark.model.action_sets import ActionSets, positions_in, sets_of
+from bellmark.model.action_sets import ActionSets, positions_in
 from bellmark.model.arrays import Floats, Indices, frozen
 from bellmark.model.dynamics import MAX_REWARD
 from bellmark.model.errors import BellmarkError
@@ -34,6 +34,7 @@ class Transition(NamedTuple):
 
 
 def is_log(problem: Any) -> bool:
+    """Transitions, a frame, or the `Steps` that were read from either."""
     return isinstance(problem, list | tuple) or hasattr(problem, "columns")
 
 
@@ -118,9 +119,11 @@ class Replay:
     """A log's steps in the numbers of one learner. None is learned from unless all of them fit."""
 
     def __init__(self, steps: Steps, space: Space | MDP, mind: Mind) -> None:
+        from bellmark.learning.estimation.steps import END
+
         states, actions = positions_in(space.states, steps.states), positions_in(space.actions, steps.actions)
         state, next_state, action = states[steps.state], states[steps.next_state], actions[steps.action]
-        if steps.states[-1] == "(end)":  # where a step led is not needed once the episode has ended
+        if steps.states[-1] == END:  # where a step led is not needed once the episode has ended
             next_state = np.where(steps.ended & (steps.next_state == len(states) - 1), state, next_state)
         for own, found, given in (
             (space.states, state, (steps.states, steps.state)),
@@ -154,7 +157,7 @@ class Replay:
 
 
 def unavailable(space: Space | MDP, state: int, action: Any) -> BellmarkError:
-    names = ", ".join(repr(space.actions[other]) for other in sets_of(space)[state][:12])
+    names = ", ".join(repr(space.actions[other]) for other in space.action_sets[state][:12])
     whose = "The actions that the first log tried there" if isinstance(space, LogSpace) else "Its actions"
     return BellmarkError(
         f"State {space.states[state]!r} has no action {action!r}. {whose} are {names or 'none, as it is terminal'}."

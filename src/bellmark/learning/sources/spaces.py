@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bellmark.model.action_sets import ActionSets, sets_of
+from bellmark.model.action_sets import ActionSets
 from bellmark.model.arrays import Flags, Indices
 from bellmark.model.labels import Labels
 from bellmark.model.mdp import MDP
@@ -77,7 +77,7 @@ class LogSpace(Space):
 
 def keyed_sets(space: Space | MDP) -> ActionSets:
     """A pair for each key of a learner."""
-    return sets_of(space) if isinstance(space, MDP) else space.keyed_sets
+    return space.action_sets if isinstance(space, MDP) else space.keyed_sets
 
 
 def keys_of(space: Space | MDP, sets: ActionSets | None = None) -> Indices | slice:

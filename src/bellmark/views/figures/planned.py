@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from bellmark.envs.scenes import scene
-from bellmark.model.action_sets import ActionSets, sets_of
+from bellmark.model.action_sets import ActionSets
 from bellmark.model.arrays import Floats
 from bellmark.model.errors import BellmarkError
 from bellmark.model.mdp import MDP
@@ -39,7 +39,9 @@ def value_panels(
     space: Any, values: Floats, shown: ActionSets | None, policy: Policy, q: Floats | None, stage: str = ""
 ) -> Panels:
     """Values, the `shown` actions of a policy, and Q-values per pair, on the board if there is one."""
-    table = None if q is None or len(space.actions) > len(COLOURS) else sets_of(space).table(space.reported(q), np.nan)
+    table = (
+        None if q is None or len(space.actions) > len(COLOURS) else space.action_sets.table(space.reported(q), np.nan)
+    )
     if floor := floor_of(space):
         return board_panels(floor, values, None if shown is None else _arrows(shown, policy), table, stage)
     return state_panels(space, values, shown, policy, table, stage)
@@ -56,7 +58,7 @@ def model_panels(mdp: MDP) -> Panels:
     if floor and mdp.board:
         return {"map": map_panel(floor)}
     shown = np.array(_spread(len(mdp.states), len(mdp.states) if floor else _MOST_STATES))
-    amounts = sets_of(mdp).table(mdp.reported(mdp.dynamics.reward), np.nan, shown)
+    amounts = mdp.action_sets.table(mdp.reported(mdp.dynamics.reward), np.nan, shown)
     title = f"Expected {'cost' if mdp.costs else 'reward'} of each action"
     if floor and max(floor.board.walls.shape) <= SIDE_WITH_TRIANGLES:
         return {"map": map_panel(floor), "rewards": move_panel(floor, amounts, None, title)}
