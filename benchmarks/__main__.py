@@ -12,6 +12,8 @@ BENCHMARKS = [
     "learning.every_agent",
     "learning.traces",
     "learning.defaults",
+    "defaults.tuned",
+    "defaults.held_out",
     "studies.against_jax",
     "studies.curves",
     "studies.on_dask",

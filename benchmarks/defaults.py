@@ -9,10 +9,28 @@ from gymnasium.envs.toy_text.frozen_lake import generate_random_map
 import bellmark as bm
 from bellmark.worlds.registry import WORLDS
 from benchmarks import workloads
+from benchmarks.timing import header, row, target
+
+STEPS, SEEDS, ALLOWED = 1_000_000, 5, 0.1
+OFF_POLICY = ("q-learning", "q-lambda", "dyna-q", "model-based")
+"""The target is for these. The others learn what an exploring policy is worth or, with two tables, need more steps."""
+AGENTS = (*OFF_POLICY, "double-q-learning", "sarsa", "expected-sarsa", "sarsa-lambda", "monte-carlo")
 
 
-def table(task, gamma=None, **settings):
+def table(task, gamma=0.99, **settings):
     return bm.MDP.from_gymnasium(gymnasium.make(task, **settings), gamma=gamma)
+
+
+def idle_gambler(goal=100):
+    """With Sutton and Barto's stake of 0, which the built-in world leaves out."""
+
+    def stakes(capital):
+        return range(min(capital, goal - capital) + 1) if 0 < capital < goal else ()
+
+    def outcomes(capital, stake):
+        return [(0.4, capital + stake, float(capital + stake == goal)), (0.6, capital - stake, 0)]
+
+    return bm.MDP.from_function(goal // 2, stakes, outcomes, gamma=1)
 
 
 def river_swim(length=6):
@@ -74,6 +92,11 @@ TUNED = {
     **{name: partial(bm.world, name) for name in WORLDS if name != "cat-and-mouse-large"},  # which has no optimum
     "gambler, heads 0.25": partial(bm.world, "gambler", heads=0.25),
     "gambler, γ .99": partial(bm.world, "gambler", gamma=0.99),
+    "gambler, from 37": partial(bm.world, "gambler", start=37),
+    "gambler, heads 0.55": partial(bm.world, "gambler", heads=0.55),
+    "gambler, with a stake of 0": idle_gambler,
+    "the same to 20": partial(idle_gambler, 20),
+    "four-by-three, free steps": partial(bm.world, "four-by-three", step_reward=0),
     **{task: partial(table, task) for task in ("FrozenLake-v1", "FrozenLake8x8-v1", "Taxi-v4", "CliffWalking-v1")},
     "FrozenLake-v1, γ 1": partial(table, "FrozenLake-v1", 1),
     "CliffWalking-v1, slippery": partial(table, "CliffWalking-v1", is_slippery=True),
@@ -93,3 +116,29 @@ HELD_OUT = {
     "random lake 6×6, γ 1": partial(table, "FrozenLake-v1", 1, desc=generate_random_map(6, 0.85, seed=2)),
     "gambler, heads 0.45 to 64": partial(bm.world, "gambler", heads=0.45, target=64),
 }
+
+
+def shares(mdp):
+    """Per agent, the median gap over the optimum's size or, if that is 0, over the uniform policy's gap."""
+    size = abs(bm.solve(mdp).start_value)
+    size = size if size > 1e-9 else abs(bm.evaluate(mdp, "uniform").start_value)
+    learn = partial(bm.learn, mdp, steps=STEPS, score_every=STEPS)
+    return {agent: np.median([learn(agent, rng=seed).gap for seed in range(SEEDS)]) / size for agent in AGENTS}
+
+
+def within_a_tenth(title, worlds):
+    header(f"{title}: median gap after {STEPS:,} steps, in % of the optimum", "World", *AGENTS)
+    missed = []
+    for name, build in worlds.items():
+        found = shares(build())
+        row(name, *(f"{100 * share:.0f}" for share in found.values()))
+        missed += [f"{agent} on {name}" for agent in OFF_POLICY if found[agent] > ALLOWED]
+    return target(f"over {ALLOWED:.0%}: {'; '.join(missed) or 'none'} (target none)", not missed)
+
+
+def tuned():
+    return within_a_tenth("Worlds tuned on", TUNED)
+
+
+def held_out():
+    return within_a_tenth("Held-out families", HELD_OUT)

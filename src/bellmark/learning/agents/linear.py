@@ -16,7 +16,6 @@ class LinearAgent(Bootstrapper):
     twin: ClassVar[Any]
     """The agent that this one is with one-hot features."""
 
-    learning_rate: Chance | None = None  # type: ignore[assignment]
     exploration: Explorer | None = None  # type: ignore[assignment]
     trace_decay: float | None = Field(default=None, ge=0, le=1)  # type: ignore[assignment]
     features: Features = Field(
@@ -34,6 +33,9 @@ class LinearAgent(Bootstrapper):
         if isinstance(features, TileCoding):
             settings["features"] = f"tiles({features.tilings}{f', {features.tiles}' * bool(features.tiles)})"
         return settings | ({"features": ",".join(features)} if isinstance(features, tuple) else {})
+
+    def defaults(self, *, cautious: bool) -> dict[str, Any]:
+        return self.twin().defaults(cautious=cautious)  # type: ignore[no-any-return]
 
     def completed(self, features: Any, defaults: dict[str, Any]) -> "LinearAgent":
         chosen = {name: value for name, value in (dict(self.twin()) | defaults).items() if getattr(self, name) is None}

@@ -16,12 +16,15 @@ from bellmark.learning.kernels.rules import Double, OneStep, Traced, WholeEpisod
 from bellmark.learning.kernels.stores import Table
 from bellmark.learning.kernels.targets import Step
 from bellmark.learning.kernels.traces import Traces, new_traces
-from bellmark.model.arrays import Floats
+from bellmark.model.arrays import Floats, owners
 from bellmark.model.errors import BellmarkError
+from bellmark.model.mdp import MDP
 from bellmark.model.methods import foreign, with_methods
 from bellmark.model.settings import Settings
 
 LONGEST_REMEMBERED_EPISODE = 1_000_000
+_MANY_ACTIONS = 10
+_SLIGHT_DRAIN = 0.04  # the share of the greatest reward that a step takes from a value
 
 
 class Sizes(NamedTuple):
@@ -43,6 +46,31 @@ def by_visits(start: float, end: float, scale: float) -> HarmonicDecay:
 OFF_POLICY = EpsilonGreedy(epsilon=by_visits(1, 0.2, 400))
 # An agent that learns the value of its own behaviour would shun any region in which it still acts at random.
 ON_POLICY = EpsilonGreedy(epsilon=by_visits(0.3, 0.05, 100))
+
+
+def overestimates_last(mdp: MDP | None, gamma: float, actions: int) -> bool:
+    """Whether a lucky estimate would keep itself up, so that learning has to be cautious.
+
+    A maximum over many actions turns noise into over-estimates, and an idle action stores them. Where only the discount
+    and the cost of a step could drain them, and these are slight, going round in circles then looks better than ending.
+    """
+    if mdp is None:
+        return gamma == 1 and actions > _MANY_ACTIONS
+    dynamics = mdp.dynamics
+    goes_on = dynamics.successor < len(mdp.states)
+    if goes_on.all() or not goes_on.any():
+        return False
+    first, outcomes = dynamics.first_outcome[:-1], np.diff(dynamics.first_outcome)
+    rewards = dynamics.outcome_reward if len(dynamics.outcome_reward) else dynamics.reward.repeat(outcomes)
+    if rewards.max() <= 0 or 1 - gamma + max(-rewards[goes_on].max(), 0) / rewards.max() >= _SLIGHT_DRAIN:
+        return False
+    sure = np.minimum.reduceat(dynamics.successor, first) == np.maximum.reduceat(dynamics.successor, first)
+    if sure.all() and not len(dynamics.outcome_reward):  # there is no luck
+        return False
+    widths = np.diff(dynamics.first_pair)
+    can_idle = np.unique(owners(dynamics.first_pair)[sure & goes_on[first] & (dynamics.reward == 0)])
+    return bool(widths.max() > _MANY_ACTIONS or 2 * len(can_idle) > np.count_nonzero(widths))
+
 
 Explorer = Annotated[Exploration, PlainValidator(read_exploration), PlainSerializer(lambda way: way.model_dump())]
 Given = Annotated[Any, PlainSerializer(lambda given: given if isinstance(given, str | float | int | None) else "given")]
@@ -113,6 +141,17 @@ class TableAgent(Agent):
         """What the value of the step's state and action is moved towards."""
         return self.aim.target(step)  # type: ignore[no-any-return]
 
+    def suited_to(self, mdp: MDP | None, gamma: float, actions: int) -> Self:
+        """With the settings that were left at None chosen for the problem."""
+        unset = [name for name in self.defaults(cautious=False) if getattr(self, name) is None]
+        if not unset:
+            return self
+        defaults = self.defaults(cautious=overestimates_last(mdp, gamma, actions))
+        return self.replace(**{name: defaults[name] for name in unset})
+
+    def defaults(self, *, cautious: bool) -> dict[str, Any]:
+        return {}
+
     def rule(self, sizes: Sizes) -> Any:
         raise NotImplementedError
 
@@ -135,12 +174,18 @@ def _stand_in(target: Any, settings: tuple[str, ...]) -> Any:
 class Controller(TableAgent):
     """Learns action values, and acts on them."""
 
-    learning_rate: Chance = Field(default=by_visits(1, 0, 20), description="α: a number, or a schedule.")
+    usual_rate: ClassVar[Schedule] = by_visits(1, 0, 20)
+    cautious_rate: ClassVar[Schedule] = by_visits(0.02, 0, 500)
+
+    learning_rate: Chance | None = Field(default=None, description="α: a number, or a schedule. Default: what suits.")
     exploration: Explorer = OFF_POLICY
     initial_q: Given = Field(
         default=0.0, description="A number (a high one is optimistic), 'random', or an earlier run's Q."
     )
     initial_policy: Given = Field(default=None, description="Followed until another action is strictly better.")
+
+    def defaults(self, *, cautious: bool) -> dict[str, Any]:
+        return {"learning_rate": self.cautious_rate if cautious else self.usual_rate}
 
 
 class Tracing(Settings):
@@ -170,7 +215,7 @@ class Sarsa(Bootstrapper):
 
     name = "sarsa"
     aim: ClassVar[Any] = targets.ChosenNext()
-    learning_rate: Chance = by_visits(1, 0, 30)
+    usual_rate, cautious_rate = by_visits(1, 0, 30), by_visits(1, 0, 3)  # with no maximum, averaging will do
     exploration: Explorer = ON_POLICY
 
 
@@ -184,7 +229,7 @@ class QLambda(QLearning):
     """Watkins's Q(λ): Q-learning with eligibility traces."""
 
     name = "q-lambda"
-    learning_rate: Chance = by_visits(1, 0, 10)
+    usual_rate = by_visits(1, 0, 10)
     trace_decay: float = Field(default=0.8, ge=0, le=1)
 
 
@@ -192,7 +237,7 @@ class SarsaLambda(Sarsa):
     """SARSA with eligibility traces."""
 
     name = "sarsa-lambda"
-    learning_rate: Chance = by_visits(1, 0, 10)
+    usual_rate = by_visits(1, 0, 10)
     trace_decay: float = Field(default=0.8, ge=0, le=1)
 
 
@@ -218,7 +263,7 @@ class MonteCarlo(Controller):
     """Waits for the episode to end, and moves each value towards the return that followed its first visit."""
 
     name = "monte-carlo"
-    learning_rate: Chance = by_visits(1, 0, 10)
+    usual_rate, cautious_rate = by_visits(1, 0, 10), by_visits(1, 0, 3)
     exploration: Explorer = ON_POLICY
 
     def rule(self, sizes: Sizes) -> Any:
@@ -230,6 +275,12 @@ class DynaQ(Controller):
 
     name = "dyna-q"
     planning_steps: int = Field(default=10, ge=0, le=100_000, description="Imagined steps after each real one.")
+
+    def defaults(self, *, cautious: bool) -> dict[str, Any]:
+        """Imagined steps repeat the luck of the real ones, so all of a step's updates share one cautious rate."""
+        updates, rate = 1 + self.planning_steps, self.cautious_rate
+        shared = rate.replace(start=float(f"{rate.start / updates:.1g}"), scale=rate.scale * updates)
+        return {"learning_rate": shared if cautious else self.usual_rate}
 
     def rule(self, sizes: Sizes) -> Any:
         counts = new_counts(sizes.keys, sizes.outcomes)
@@ -243,9 +294,14 @@ class ModelBased(TableAgent):
     exploration: Explorer = OFF_POLICY
     initial_q: Given = 0.0
     initial_policy: Given = None
-    solve_every: int = Field(
-        default=100, ge=1, description="Steps between solves, or a fifth of all so far if that is more."
+    solve_every: int | None = Field(default=None, ge=1, description="The fewest steps between solves. Default: 100.")
+    solve_growth: float | None = Field(
+        default=None, ge=0, le=1, description="The share by which the steps grow between solves. Default: what suits."
     )
+
+    def defaults(self, *, cautious: bool) -> dict[str, Any]:
+        """A lucky action is found out only by being followed, and each solve then turns to the next one."""
+        return {"solve_every": 100, "solve_growth": 0.01 if cautious and self.solve_every is None else 0.2}
 
     def rule(self, sizes: Sizes) -> Any:
         return new_counts(sizes.keys, sizes.outcomes)

@@ -15,10 +15,10 @@ _GREATEST_DISCOUNT = 1 - 1e-5
 
 
 def next_refit(agent: ModelBased, steps: int) -> int:
-    """The first step after `steps` on which to solve."""
-    due = agent.solve_every
+    """The first step after `steps` on which to solve. The agent has been suited to its problem."""
+    due = least = agent.solve_every or 1
     while due <= steps:
-        due += max(agent.solve_every, due // 5)
+        due += max(least, int(due * (agent.solve_growth or 0)))
     return due
 
 
