@@ -5,7 +5,6 @@ from typing import Any, ClassVar
 from pydantic import Field
 
 from bellmark.learning.agents.features import Features, TileCoding
-from bellmark.learning.agents.schedules import Chance
 from bellmark.learning.agents.tabular import Bootstrapper, Explorer, Given, QLearning, Sarsa
 from bellmark.learning.kernels import targets
 
