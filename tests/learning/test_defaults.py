@@ -52,6 +52,11 @@ def test_the_run_shows_the_rate_that_suits(world, settings, rate):
         assert str(bm.Learner(bm.world(world, **settings), agent).result().agent.learning_rate) == rate
 
 
+def test_many_actions_need_no_caution_if_they_may_end_the_episode():
+    mdp = bm.MDP.from_function(0, range(20), lambda state, _: [(0.9, 1 - state, 0), (0.1, state, 1, True)], gamma=1)
+    assert str(bm.Learner(mdp).result().agent.learning_rate) == USUAL
+
+
 def test_given_settings_stand():
     gambler = bm.world("gambler")
     assert bm.Learner(gambler, bm.QLearning(0.5)).result().agent.learning_rate == 0.5

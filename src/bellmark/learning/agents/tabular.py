@@ -69,7 +69,10 @@ def overestimates_last(mdp: MDP | None, gamma: float, actions: int) -> bool:
         return False
     widths = np.diff(dynamics.first_pair)
     can_idle = np.unique(owners(dynamics.first_pair)[sure & goes_on[first] & (dynamics.reward == 0)])
-    return bool(widths.max() > _MANY_ACTIONS or 2 * len(can_idle) > np.count_nonzero(widths))
+    if 2 * len(can_idle) > np.count_nonzero(widths):
+        return True
+    # Where most actions may end the episode, no cycle of them lasts.
+    return bool(widths.max() > _MANY_ACTIONS and np.logical_and.reduceat(goes_on, first).mean() > 0.5)
 
 
 Explorer = Annotated[Exploration, PlainValidator(read_exploration), PlainSerializer(lambda way: way.model_dump())]
