@@ -95,7 +95,7 @@ TUNED = {
     "gambler, from 37": partial(bm.world, "gambler", start=37),
     "gambler, heads 0.55": partial(bm.world, "gambler", heads=0.55),
     "gambler, with a stake of 0": idle_gambler,
-    "the same to 20": partial(idle_gambler, 20),
+    "gambler to 20, with a stake of 0": partial(idle_gambler, 20),
     "four-by-three, free steps": partial(bm.world, "four-by-three", step_reward=0),
     **{task: partial(table, task) for task in ("FrozenLake-v1", "FrozenLake8x8-v1", "Taxi-v4", "CliffWalking-v1")},
     "FrozenLake-v1, γ 1": partial(table, "FrozenLake-v1", 1),
