@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from bellmark.learning.agents.tabular import Agent, TableAgent
 from bellmark.model.arrays import Floats, Indices
 from bellmark.model.errors import BellmarkError
 from bellmark.planning.optimum import DEFAULT_TOL
@@ -40,6 +41,12 @@ def _stored_makers(root: Path) -> list[Maker]:
     return []
 
 
+def _fingerprints(agent: Agent) -> list[str]:
+    """The agent's own, and then the one that it had up to 0.2.0, which filled in the usual defaults at once."""
+    usual = agent.suited_to(None, 0.0, 1) if isinstance(agent, TableAgent) else agent
+    return list(dict.fromkeys(map(fingerprint, (agent, usual))))
+
+
 class Folder:
     def __init__(self, path: str | os.PathLike[str], plan: Plan) -> None:
         self._root, self._plan = Path(path).expanduser(), plan
@@ -49,10 +56,10 @@ class Folder:
         self._attempts, self._unwritten = Attempts("Part of the study's folder"), deque[tuple[Path, Archive]]()
         self._write(self._root / _SEED_FILE, Archive(_SEED, VERSION, {"rng": plan.rng, "makers": makers}, {}))
         problems = {name: fingerprint(problem) for name, problem in plan.problems.items()}
-        agents = {entry.label: fingerprint(entry.agent) for entry in plan.entries}
+        agents = {entry.label: _fingerprints(entry.agent) for entry in plan.entries}
         terms = [(*maker, plan.steps, plan.score_every, plan.rng) for maker in makers]
         self._keys = [
-            [fingerprint((shared, problems[name], agents[entry.label])) for shared in terms]
+            [fingerprint((shared, problems[name], agent)) for shared in terms for agent in agents[entry.label]]
             for name, entry in plan.cells
         ]
         """Per cell: where its runs are filed, and then where those of earlier makers are."""

@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import Field, PlainSerializer, PlainValidator, model_validator
 
 from bellmark.learning.agents.exploration import SHORTHANDS, EpsilonGreedy, Exploration, read_exploration
+from bellmark.learning.agents.maximisation_bias import overestimates_last
 from bellmark.learning.agents.schedules import Chance, HarmonicDecay, Schedule
 from bellmark.learning.kernels import targets
 from bellmark.learning.kernels.planning_rules import Dyna, new_counts
@@ -19,6 +20,7 @@ from bellmark.learning.kernels.traces import Traces, new_traces
 from bellmark.model.arrays import Floats
 from bellmark.model.errors import BellmarkError
 from bellmark.model.hooks import used_by
+from bellmark.model.mdp import MDP
 from bellmark.model.methods import foreign_methods
 from bellmark.model.settings import Settings
 
@@ -44,6 +46,7 @@ def by_visits(start: float, end: float, scale: float) -> HarmonicDecay:
 OFF_POLICY = EpsilonGreedy(epsilon=by_visits(1, 0.2, 400))
 # An agent that learns the value of its own behaviour would shun any region in which it still acts at random.
 ON_POLICY = EpsilonGreedy(epsilon=by_visits(0.3, 0.05, 100))
+
 
 Explorer = Annotated[Exploration, PlainValidator(read_exploration), PlainSerializer(lambda way: way.model_dump())]
 Given = Annotated[Any, PlainSerializer(lambda given: given if isinstance(given, str | float | int | None) else "given")]
@@ -114,6 +117,17 @@ class TableAgent(Agent):
         """What the value of the step's state and action is moved towards."""
         return self.aim.target(step)  # type: ignore[no-any-return]
 
+    def suited_to(self, mdp: MDP | None, gamma: float, actions: int) -> Self:
+        """With the settings that were left at None chosen for the problem."""
+        unset = [name for name in self.defaults(cautious=False) if getattr(self, name) is None]
+        if not unset:
+            return self
+        defaults = self.defaults(cautious=overestimates_last(mdp, gamma, actions))
+        return self.replace(**{name: defaults[name] for name in unset})
+
+    def defaults(self, *, cautious: bool) -> dict[str, Any]:
+        return {}
+
     def rule(self, sizes: Sizes) -> Any:
         raise NotImplementedError
 
@@ -134,12 +148,18 @@ def _stand_in(methods: tuple[tuple[str, Any], ...], numbers: tuple[str, ...]) ->
 class Controller(TableAgent):
     """Learns action values, and acts on them."""
 
-    learning_rate: Chance = Field(default=by_visits(1, 0, 20), description="α: a number, or a schedule.")
+    usual_rate: ClassVar[Schedule] = by_visits(1, 0, 20)
+    cautious_rate: ClassVar[Schedule] = by_visits(0.02, 0, 500)
+
+    learning_rate: Chance | None = Field(default=None, description="α: a number, or a schedule. Default: what suits.")
     exploration: Explorer = OFF_POLICY
     initial_q: Given = Field(
         default=0.0, description="A number (a high one is optimistic), 'random', or an earlier run's Q."
     )
     initial_policy: Given = Field(default=None, description="Followed until another action is strictly better.")
+
+    def defaults(self, *, cautious: bool) -> dict[str, Any]:
+        return {"learning_rate": self.cautious_rate if cautious else self.usual_rate}
 
 
 class Tracing(Settings):
@@ -169,7 +189,7 @@ class Sarsa(Bootstrapper):
 
     name = "sarsa"
     aim: ClassVar[Any] = targets.ChosenNext()
-    learning_rate: Chance = by_visits(1, 0, 30)
+    usual_rate, cautious_rate = by_visits(1, 0, 30), by_visits(1, 0, 3)  # with no maximum, averaging will do
     exploration: Explorer = ON_POLICY
 
 
@@ -183,7 +203,7 @@ class QLambda(QLearning):
     """Watkins's Q(λ): Q-learning with eligibility traces."""
 
     name = "q-lambda"
-    learning_rate: Chance = by_visits(1, 0, 10)
+    usual_rate = by_visits(1, 0, 10)
     trace_decay: float = Field(default=0.8, ge=0, le=1)
 
 
@@ -191,7 +211,7 @@ class SarsaLambda(Sarsa):
     """SARSA with eligibility traces."""
 
     name = "sarsa-lambda"
-    learning_rate: Chance = by_visits(1, 0, 10)
+    usual_rate = by_visits(1, 0, 10)
     trace_decay: float = Field(default=0.8, ge=0, le=1)
 
 
@@ -217,7 +237,7 @@ class MonteCarlo(Controller):
     """Waits for the episode to end, and moves each value towards the return that followed its first visit."""
 
     name = "monte-carlo"
-    learning_rate: Chance = by_visits(1, 0, 10)
+    usual_rate, cautious_rate = by_visits(1, 0, 10), by_visits(1, 0, 3)
     exploration: Explorer = ON_POLICY
 
     def rule(self, sizes: Sizes) -> Any:
@@ -229,6 +249,12 @@ class DynaQ(Controller):
 
     name = "dyna-q"
     planning_steps: int = Field(default=10, ge=0, le=100_000, description="Imagined steps after each real one.")
+
+    def defaults(self, *, cautious: bool) -> dict[str, Any]:
+        """Imagined steps repeat the luck of the real ones, so all of a step's updates share one cautious rate."""
+        updates, rate = 1 + self.planning_steps, self.cautious_rate
+        shared = rate.replace(start=float(f"{rate.start / updates:.1g}"), scale=rate.scale * updates)
+        return {"learning_rate": shared if cautious else self.usual_rate}
 
     def rule(self, sizes: Sizes) -> Any:
         counts = new_counts(sizes.keys, sizes.outcomes)
@@ -242,9 +268,14 @@ class ModelBased(TableAgent):
     exploration: Explorer = OFF_POLICY
     initial_q: Given = 0.0
     initial_policy: Given = None
-    solve_every: int = Field(
-        default=100, ge=1, description="Steps between solves, or a fifth of all so far if that is more."
+    solve_every: int | None = Field(default=None, ge=1, description="The fewest steps between solves. Default: 100.")
+    solve_growth: float | None = Field(
+        default=None, ge=0, le=1, description="The share by which the steps grow between solves. Default: what suits."
     )
+
+    def defaults(self, *, cautious: bool) -> dict[str, Any]:
+        """A lucky action is found out only by being followed, and each solve then turns to the next one."""
+        return {"solve_every": 100, "solve_growth": 0.01 if cautious and self.solve_every is None else 0.2}
 
     def rule(self, sizes: Sizes) -> Any:
         return new_counts(sizes.keys, sizes.outcomes)

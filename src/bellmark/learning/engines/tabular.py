@@ -37,6 +37,8 @@ class TableLearner:
     """What `bm.Learner` drives for every agent that the compiled loop runs."""
 
     def __init__(self, source: Source, agent: TableAgent, seed: int, score_every: int | None) -> None:
+        # A log is replayed only once, which leaves no time for caution.
+        agent = agent.suited_to(source.mdp, source.gamma, len(source.space.actions) if source.acts else 1)
         self.source, self.agent, self.seed, self.score_every = source, agent, seed, score_every
         self.mind, self._outcome_room = new_mind(agent, source, seed, source.states_after(0), 0), 0
         self._chunk = max(source.chunk // (1 + getattr(agent, "planning_steps", 0)), 1)
