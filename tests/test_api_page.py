@@ -15,16 +15,20 @@ PAGE = (Path(__file__).parents[1] / "docs" / "api.md").read_text("utf-8")
 
 # Public for the other packages, but not for users.
 INTERNAL = {
-    "MDP": "at_start board by_action by_pair discount dynamics outcomes reported simulator start_probabilities",
+    "MDP": "action_sets at_start board by_action by_pair discount dynamics outcomes past_edge refuse_undeclared_edges "
+    "reported simulator start_probabilities",
     "Simulator": "checked compiled_rules describer recipe size_text won",
-    "Policy": "get items keys values",
+    "Policy": "get items keys of_environment on_pairs probability support values",
+    "Solution": "best_sets pair_regrets pair_values",
+    "Evaluation": "evaluated optimum pair_values tol",
     "Sensitivity": "actions pairs ranges rivals states",
     "Run": "actor check checkpoints environment evaluations is_listed memory own_code policy_on preferences recorded "
-    "scores seed sight simulator space unscored weight_array",
+    "best_sets compiled_actor is_of_log is_stochastic pair_values scores seed sight simulator space "
+    "unscored weight_array",
     "Update": "change_count costs inputs traced visits",
     "Step": "count index",
     "Study": "faults greedy measured near plan scores status",
-    "Advice": "confidence margins ranking runners_up stakes unknown",
+    "Advice": "confidence margins ranking runners_up stakes tries tries_of unknown",
 }
 
 

@@ -5,7 +5,7 @@ from importlib import import_module
 from types import FunctionType
 from typing import TYPE_CHECKING
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 if TYPE_CHECKING:
     from bellmark.envs.models import to_gymnasium as to_gymnasium

@@ -67,6 +67,14 @@ def test_a_run_of_version_2_is_the_same_run():
     assert contents(bm.resume(second, steps=200)) == contents(bm.resume(first, steps=200))
 
 
+@pytest.mark.parametrize(("version", "untried"), [(2, 0), (3, np.nan)])
+def test_a_run_of_a_log_opens_and_goes_on(version, untried):
+    """Of a go 1 b, b stop 10 c (the end) and a wait 2 a, at a rate of 1. Version 2 offered every action."""
+    run = bm.load(FIXTURES.with_name(f"version-{version}") / "run-log.npz")
+    np.testing.assert_array_equal(run.q[:2], [[1, untried, 2.5], [untried, 10, untried]])
+    assert bm.resume(run, [("a", "go", 1, "b")]).value("a") == 6
+
+
 def test_a_run_on_an_environment_makes_it_again_and_goes_on():
     run = bm.load(FIXTURES / "run-gymnasium.npz")
     resumed = bm.resume(run, steps=200)

@@ -178,7 +178,7 @@ def test_learning_from_transitions_alone(tmp_path):
         ([("a", "go", 1)], "Transition 1 is"),
         ([("a", "go", 1, "b"), ("a", "go", np.nan, "b")], "Transition 2 is"),
         ([(["a"], "go", 1, "b")], "Transition 1 is"),
-        (pd.DataFrame({"state": [1], "action": [1], "reward": [1]}), "no column 'next_state'"),
+        (pd.DataFrame({"state": [1], "action": [1], "reward": [1]}), "Add a next_state column"),
     ],
 )
 def test_faulty_transitions_are_refused(rows, message):

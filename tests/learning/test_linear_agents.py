@@ -125,7 +125,7 @@ def test_tiles_learn_mountain_car(tmp_path):
 
 def test_tiles_share_in_proportion_to_nearness():
     tiles = bm.TileCoding(tilings=4, tiles=1, low=[0], high=[8])
-    log = [(0, "go", 1.0, state, True) for state in range(1, 9)]
+    log = [(state, "go", 1.0, state, True) for state in range(9)]
     learner = bm.Learner(log, bm.LinearQ(features=tiles, learning_rate=0.25, trace_decay=0), gamma=1)
     learner.observe(*log[0])
     assert learner.q[:, 0].tolist() == [1, 1, 0.75, 0.75, 0.5, 0.5, 0.25, 0.25, 0]

@@ -61,7 +61,7 @@ def test_a_saved_agent_does_not_pass_another_policy_off_as_its_own(tmp_path):
 
 def saved(agent, path):
     bm.save(bm.learn(MDP, agent, steps=203, rng=0), path)
-    return read_archive(path, {"run": 2})
+    return read_archive(path, {"run": 3})
 
 
 def refused(archive, path):

@@ -74,3 +74,11 @@ def test_counted_states_are_found_without_listing_them():
     tracemalloc.stop()
     assert found == [999_999, 5, None, None]
     assert peak < 10**5
+
+
+def test_cells_keep_their_meaning_through_a_file_that_pandas_wrote(tmp_path):
+    mdp = bm.world("lecture")
+    solution = bm.solve(mdp)
+    solution.to_frame().to_csv(tmp_path / "policy.csv"), mdp.to_frame().to_csv(tmp_path / "model.csv")
+    assert bm.evaluate(mdp, bm.read_policy(tmp_path / "policy.csv")).gap < 1e-6
+    assert bm.evaluate(bm.read_model(tmp_path / "model.csv", gamma=0.9, start=(3, 0)), solution).gap < 1e-6

@@ -171,7 +171,7 @@ def test_a_table_has_no_default_discount():
         ({"s1": "east"}, "no action for state 's2'"),
         ({"s1": "north"}, "In state 's1' the policy gives action 'north'"),
         ({"s1": "eats"}, "Did you mean 'east'"),
-        ({"s1": {"east": 0.5, "south": 0.4}}, "sum to 0.9"),
+        ({"s1": {"east": 0.5, "south": 0.4}, "s2": "east", "s3": "west", "s4": "west", "s6": "east"}, "sum to 0.9"),
         ([1, 2], "6 action numbers"),
     ],
 )

@@ -172,6 +172,11 @@ def test_tables_by_state_and_action_go_by_their_labels():
     assert bm.extract_policy(mdp, pd.Series({"old": 9, "young": 0})) == {"young": "wait", "old": "wait"}
 
 
+def test_given_values_are_taken_at_their_word():
+    mdp = table([("a", "idle", "a", 1, 0), ("a", "go", "end", 1, 1)], 1)
+    assert bm.extract_policy(mdp, {"a": {"idle": 1.1, "go": 1}}) == {"a": "idle"}
+
+
 def test_results_pass_between_models_by_label():
     old, new = parse_map("# . . +1\nS . . .\n. . . ."), parse_map(". . . +1\nS . . .\n. . . #")
     solution = bm.solve(old)

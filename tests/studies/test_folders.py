@@ -138,3 +138,11 @@ def test_a_folder_of_each_format_is_taken_over_whole(version, tmp_path, monkeypa
         study = bm.compare(**question, folder=tmp_path)
         assert study.reused == study.plan.runs == 18
         assert study.to_frame()["gap"].tolist() == pytest.approx(pd.read_csv(saved / "study-runs.csv")["gap"].tolist())
+
+
+def test_policies_that_differ_only_in_their_probabilities_are_not_taken_for_each_other(tmp_path):
+    rooms = bm.world("six-rooms")
+    for east in 0.6, 0.9:
+        given = dict(bm.solve(rooms).policy) | {"s1": {"east": east, "south": 1 - east}}
+        agent = bm.TD(policy=bm.evaluate(rooms, given).policy)
+        assert bm.compare(rooms, agent, steps=50, seeds=1, rng=0, folder=tmp_path).reused == 0

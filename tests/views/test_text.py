@@ -52,7 +52,7 @@ def test_a_bound_is_never_rounded_down(error):
 def test_a_grid_shows_values_and_every_tied_arrow():
     mdp = parse_map("S . #\n. . 10", gamma=0.5)
     solution = bm.solve(mdp)
-    lines = words(grid_view(mdp, solution.values, solution.best))
+    lines = words(grid_view(mdp, solution.values, solution.best_sets))
     assert {"0 1.25 2.5 ####", "S →↓ ↓", "1 2.5 5 10", "→ → exit"} <= set(lines)
 
 
@@ -68,7 +68,7 @@ def test_a_grid_gives_up_detail_to_fit():
 @pytest.mark.parametrize("width", [40, 60, 80, 100])
 def test_a_grid_keeps_to_its_width(name, width):
     solution = bm.solve(bm.world(name, slip=0.1))
-    lines = text(grid_view(solution.mdp, solution.values, solution.best, width=width)).splitlines()
+    lines = text(grid_view(solution.mdp, solution.values, solution.best_sets, width=width)).splitlines()
     assert max(len(line) for line in lines if "only" not in line) <= width
 
 

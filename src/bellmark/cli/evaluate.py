@@ -25,8 +25,8 @@ def evaluate(
     named_policy: Annotated[str | None, Option("--policy", metavar="POLICY", help="POLICY, as an option.")] = None,
     tol: options.Tol = None,
     sweeps: options.Sweeps = None,
-    horizon: Annotated[int | None, options.count("Follow the policy for N steps. Default: a plan's own.")] = None,
-    average: Annotated[bool, Option("--average", help="Find the long-run average per step.")] = False,
+    horizon: options.Horizon = None,
+    average: options.Average = False,
     episodes: Annotated[
         int | None, options.count("Sample N episodes, in place of the exact value. Default without a model: 100.")
     ] = None,

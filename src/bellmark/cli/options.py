@@ -81,6 +81,8 @@ SEED = "The same seed gives the same result."
 Problem = Annotated[str, Argument(metavar="PROBLEM", help=PROBLEM)]
 Tol = Annotated[float | None, number("The error bound to prove. Default 1e-6.")]
 Sweeps = Annotated[int | None, count("Show V^0 to V^N, sweep by sweep, in place of the limit.")]
+Horizon = Annotated[int | None, count("Count only N steps, at each of which the policy may differ.")]
+Average = Annotated[bool, Option("--average", help="Go by the long-run average per step.")]
 Seed = Annotated[int | None, count(f"{SEED} Default: a new one, which is printed.")]
 Columns = Annotated[
     list[str] | None,

@@ -23,8 +23,8 @@ def solve(
     tol: options.Tol = None,
     method: Annotated[str, Option(metavar="NAME", help=_METHODS)] = "auto",
     sweeps: options.Sweeps = None,
-    horizon: Annotated[int | None, options.count("Plan for N steps, with a policy for each.")] = None,
-    average: Annotated[bool, Option("--average", help="Optimise the long-run average per step.")] = False,
+    horizon: options.Horizon = None,
+    average: options.Average = False,
     regret: Annotated[bool, Option("--regret", help="Also show what each action loses against the best.")] = False,
     break_even: Annotated[
         bool, Option("--break-even", help="Also show how far each reward or cost can move before the policy changes.")

@@ -26,24 +26,28 @@ class Policy(Mapping[Any, Any]):
     """
 
     horizon: int | None = None
-    is_stochastic: bool = False
     of_environment: bool = False
     """Its labels are then an environment's numbers, which may stand for the positions of a model's labels."""
+    _mixture: tuple[ActionSets, Floats] | None = None
 
     def __init__(self, states: Labels, actions: Labels, choices: Indices) -> None:
         self.states = states
         self.actions = actions
         self.choices = choices
 
+    @property
+    def is_stochastic(self) -> bool:
+        return self._mixture is not None
+
     @cached_property
     def support(self) -> ActionSets:
         """The actions that it may take."""
-        return ActionSets.of_choices(self.choices, len(self.actions))
+        return self._mixture[0] if self._mixture else ActionSets.of_choices(self.choices, len(self.actions))
 
     @cached_property
     def probability(self) -> Floats:
         """That of each pair of `support`."""
-        return np.ones(len(self.support.action))
+        return self._mixture[1] if self._mixture else np.ones(len(self.support.action))
 
     def at_step(self, step: int) -> Policy:
         """What it does at that step, counted from 0, as a policy that does the same at every step."""
@@ -90,7 +94,7 @@ def weighted_policy(states: Labels, actions: Labels, sets: ActionSets, weights: 
         totals = np.bincount(support.state, weights, len(states))
         # Sums that are off by mere rounding stay, so that saving and reading a policy changes no digit.
         totals[np.abs(totals - 1) <= support.sizes * np.finfo(np.float64).eps / 2] = 1.0
-        policy.is_stochastic, policy.support, policy.probability = True, support, weights / totals[support.state]
+        policy._mixture = support, weights / totals[support.state]
     return policy
 
 

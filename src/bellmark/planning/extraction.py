@@ -24,7 +24,9 @@ class GreedyPolicy(Policy):
         self.best_sets = best = best_sets(sets, pair_values, np.full(len(mdp.states), NONE), 0.0)
         # Ties that only rounding has broken are made whole again.
         level = np.where(best.find(sets.state, sets.action) >= 0, sets.greatest(pair_values)[sets.state], pair_values)
-        super().__init__(mdp.states, mdp.actions, action_choices(mdp, judge(mdp).choice(level, np.empty(0))))
+        super().__init__(
+            mdp.states, mdp.actions, action_choices(mdp, judge(mdp).choice(level, np.empty(0), exact=True))
+        )
 
     @cached_property
     def q(self) -> Floats:

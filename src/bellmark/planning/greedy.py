@@ -20,6 +20,7 @@ SMALL = 600
 """Where no more states than this lead to each other, a policy is evaluated without calling back into Python."""
 
 _WORK_A_STATE = 10_000  # in elimination; beyond it, the solver is quicker
+_SLACKS = (-1.0, 1e-9, *(2.0**power for power in range(-12, -1)))  # shares of a value; the first allows no switch
 
 
 class _Mark(NamedTuple):
@@ -45,10 +46,13 @@ class Judge:
     def optimum(self) -> Answer:
         return return_optimum(self.problem, self.mdp.states, Request(tol=None))
 
-    def choice(self, q: Floats, preferred: Floats) -> Indices:
-        """A best pair per state. Among ties: one with weight in `preferred`, if any, and not an idle one."""
+    def choice(self, q: Floats, preferred: Floats, *, exact: bool = False) -> Indices:
+        """A best pair per state. Among ties: one with weight in `preferred`, if any, and not an idle one.
+
+        Unless the values are `exact`, they are taken for estimates, in which noise may hide a tie with an idle pair.
+        """
         bench = new_bench(self.problem.size, 0)
-        _choose(self.problem, self.graph, q, preferred, bench)
+        _choose(self.problem, self.graph, q, preferred, bench, _SLACKS[1 if exact else -1])
         return bench.choice
 
     def gaps(self, tables: Floats, preferred: Floats) -> Floats:
@@ -88,7 +92,7 @@ def judge(mdp: MDP) -> Judge:
 
 
 @kernel
-def _choose(problem: Problem, graph: Predecessors, q: Floats, preferred: Floats, bench: Bench) -> bool:
+def _choose(problem: Problem, graph: Predecessors, q: Floats, preferred: Floats, bench: Bench, slack: float) -> bool:
     """Returns whether that changed any choice on the bench."""
     for state in range(len(bench.choice)):
         bench.earlier[state] = bench.choice[state]
@@ -101,7 +105,7 @@ def _choose(problem: Problem, graph: Predecessors, q: Floats, preferred: Floats,
                     best, rank, chosen = q[pair], own, signed(pair)
         bench.choice[state] = chosen
     if problem.gamma == 1:
-        _leave_idle_loops(problem, graph, q, bench)
+        _leave_idle_loops(problem, graph, q, bench, slack)
     changed = False
     for state in range(len(bench.choice)):
         changed |= bench.choice[state] != bench.earlier[state]
@@ -114,33 +118,36 @@ def _leads_only_to(problem: Problem, pair: int, state: int) -> bool:
 
 
 @inline
-def _leave_idle_loops(problem: Problem, graph: Predecessors, q: Floats, bench: Bench) -> None:
-    """Where a policy would idle for ever in a state that promises a gain, switch to a tied pair that makes headway.
+def _leave_idle_loops(problem: Problem, graph: Predecessors, q: Floats, bench: Bench, most_slack: float) -> None:
+    """Where a policy would idle for ever in a state that promises a gain, switch to a close rival that makes headway.
 
+    An idle pair's estimate keeps the highest that its rivals' ever were, so noise alone puts it ahead of them.
     No other tie is broken with the model's help, or a table of zeros could pass for a finished learner.
     """
     choice, busy, queue = bench.choice, bench.marked, bench.queue
     busy[:], tail = False, 0
-    for switching in (False, True):
+    for slack in _SLACKS:
         head = tail
         for state in range(len(choice)):
-            if not busy[state] and _makes_headway(problem, q, bench, state, switching):
+            if not busy[state] and _makes_headway(problem, q, bench, state, slack):
                 busy[state], queue[tail] = True, state
                 tail += 1
         while head < tail < len(choice):
             for edge in span(graph.first, queue[head]):
                 state = signed(graph.state[edge])
-                if not busy[state] and _makes_headway(problem, q, bench, state, switching):
+                if not busy[state] and _makes_headway(problem, q, bench, state, slack):
                     busy[state], queue[tail] = True, state
                     tail += 1
             head += 1
+        if tail == len(choice) or slack >= most_slack:
+            break
 
 
 @inline
-def _makes_headway(problem: Problem, q: Floats, bench: Bench, state: int, switching: bool) -> bool:
+def _makes_headway(problem: Problem, q: Floats, bench: Bench, state: int, slack: float) -> bool:
     chosen = bench.choice[state]
     for pair in span(problem.first_pair, state):
-        if signed(pair) == chosen or (switching and q[chosen] > 0 and q[pair] >= q[chosen] * (1 - 1e-9)):
+        if signed(pair) == chosen or (q[chosen] > 0 and q[pair] >= q[chosen] * (1 - slack)):
             for outcome in span(problem.first_outcome, pair):
                 successor = problem.successor[outcome]
                 if problem.reward[pair] != 0 or successor >= len(bench.marked) or bench.marked[successor]:
@@ -162,7 +169,7 @@ def _score(
 ) -> int:
     """Fill in `gaps` from row `first` on. Stops at a row whose policy is too tangled for the bench, and returns it."""
     for row in range(first, len(tables)):
-        if not _choose(problem, graph, tables[row], preferred, bench) and row > first:
+        if not _choose(problem, graph, tables[row], preferred, bench, _SLACKS[-1]) and row > first:
             gaps[row] = gaps[row - 1]
             continue
         count, work = reach(problem, mark.starts, bench)

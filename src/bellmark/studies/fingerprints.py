@@ -19,6 +19,7 @@ from bellmark.model.gymnasium_copies import reduced
 from bellmark.model.hooks import code_names
 
 _LIBRARIES = ("numpy", "scipy", "numba", "gymnasium", "jax")
+_IRRELEVANT = ("past_edge",)  # to learning
 _INSTALLED = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 
 
@@ -87,7 +88,7 @@ class _Describer(pickle.Pickler):
         if type(thing).__module__.startswith("bellmark.") and hasattr(thing, "__dict__"):
             kept = (name for name in vars(thing) if not isinstance(getattr(type(thing), name, None), cached_property))
             items = list(thing) if isinstance(thing, tuple) else []
-            return [type(thing), items, *((name, vars(thing)[name]) for name in kept)]
+            return [type(thing), items, *((name, vars(thing)[name]) for name in kept if name not in _IRRELEVANT)]
         return None
 
     def _content(self, code: Any) -> list[Any]:
