@@ -35,6 +35,8 @@ BENCHMARKS = [
     "estimating.coverage",
     "estimating.poor_behaviour",
     "estimating.speed",
+    "replaying.from_a_log",
+    "replaying.sampling",
     "lab.latency",
     "lab.opening",
     "lab.views",

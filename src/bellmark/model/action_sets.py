@@ -31,7 +31,9 @@ class ActionSets:
     @classmethod
     def of_pairs(cls, state: Indices, action: Indices, shape: tuple[int, int]) -> tuple[Self, Indices]:
         """From pairs in any order, which may repeat. Also gives the position of each among the distinct ones."""
-        keys, places = np.unique(state.astype(np.int64) * shape[1] + action, return_inverse=True)
+        keys, places = state.astype(np.int64) * shape[1] + action, np.arange(len(state))
+        if not (keys[1:] > keys[:-1]).all():
+            keys, places = np.unique(keys, return_inverse=True)
         return cls(offsets(np.bincount(keys // shape[1], minlength=shape[0])), keys % shape[1], shape[1]), places
 
     def __getitem__(self, state: int) -> Indices:
@@ -57,6 +59,8 @@ class ActionSets:
         """The position of each of these pairs; −1 for one that is not in the sets."""
         keys = np.append(self.state.astype(np.int64) * self.action_count + self.action, -1)
         wanted = state.astype(np.int64) * self.action_count + action
+        if np.array_equal(keys[:-1], wanted):
+            return np.arange(len(wanted))
         places = keys[:-1].searchsorted(wanted)
         return np.where((keys[places] == wanted) & (state >= 0) & (action >= 0), places, -1)
 
@@ -75,16 +79,18 @@ class ActionSets:
         return np.where(best.sizes > 0, np.append(best.action, 0)[best.first[:-1]], np.int64(-1))
 
     def table(self, per_pair: Any, fill: object, states: Indices | None = None) -> Any:
-        """Spread one entry per pair over a states × actions array, or over the rows of some `states`."""
-        pairs: Indices | slice = slice(None)
-        if states is None:
-            rows = self.state
-        else:
-            starts = offsets(self.first[1:][states] - self.first[states]).astype(np.int64)
-            rows = owners(starts)
-            pairs = np.arange(starts[-1]) + (self.first[states] - starts[:-1])[rows]
+        """Spread one entry per pair over a states × actions array, or the rows of some `states`; −1 has no pairs."""
         table = np.full((self.shape[0] if states is None else len(states), self.action_count), fill, per_pair.dtype)
-        table[rows, self.action[pairs]] = per_pair[pairs]
+        if states is None:
+            table[self.state, self.action] = per_pair
+        elif len(states) == 1:  # as when acting, where the general way would cost more than the step
+            pairs = self.pairs(states[0])
+            table[0, self.action[pairs]] = per_pair[pairs]
+        else:
+            starts = offsets(np.where(states < 0, 0, self.first[states + 1] - self.first[states])).astype(np.int64)
+            rows = owners(starts)
+            own = np.arange(starts[-1]) + (self.first[states] - starts[:-1])[rows]
+            table[rows, self.action[own]] = per_pair[own]
         return table
 
     def mask(self) -> Flags:

@@ -40,6 +40,8 @@ def as_policy(space: DecisionSpace, given: Any, *, partial: bool = False, any_ac
     if isinstance(given, Plan):
         options = {"partial": partial, "any_action": any_action}
         return Plan(given.horizon, functools.partial(_step_of, space, given.at_step, options))
+    if isinstance(given, str) and given == "uniform":
+        return weighted_policy(space.states, space.actions, space.action_sets, np.ones(len(space.action_sets.action)))
     return _checked(space, _entries(space, given), partial, any_action)
 
 
@@ -97,11 +99,8 @@ def _standalone(rule: Mapping[Any, Any], step: int) -> Policy:
 
 
 def _entries(space: DecisionSpace, given: Any) -> _Entries:
-    sets = space.action_sets
     if isinstance(given, Policy):
         return _from_policy(space, given)
-    if isinstance(given, str) and given == "uniform":
-        return _Entries(sets.state, sets.action, 1 / sets.sizes[sets.state])
     if is_foreign_model(given):
         return _from_predictions(space, given)
     if callable(given):

@@ -45,7 +45,9 @@ class Scores:
         """The optimal value at the start, and the largest size of an optimal Q-value."""
         assert self.problem.mdp is not None
         solution = solve(self.problem.mdp)
-        return solution.start_value, float(np.abs(solution.q[np.isfinite(solution.q)]).max(initial=0.0))
+        return solution.start_value, float(
+            np.abs(solution.pair_values).max(initial=0.0, where=np.isfinite(solution.pair_values))
+        )
 
     @cached_property
     def near(self) -> float:

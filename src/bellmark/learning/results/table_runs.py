@@ -115,15 +115,6 @@ class TableRun(Run):
                 return np.log(self._followed.on_pairs(sets))
         return np.where(sets.action == self.choices[sets.state], np.inf, self.pair_values)
 
-    def _ranked(self, row: int) -> Floats:
-        """In a state that was never seen or acted in, all actions are alike."""
-        sets = self.space.action_sets
-        if row < 0 or not len(actions := sets[row]):
-            return np.zeros(sets.action_count)
-        ranks = np.full(sets.action_count, -np.inf)
-        ranks[actions] = self._ranking[sets.pairs(row)]
-        return ranks
-
     def preferences(self, observation: Any) -> tuple[Floats, bool]:
         label, sample = plain_label(observation), self.states[0] if len(self.states) else ()
         if isinstance(observation, tuple | dict):  # a batch of tuples is a tuple of arrays
@@ -132,8 +123,10 @@ class TableRun(Run):
         else:
             batched = _depth(label) > (0 if self.mdp else _depth(sample))
             labels = list(label) if batched else [label]
-        rows = [self._ranked(self._row(label)) for label in labels]
-        return np.array(rows).reshape(len(rows), len(self.actions)), batched
+        rows = np.array(list(map(self._row, labels)), np.int64)
+        ranks = self.space.action_sets.table(self._ranking, -np.inf, rows)
+        ranks[ranks.max(axis=1) == -np.inf] = 0.0  # in a state that was never seen or acted in, all actions are alike
+        return ranks, batched
 
     def _row(self, label: Any) -> int:
         states = self.states
