@@ -128,3 +128,8 @@ def test_only_long_work_shows_progress(capsys, monkeypatch):
 def test_a_setting_may_be_a_fraction(bellmark):
     assert bellmark("solve lecture --set slip=1/4 --json").out == bellmark("solve lecture --slip 0.25 --json").out
     assert "slip is '1/0'" in bellmark("solve lecture --set slip=1/0", 1).err
+
+
+def test_a_match_over_a_horizon_names_it(bellmark):
+    bellmark("solve lecture --horizon 1 --out plan.csv")
+    assert "The optimum over 1 step at the start" in bellmark("evaluate lecture plan.csv").out

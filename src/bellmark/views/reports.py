@@ -31,6 +31,7 @@ def evaluation_report(evaluation: Evaluation, *, title: str = "Model", width: in
     if isinstance(optimum, Solution):
         error = 0.0 if optimum.sweeps is not None else evaluation.error_bound + optimum.error_bound
         best = "The optimum" if optimum.sweeps is None else f"The best V^{optimum.sweeps}"
+        best += "" if optimum.horizon is None else f" over {counted(optimum.horizon, 'step')}"
         best += " at the start" if optimum.gain is None else " per step"
         loses, loss = "costs {} more" if evaluation.mdp.costs else "loses {}", evaluation.gap or 0.0
         verdict = loses.format(number(loss, error)) if loss > error else "matches it"
