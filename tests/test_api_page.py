@@ -18,7 +18,7 @@ INTERNAL = {
     "MDP": "action_sets at_start board by_action by_pair discount dynamics outcomes past_edge refuse_undeclared_edges "
     "reported simulator start_probabilities",
     "Simulator": "checked compiled_rules describer recipe size_text won",
-    "Policy": "get items keys of_environment on_pairs probability support values",
+    "Policy": "get has_all_states items keys of_environment on_pairs probability support values",
     "Solution": "best_sets pair_regrets pair_values",
     "Evaluation": "evaluated optimum pair_values tol",
     "Sensitivity": "actions pairs ranges rivals states",

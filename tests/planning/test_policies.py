@@ -236,3 +236,52 @@ def test_memory_follows_the_rows_and_not_states_times_actions(tmp_path):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < size * size
+
+
+def test_numbered_states_do_not_pass_between_problems_of_other_sizes():
+    small, large = (
+        bm.MDP.from_gymnasium(gymnasium.make("FrozenLake-v1", map_name=name), gamma=0.9) for name in ("4x4", "8x8")
+    )
+    cliff = bm.learn(gymnasium.make("CliffWalking-v1"), steps=500, gamma=0.9, rng=0, record=True)
+    for mdp, other in (
+        (small, bm.solve(large)),
+        (large, bm.solve(small)),
+        (small, cliff),
+        (small, bm.learn(cliff.log, gamma=0.9)),
+    ):
+        for use in (
+            bm.evaluate,
+            bm.extract_policy,
+            lambda mdp, other: bm.solve(mdp).mistakes(other.policy),
+            lambda mdp, other: bm.Learner(mdp, bm.QLearning(initial_q=other)),
+        ):
+            with pytest.raises(bm.BellmarkError, match="another problem"):
+                use(mdp, other)
+    part = bm.learn([(0, 2, 3, 1, True)], bm.QLearning(1), gamma=0.9)
+    assert bm.Learner(small, bm.QLearning(initial_q=part)).q[0, 2] == 3
+    assert not bm.solve(small).mistakes(part)[1:].any()
+
+
+def test_a_plans_first_rows_are_a_plan_until_their_step_is_dropped():
+    lecture = bm.world("lecture")
+    first = bm.solve(lecture, horizon=3).to_frame().query("step == 0")
+    assert bm.evaluate(lecture, first).horizon == 1
+    assert bm.evaluate(lecture, first.drop(columns="step")).start_value == pytest.approx(-11.252, abs=1e-3)
+
+
+def test_a_policy_checks_its_choices():
+    gambler = bm.world("gambler")
+    timid = bm.Policy(gambler.states, gambler.actions, [0] * 101)
+    assert bm.evaluate(gambler, timid).value(99) == pytest.approx(2 / 3)
+    for wrong in (np.zeros(100, int), [0.5] * 101, [50] * 101, ["a"] * 101):
+        with pytest.raises(bm.BellmarkError, match="Give 101 positions"):
+            bm.Policy(gambler.states, gambler.actions, wrong)
+
+
+def test_a_horizon_beyond_the_time_limit_gives_both_figures():
+    lake = bm.MDP.from_gymnasium("FrozenLake-v1", gamma=1)
+    plan = bm.solve(lake, horizon=300)
+    assert (plan.start_value, plan.limited_start_value) == pytest.approx((0.823, 0.741), abs=0.002)
+    assert "--horizon 100" in plan.notes[-1]
+    assert bm.evaluate(lake, plan).limited_start_value == plan.limited_start_value
+    assert bm.solve(lake, horizon=100).limited_start_value is None

@@ -7,7 +7,8 @@ from typing import Any, Protocol, Self
 import numpy as np
 
 from bellmark.model.arrays import Flags, Floats, Indices, offsets, owners
-from bellmark.model.labels import Labels
+from bellmark.model.errors import BellmarkError
+from bellmark.model.labels import Labels, plain_number
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,3 +122,21 @@ def are_positions(source: Any, target: DecisionSpace) -> bool:
     """Whether `source` numbers the states and actions of `target` from 0, as the environment of a model does."""
     numbers = range(len(target.states)), range(len(target.actions))
     return bool((source.states.sequence, source.actions.sequence) == numbers)
+
+
+def check_numbering(source: Any, target: Any, has_all_states: bool) -> None:
+    """States that are mere positions mean nothing in a problem of another size. A log may have seen only some."""
+    theirs, own = source.states, target.states
+    if theirs is own or hasattr(target, "tried") or 0 not in own or own != range(len(own)):
+        return
+    # The model of an environment may add a terminal state.
+    spare = any(getattr(side, "of_environment", False) for side in (source, target))
+    if has_all_states:
+        differs = abs(len(theirs) - len(own)) > spare and theirs == range(len(theirs))
+    else:
+        differs = any(plain_number(state) is not None and own.match(state) is None for state in theirs)
+    if differs:
+        raise BellmarkError(
+            f"This comes from another problem: it numbers {len(theirs):,} states, and this one has 0 to "
+            f"{len(own) - 1}. Give a result of this problem, or a mapping from the states whose numbers do agree."
+        )

@@ -8,6 +8,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bellmark.model.action_sets import ActionSets
 from bellmark.model.arrays import Floats, Indices, offsets, owners
@@ -28,12 +29,20 @@ class Policy(Mapping[Any, Any]):
     horizon: int | None = None
     of_environment: bool = False
     """Its labels are then an environment's numbers, which may stand for the positions of a model's labels."""
+    has_all_states: bool = False
+    """Whether it is known to list every state of its problem, as one from a log may not."""
     _mixture: tuple[ActionSets, Floats] | None = None
 
-    def __init__(self, states: Labels, actions: Labels, choices: Indices) -> None:
-        self.states = states
-        self.actions = actions
-        self.choices = choices
+    def __init__(self, states: Labels, actions: Labels, choices: ArrayLike) -> None:
+        given = np.asarray(choices)
+        numbers = given.shape == (len(states),) and given.dtype.kind in "iuf"
+        if not (numbers and ((given >= -1) & (given < len(actions)) & (given == given.round())).all()):
+            raise BellmarkError(
+                f"The choices are {choices!r:.60}. Give {len(states):,} positions among the actions, one per state, "
+                f"from 0 to {len(actions) - 1}, or -1 for none."
+            )
+        self.states, self.actions = states, actions
+        self.choices = given.astype(np.int64, copy=False)
 
     @property
     def is_stochastic(self) -> bool:

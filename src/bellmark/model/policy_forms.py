@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bellmark.model.action_sets import ActionSets, DecisionSpace, are_positions, positions_in
+from bellmark.model.action_sets import ActionSets, DecisionSpace, are_positions, check_numbering, positions_in
 from bellmark.model.arrays import Floats, Indices, offsets, owners
 from bellmark.model.errors import BellmarkError
 from bellmark.model.labels import Labels
@@ -110,6 +110,7 @@ def _entries(space: DecisionSpace, given: Any) -> _Entries:
 
 def _from_policy(space: DecisionSpace, policy: Policy) -> _Entries:
     """By label. The states that only the policy's own problem has are passed over."""
+    check_numbering(policy, space, policy.has_all_states)
     support = policy.support
     if policy.of_environment and are_positions(policy, space):
         # Where the environment was never seen, its mask was not either, and any available action will do.

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bellmark.model.action_sets import are_positions, positions_in
+from bellmark.model.action_sets import are_positions, check_numbering, positions_in
 from bellmark.model.arrays import Floats
 from bellmark.model.errors import BellmarkError
 
@@ -36,6 +36,7 @@ def _from_result(space: Any, result: Any, by_pair: bool) -> Amounts:
     own = getattr(result, "space", result.mdp)
     if not hasattr(result, "pair_values" if by_pair else "values"):
         raise BellmarkError(f"{result!r:.60} has no {'action ' * by_pair}values. Give a solution or a run.")
+    check_numbering(own, space, hasattr(result, "criterion") or not getattr(result, "is_of_log", True))
     named = own if getattr(own, "of_environment", False) and are_positions(own, space) else space
     state, action = positions_in(own.states, named.states), positions_in(own.actions, named.actions)
     sets = space.action_sets

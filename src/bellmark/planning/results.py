@@ -71,9 +71,9 @@ class Values(Displayed):
     @cached_property
     def limited_start_value(self) -> float | None:
         """What the policy earns from the start within the model's time limit, where that is not `start_value`."""
-        if self.mdp.max_episode_steps is None or self.criterion not in ("discounted", "total"):
+        if self.mdp.max_episode_steps is None or self.criterion in ("average", "sweeps"):
             return None
-        return value_within_limit(self.mdp, self.policy, self.values, self.error_bound)
+        return value_within_limit(self.mdp, self.policy, self.values, self.error_bound, self.horizon)
 
     @cached_property
     def pair_values(self) -> Floats:
@@ -193,7 +193,9 @@ class Solution(Values):
         return self._decision_rule(0) if self.horizon is None else Plan(self.horizon, self._decision_rule)
 
     def _decision_rule(self, step: int) -> Policy:
-        return Policy(self.mdp.states, self.mdp.actions, self.at_step(step).choices if step else self.choices)
+        policy = Policy(self.mdp.states, self.mdp.actions, self.at_step(step).choices if step else self.choices)
+        policy.has_all_states = True
+        return policy
 
     @cached_property
     def best_sets(self) -> ActionSets:

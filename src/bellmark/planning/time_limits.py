@@ -4,7 +4,7 @@ import numpy as np
 
 from bellmark.model.arrays import Floats
 from bellmark.model.mdp import MDP
-from bellmark.model.policy import Policy
+from bellmark.model.policy import Plan, Policy
 from bellmark.planning.backups import sweep
 from bellmark.planning.problem import Problem
 
@@ -14,10 +14,15 @@ NOTICEABLE = 1e-3
 _MAX_WORK = 1e10  # outcomes × steps; a longer limit stands for none
 
 
-def value_within_limit(mdp: MDP, policy: Policy, values: Floats, error: float) -> float | None:
+def value_within_limit(mdp: MDP, policy: Policy, values: Floats, error: float, horizon: int | None) -> float | None:
     """What `policy` earns from the start before time is up, if that differs noticeably from its `values`."""
     limit, whole = int(mdp.max_episode_steps or 0), mdp.at_start(values)
     slack = max(2 * error, NOTICEABLE * abs(whole) if np.isfinite(whole) else 0.0)
+    if horizon is not None:
+        from bellmark.planning.evaluation import evaluate
+
+        earned = whole if horizon <= limit else evaluate(mdp, Plan(limit, policy.at_step)).start_value
+        return earned if abs(earned - whole) > slack else None
     finite = np.isfinite(values)
     if np.isfinite(whole) and mdp.discount**limit * np.abs(values[finite]).max() <= slack:
         return None

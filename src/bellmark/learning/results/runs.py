@@ -225,6 +225,7 @@ class Run(Displayed):
         """The greedy one; or, for an agent that learns only V, the one that it followed."""
         policy = self._policy()
         policy.of_environment = self.mdp is None and not self.is_of_log
+        policy.has_all_states = not self.is_of_log
         return policy
 
     def _policy(self) -> Policy:
@@ -270,10 +271,11 @@ class Run(Displayed):
     ) -> tuple[Any, Any]:
         """(action, state) as in Stable-Baselines3, for one observation or a batch.
 
-        On a model, both observation and action are positions, as in `bm.to_gymnasium`. Without `deterministic`, one
-        action in twenty is random, or a stochastic policy draws its action.
+        On a model, both observation and action are positions, as in `bm.to_gymnasium`. Without one, they are the
+        numbers that the environment or the log used. Without `deterministic`, one action in twenty is random, or a
+        stochastic policy draws its action.
         """
-        scores, batched = self.preferences(observation)
+        (scores, batched), numbers = self.preferences(observation), self._action_numbers
         if not deterministic and self.is_stochastic:
             scores = scores + np.random.default_rng().gumbel(size=scores.shape)  # they are log probabilities
         elif not deterministic:
@@ -281,12 +283,15 @@ class Run(Displayed):
             scores = np.where((noise[:, :1] < 0.05) & (scores > -np.inf), noise[:, 1:], scores)
         if action_masks is not None:
             allowed = np.asarray(action_masks, np.bool_)
+            if self.is_of_log and 0 <= numbers.min() <= numbers.max() < (width := allowed.size // len(scores)):
+                tried, scores = scores, np.full((len(scores), width), -np.inf)  # a mask covers untried actions too
+                scores[:, numbers], numbers = np.maximum(tried, -1e299), np.arange(width)
             if allowed.size != scores.size or not allowed.reshape(scores.shape).any(axis=1).all():
                 raise BellmarkError(
                     f"action_masks must have the shape {scores.shape}, and allow an action in each row."
                 )
             scores = np.where(allowed.reshape(scores.shape), np.maximum(scores, -1e300), -np.inf)
-        actions = self._action_numbers[scores.argmax(axis=1)]
+        actions = numbers[scores.argmax(axis=1)]
         return (actions if batched else actions[0]), state
 
     @cached_property
