@@ -1,5 +1,8 @@
 """Learning from a log, which is read as `estimate` reads it."""
 
+from typing import NamedTuple
+
+import gymnasium
 import numpy as np
 import pandas as pd
 import pytest
@@ -86,3 +89,55 @@ def test_nothing_is_learned_from_a_log_that_does_not_fit():
     with pytest.raises(bm.BellmarkError, match="State 's2' has no action 'north'"):
         learner.replay([("s1", "east", 0, "s2"), ("s2", "north", 0, "s2")])
     assert learner.steps == 0
+
+
+def test_the_default_rate_suits_what_a_log_shows():
+    gambler = bm.world("gambler")
+    run = bm.learn(bm.learn(gambler, steps=100_000, rng=0, record=True).log, gamma=1)
+    assert bm.evaluate(gambler, run).start_value == pytest.approx(0.4, rel=0.1)
+    assert (run.value(50), run.predict(50)[0]) == (pytest.approx(0.4, rel=0.1), run.policy[50])
+    lake = bm.MDP.from_gymnasium("FrozenLake-v1", gamma=1)
+    for steps in (100, 10_000):
+        run = bm.learn(bm.learn(lake, steps=steps, rng=0, record=True).log, gamma=1)
+        assert run.agent.learning_rate == bm.QLearning.usual_rate
+
+
+@pytest.mark.parametrize("agent", [bm.TD, bm.MonteCarloPrediction])
+def test_a_log_must_follow_the_policy_whose_v_is_learned(agent):
+    rows = [("s", "good", 1, "z", True), ("s", "bad", -1, "z", True)] * 50
+    for policy in ("good", {"good": 0.95, "bad": 0.05}):
+        with pytest.raises(bm.BellmarkError, match=r"takes 'bad' in 50 of 100.*SarsaPrediction"):
+            bm.learn(rows, agent(policy={"s": policy}), gamma=1)
+    assert abs(bm.learn(rows, agent(policy={"s": {"good": 0.5, "bad": 0.5}}), gamma=1).value("s")) < 0.1
+    assert bm.learn(rows[::2], agent(policy={"s": "good"}), gamma=1).value("s") == 1
+    assert bm.learn(rows, bm.SarsaPrediction(policy={"s": "good"}), gamma=1).value("s") == 1
+
+
+def test_a_log_that_left_an_action_untried_drives_its_environment():
+    run = bm.learn([(36, 1, -100, 36), (36, 3, -1, 36)], gamma=0)
+    assert [run.predict(36, action_masks=mask)[0] for mask in (None, [1, 1, 1, 1], [1, 1, 1, 0])] == [3, 3, 1]
+    assert bm.evaluate(gymnasium.make("CliffWalking-v1"), run, episodes=1, horizon=5, gamma=1).mean == -5
+    with pytest.raises(bm.BellmarkError, match="another problem"):
+        bm.evaluate(gymnasium.make("FrozenLake-v1"), run)
+
+
+class Climb(NamedTuple):
+    top: int
+
+    def reset(self, state, rng):
+        state[:] = 0
+
+    def step(self, state, action, rng):
+        right = action == 2 - state[0] % 2
+        state[0] = (state[0] + 1) % self.top
+        return 1.0 * right, False
+
+
+@pytest.mark.parametrize(("sizes", "actions"), [([3], 3), ([3, 2], 3), ([3], ["z", "y", "x"]), ([3], [5, 10, 15])])
+def test_a_simulators_saved_log_drives_its_environment(tmp_path, sizes, actions):
+    climb = bm.Simulator(Climb(3), sizes=sizes, actions=actions, gamma=0.5)
+    bm.save(bm.learn(climb, steps=500, rng=0, record=True).log, tmp_path / "log.csv")
+    run = bm.learn(bm.read_log(tmp_path / "log.csv"), gamma=0.5)
+    assert bm.evaluate(bm.to_gymnasium(climb), run, episodes=2, horizon=6, gamma=1).mean == 6
+    if actions == 3:
+        assert run.predict((1, 0)[: len(sizes)])[0] == 1

@@ -1,6 +1,7 @@
 """From a policy in any form to a function that acts in an environment."""
 
 from collections.abc import Callable, Mapping
+from copy import deepcopy
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -46,8 +47,12 @@ def actor_for(problem: Any, env: Any, policy: Any) -> Actor:
         return _simulator_actor(problem, env, policy)
     if callable(policy):
         return Actor(lambda observation, *_: _decision(actions, policy(observation), observation))
+    inner: Any = getattr(env.unwrapped, "problem", None)
+    has_names = isinstance(inner, Simulator) and inner.actions != actions
+    if has_names and getattr(policy, "is_of_log", False) and set(policy.actions) <= set(inner.actions):
+        return _simulator_actor(inner, env.unwrapped, policy)
     if isinstance(policy, Run) and _predicts(policy, env):
-        return Actor(lambda observation, mask, _: int(policy.predict(observation, action_masks=mask)[0]))
+        return Actor(lambda observation, mask, _: policy.predict(observation, action_masks=mask)[0].item())
     return _table_actor(env, policy_in_environment(env, lambda: NumberedSource.space_of(env), policy))
 
 
@@ -60,7 +65,12 @@ def _predicts(run: Run, env: Any) -> bool:
         return not run.is_stochastic
     seen = env.observation_space
     spare = len(run.states) - seen.n if isinstance(seen, Discrete) else 0  # a model may add a terminal state
-    if not run.is_of_log and (len(run.actions) != env.action_space.n or spare not in (0, 1)):
+    fits = len(run.actions) == env.action_space.n and spare in (0, 1)
+    if run.is_of_log:  # it may have seen only a part
+        parts = {label_text(state).count(",") for state in (run.states[0], plain_label(deepcopy(seen).sample()))}
+        fits = len(parts) == 1 and set(run.actions) <= set(action_labels(env))
+        fits &= not isinstance(seen, Discrete) or all(state in seen for state in run.states if isinstance(state, int))
+    if not fits:
         raise BellmarkError(
             f"This run learned on another problem, with {len(run.states):,} states and {len(run.actions)} actions. "
             "Give the one that it learned on."

@@ -9,6 +9,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from bellmark.learning.agents.linear import LinearAgent
+from bellmark.learning.agents.maximisation_bias import outline
 from bellmark.learning.agents.registry import as_agent, deep
 from bellmark.learning.agents.tabular import Agent, TableAgent
 from bellmark.learning.engines.recording import MOST_RECORDED, check_recordable
@@ -249,7 +250,9 @@ def _engine(problem: Any, agent: Agent, seed: int, gamma: float | None, limit: i
         from bellmark.learning.engines.linear import LinearLearner
 
         return LinearLearner(problem, agent, seed, gamma, limit, every)
-    return TableLearner(open_source(problem, gamma, limit, np.random.default_rng([seed, 1])), agent, seed, every)
+    source = open_source(problem, gamma, limit, np.random.default_rng([seed, 1]))
+    agent = agent.suited_to(outline(problem), source.gamma, 1) if is_log(problem) else agent
+    return TableLearner(source, agent, seed, every)
 
 
 def learn(

@@ -82,8 +82,8 @@ class Labels(Sequence[Any]):
             return position
         if (number := plain_number(label)) is not None and (position := self.find(number)) is not None:
             return position
-        if isinstance(self.sequence, range):
-            return None
+        if isinstance(self.sequence, range):  # a file holds the tuple (1,) as 1
+            return self.match(label[0]) if isinstance(label, tuple) and len(label) == 1 else None
         # pandas writes the tuple that we write as 3,0 in Python's way, as (3, 0).
         text = label_text(label)
         other = str(label) if isinstance(label, tuple) else _TUPLE_MARKS.sub("", text) if text[:1] == "(" else text

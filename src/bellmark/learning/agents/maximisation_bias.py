@@ -1,12 +1,33 @@
 """Which problems let maximisation bias (Sutton and Barto, section 6.7) lock in, and so need a low first rate."""
 
+from types import SimpleNamespace
+from typing import Any
+
 import numpy as np
 
-from bellmark.model.arrays import owners
+from bellmark.model.arrays import offsets, owners
 from bellmark.model.mdp import MDP
 
 _MANY_ACTIONS = 10
 _SLIGHT_DRAIN = 0.04  # the share of the greatest reward that a step takes from a value
+_ROWS_READ = 100_000
+_TRIES_TO_TELL = 5  # with fewer, any action may seem certain
+
+
+def outline(steps: Any) -> Any:
+    """A log's `Steps` in the shape of a model, as far as `overestimates_last` reads one. Each row is an outcome."""
+    rows, count = slice(None, None, len(steps.state) // _ROWS_READ + 1), len(steps.states)
+    keys = steps.state[rows] * np.int64(len(steps.actions)) + steps.action[rows]
+    order, (pairs, tries) = keys.argsort(), np.unique(keys, return_counts=True)
+    successor, rewards = np.where(steps.ended[rows], count, steps.next_state[rows])[order], steps.reward[rows][order]
+    dynamics = SimpleNamespace(
+        first_pair=offsets(np.bincount(pairs // len(steps.actions))),
+        first_outcome=(first := offsets(tries)),
+        successor=successor,
+        outcome_reward=rewards,
+        reward=np.where(tries < _TRIES_TO_TELL, np.nan, np.add.reduceat(rewards, first[:-1]) / tries),
+    )
+    return SimpleNamespace(states=steps.states, dynamics=dynamics)
 
 
 def overestimates_last(mdp: MDP | None, gamma: float, actions: int) -> bool:
@@ -26,7 +47,7 @@ def overestimates_last(mdp: MDP | None, gamma: float, actions: int) -> bool:
     if rewards.max() <= 0 or 1 - gamma + max(-rewards[goes_on].max(), 0) / rewards.max() >= _SLIGHT_DRAIN:
         return False
     sure = np.minimum.reduceat(dynamics.successor, first) == np.maximum.reduceat(dynamics.successor, first)
-    if sure.all() and not len(dynamics.outcome_reward):  # there is no luck
+    if sure.all() and (rewards == rewards[first].repeat(outcomes)).all():  # there is no luck
         return False
     widths = np.diff(dynamics.first_pair)
     can_idle = np.unique(owners(dynamics.first_pair)[sure & goes_on[first] & (dynamics.reward == 0)])

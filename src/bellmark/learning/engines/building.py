@@ -16,6 +16,7 @@ from bellmark.learning.kernels.mind import CLOCK, NONE, Habits, Mind
 from bellmark.learning.kernels.stores import Table
 from bellmark.learning.sources.base import Source
 from bellmark.learning.sources.spaces import keys_of
+from bellmark.model.action_sets import positions_in
 from bellmark.model.arrays import Floats
 from bellmark.model.errors import BellmarkError
 from bellmark.model.methods import foreign, with_methods
@@ -103,6 +104,24 @@ def _policy(agent: TableAgent, source: Source, keys: int) -> Floats:
     probabilities = np.zeros(keys)
     probabilities[keys_of(source.space)] = policy.on_pairs(source.space.action_sets)
     return probabilities
+
+
+def check_followed(agent: TableAgent, mind: Mind, space: Any, steps: Any) -> None:
+    """An agent that learns V learns that of a log's behaviour, so a policy given to it has to be that behaviour."""
+    if not isinstance(agent, StatePredictor) or (isinstance(agent.policy, str) and agent.policy == "uniform"):
+        return
+    sets, chance = space.action_sets, mind.policy[keys_of(space)]
+    state, action = positions_in(space.states, steps.states), positions_in(space.actions, steps.actions)
+    taken = np.bincount(sets.find(state[steps.state], action[steps.action]), minlength=len(chance))
+    visits = np.bincount(sets.state, taken)[sets.state]
+    luck = np.where(chance > 0, 6 * np.sqrt(visits * chance * (1 - chance)) + 6, 0)  # exceeded under once in 10^6
+    if (wrong := (taken > visits * chance + luck) & (sets.greatest(chance)[sets.state] > 0)).any():
+        at = wrong.argmax()
+        raise BellmarkError(
+            f"In state {space.states[sets.state[at]]!r} the log takes {space.actions[sets.action[at]]!r} in "
+            f"{taken[at]:,} of {visits[at]:,.0f} steps, but the policy gives it the probability {chance[at]:.3g}. "
+            f"{agent.name} can learn only what the logged behaviour is worth. Leave out policy, or use SarsaPrediction."
+        )
 
 
 def _bonus(way: ExplorationBonus) -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bellmark.learning.agents.tabular import DynaQ, ModelBased, TableAgent
-from bellmark.learning.engines.building import new_mind
+from bellmark.learning.engines.building import check_followed, new_mind
 from bellmark.learning.engines.checkpoints import Checkpoints
 from bellmark.learning.engines.health import check_health
 from bellmark.learning.engines.recording import recorded_rows
@@ -37,7 +37,6 @@ class TableLearner:
     """What `bm.Learner` drives for every agent that the compiled loop runs."""
 
     def __init__(self, source: Source, agent: TableAgent, seed: int, score_every: int | None) -> None:
-        # A log is replayed only once, which leaves no time for caution.
         agent = agent.suited_to(source.mdp, source.gamma, len(source.space.actions) if source.acts else 1)
         self.source, self.agent, self.seed, self.score_every = source, agent, seed, score_every
         self.mind, self._outcome_room = new_mind(agent, source, seed, source.states_after(0), 0), 0
@@ -95,7 +94,8 @@ class TableLearner:
         """Learn from a log, a stretch at each turn."""
         self.need_states("replay transitions")
         space = self._present_space()
-        replay = Replay(read_transitions(given, final, columns, space.costs), space, self.mind)
+        replay = Replay(steps := read_transitions(given, final, columns, space.costs), space, self.mind)
+        check_followed(self.agent, self.mind, space, steps)
         journal = None if self._recorded is None else new_journal(len(space.actions), _MOST_JOURNALLED)
         stretch = max(_MOST_JOURNALLED // (1 + getattr(self.agent, "planning_steps", 0) // 100), 1)
         self._environment_astray = self.source.mdp is None

@@ -117,6 +117,8 @@ class TableRun(Run):
 
     def preferences(self, observation: Any) -> tuple[Floats, bool]:
         label, sample = plain_label(observation), self.states[0] if len(self.states) else ()
+        if self.is_of_log and isinstance(sample, str) and "," in sample:  # a tuple, as a file holds it
+            sample = tuple(sample.split(","))
         if isinstance(observation, tuple | dict):  # a batch of tuples is a tuple of arrays
             batched = _depth(label[0]) > _depth(sample[0] if isinstance(sample, tuple) and sample else None)
             labels = list(zip(*label, strict=True)) if batched else [label]
