@@ -167,7 +167,7 @@ def test_parquet_keeps_types_and_attrs(tmp_path):
     table = pd.DataFrame(
         [((0, 0), 3, (0, 1), 1.0, 2.0)], columns=["State", "action", "next state", "probability", "cost"]
     )
-    bm.MDP.from_frame(table, start=(0, 1)).to_frame().to_parquet(tmp_path / "model.parquet")
+    bm.MDP.from_frame(table, start=(0, 1), final="all").to_frame().to_parquet(tmp_path / "model.parquet")
     mdp = bm.read_model(tmp_path / "model.parquet")
     assert (list(mdp.states), list(mdp.actions), mdp.start) == ([(0, 0), (0, 1)], [3], {(0, 1): 1})
 

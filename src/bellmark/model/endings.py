@@ -14,6 +14,7 @@ from bellmark.model.lookalikes import Stems
 from bellmark.model.rounding import SINGLE_EPS
 
 _NUMBERED = re.compile(r"(\D*?)((?:(?<!\w)-)?\d+(?:\.\d+)?)(\D*)")
+_CELL = re.compile(r"[(\[]?(-?\d+(?:, ?-?\d+)+)[)\]]?")
 
 
 def keyword(final: Any) -> str | None:
@@ -42,7 +43,8 @@ def declared(states: Labels, final: Any, rowless: Flags) -> Flags:
 
 def near_miss(states: Labels, acting: Flags, doubtful: Flags) -> tuple[int, int] | None:
     """A `doubtful` state that is nearly an `acting` one, and that one."""
-    if any(character.isalpha() for at in np.flatnonzero(doubtful) for character in label_text(states[at])):
+    suspects = (states[at] for at in np.flatnonzero(doubtful))
+    if any(isinstance(label, str) or any(map(str.isalpha, label_text(label))) for label in suspects):
         stems = Stems(states.texts())
         sound = stems.having(acting)
         for slip in stems.slips(stems.having(doubtful) & ~sound, sound):
@@ -67,7 +69,7 @@ def near_number(states: Labels, acting: Flags, doubtful: Flags) -> tuple[int, in
 
 
 def past_the_edge(states: Labels, acting: Flags, doubtful: Flags) -> tuple[int, ...]:
-    """The `doubtful` states that carry on the numbering of the `acting` ones: 11 after 0 to 10, or s0 before s1."""
+    """The `doubtful` states that carry on or fill in the numbering of the `acting` ones: 11 after 10, s0 before s1."""
     suspects = [states[at] for at in np.flatnonzero(doubtful)]
     if any(plain_number(label) is not None for label in suspects):
         values = _values(states)
@@ -79,8 +81,10 @@ def past_the_edge(states: Labels, acting: Flags, doubtful: Flags) -> tuple[int, 
         parts = map(_NUMBERED.fullmatch, states.texts())
         values = np.fromiter((float(found[2]) if found else np.nan for found in parts), np.float64)
     else:
-        return ()
-    beyond: list[int] = []
+        return _off_the_grid(states, acting, doubtful)
+    known = values[acting & np.isfinite(values)]
+    within = np.flatnonzero(doubtful & (values > known.min(initial=np.inf)) & (values < known.max(initial=-np.inf)))
+    beyond: list[int] = within[~np.isin(values[within], known)].tolist() if len(within) else []
     for signed in values, -values:
         if len(inside := np.unique(signed[acting & np.isfinite(signed)])):
             edge, step = inside[-1], inside[-1] - inside[-2] if len(inside) > 1 else 1
@@ -88,6 +92,25 @@ def past_the_edge(states: Labels, acting: Flags, doubtful: Flags) -> tuple[int, 
             outside = outside[np.argsort(signed[outside])]
             beyond += outside[np.logical_and.accumulate(np.diff(signed[outside], prepend=edge) < 1.5 * step)].tolist()
     return tuple(sorted(beyond))
+
+
+def _off_the_grid(states: Labels, acting: Flags, doubtful: Flags) -> tuple[int, ...]:
+    """The `doubtful` cells in a row or column that has no `acting` cell, and is next to one that has."""
+    cells = {at: _lines(states[at]) for at in np.flatnonzero(doubtful).tolist()}
+    unseen, seen = set().union(*cells.values()), set()
+    # In a random order, a few of a large grid's cells show all its rows and columns.
+    for at in np.random.default_rng(0).permutation(np.flatnonzero(acting)) if unseen else ():
+        seen |= (lines := _lines(states[at]))
+        unseen -= lines
+        if not unseen:
+            break
+    edges = {(axis, line) for axis, line in unseen if {(axis, line - 1), (axis, line + 1)} & seen}
+    return tuple(at for at, lines in cells.items() if lines & edges)
+
+
+def _lines(label: object) -> set[tuple[int, int]]:
+    """Each axis of a cell such as (3, 0), with the number on it."""
+    return set(enumerate(map(int, found[1].split(",")))) if (found := _CELL.fullmatch(label_text(label))) else set()
 
 
 def _form(label: object) -> tuple[str, ...] | None:

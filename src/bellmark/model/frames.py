@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bellmark.model.arrays import Flags, Indices
+from bellmark.model.arrays import Flags, Floats, Indices
 from bellmark.model.columns import Table
 from bellmark.model.dynamics import SUM_TOLERANCE, Outcomes, checked_outcomes
 from bellmark.model.endings import declared, keyword, near_miss, past_the_edge
@@ -37,7 +37,11 @@ def from_frame(frame: pd.DataFrame, gamma: float | None, start: Start, final: An
         raise BellmarkError("final is 'last', which is for logs. Give all, or the names of states.")
     table = Table(frame, layout)
     filled = _fill_outline(table)
-    states, (state, next_state) = table.labels("state", "state", "next_state")
+    states, (state, next_state) = table.labels("state", "state", "next_state", gaps=("next_state",))
+    if next_state.min() < 0:
+        if (gap := (next_state < 0) & ~table.endings()[0]).any():
+            table.refuse(int(gap.argmax()), "the next_state is empty. Fill it in, or mark the row as terminated.")
+        next_state = np.where(next_state < 0, state, next_state)
     actions, (action,) = table.labels("action", "action")
     states, (state, next_state) = _as_remembered(frame, states, state, next_state)
     actions, (action,) = _as_remembered(frame, actions, action)
@@ -59,6 +63,7 @@ def from_frame(frame: pd.DataFrame, gamma: float | None, start: Start, final: An
     # The least number is often an ending, such as a gambler's 0, where nobody starts.
     first = states[acting.argmax()] if start is None and not acting[0] and "start" not in states else start
     chances, past_edge = start_probabilities(states, first), past_the_edge(states, acting, doubtful)
+    _refuse_stray_state(table, states, rows, acting, chances * (start is not None or "start" in states))
     mdp = MDP(states, actions, dynamics, gamma, chances, costs, notes=(*rescaled, *notes), past_edge=past_edge)
     if costs:
         mdp.refuse_undeclared_edges()
@@ -93,6 +98,25 @@ def _endings(
             f"Write them alike or, if it is a real ending, give --final (final=) {label_text(written):.60}.",
         )
     return terminated if terminated.any() else None, doubtful
+
+
+def _refuse_stray_state(table: Table, states: Labels, rows: Outcomes, acting: Flags, start: Floats) -> None:
+    """A slip in the state column takes actions away from a state, and gives them to one that nothing leads to."""
+    stray = acting & (start == 0)
+    stray[rows.next_state] = False
+    if not stray.any():
+        return
+    own, width = stray[rows.state], int(rows.action.max()) + 1
+    pairs = pd.unique(rows.state[own] * np.int64(width) + rows.action[own])
+    stray &= np.bincount(pairs // width, minlength=len(states)) < width  # one that has every action took none
+    if slip := near_miss(states, acting & ~stray, stray):
+        written, meant = (rows.state == at for at in slip)
+        if not np.isin(rows.action[written], rows.action[meant]).any():
+            table.refuse(
+                int(written.argmax()),
+                f"nothing leads to this state, and it is nearly {states[slip[1]]!r:.60}, which lacks its actions. "
+                "Write them alike or, if it is another state, rename it or give it as --start (start=).",
+            )
 
 
 def _fill_outline(table: Table) -> list[str]:

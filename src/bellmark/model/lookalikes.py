@@ -15,6 +15,7 @@ from bellmark.model.titles import words
 
 _NO_DIGITS = str.maketrans("", "", "0123456789")
 _ORNAMENTS = re.compile(r"[\s_\"]|-(?=[^\W\d])|^[.*]+|[.,;:!?*]+$")
+_THOUSANDS = re.compile(r"(?<=\d)[,\s]+(?=\d{3}\b)")
 _SAMPLE = 1000
 # Ordinary names of endings, which may well be a letter away from another state: won and worn, or sold and old.
 _ENDING = re.compile(
@@ -75,14 +76,20 @@ class Stems:
 
     @cached_property
     def _keys(self) -> dict[int, str]:
-        """The letters of each stem that has some and is no code."""
+        """The letters of each stem that has some and is no code, or else the marks that stand among its numbers."""
         alphabet = _code_alphabet(self.stems[:: len(self.stems) // _SAMPLE + 1])
         keys = {
             stem: _ORNAMENTS.sub("", unicodedata.normalize("NFKC", text).casefold().strip())
             for stem, text in enumerate(self.stems)
             if not alphabet.issuperset(text)
         }
-        return {stem: key for stem, key in keys.items() if any(map(str.isalpha, key))}
+        example = np.empty(len(self.stems), np.int64)
+        example[self.of_label] = np.arange(len(self.texts))
+        return {stem: key for stem, key in keys.items() if any(map(str.isalpha, key))} | {
+            stem: re.sub(r"^[,\s]*$|\s", "", text)
+            for stem, (text, at) in enumerate(zip(self.stems, example.tolist(), strict=True))
+            if text != self.texts[at] and not any(map(str.isalpha, text))
+        }
 
     @cached_property
     def _grouped(self) -> tuple[Indices, Indices]:
@@ -92,7 +99,9 @@ class Stems:
         """The labels of two stems that have the same numbers in them."""
         order, starts = self._grouped
         groups = (order[starts[stem] : starts[stem + 1]].tolist() for stem in (written, meant))
-        ours, theirs = ({tuple(re.findall(r"\d+", self.texts[at])): at for at in group} for group in groups)
+        ours, theirs = (
+            {tuple(re.findall(r"\d+", _THOUSANDS.sub("", self.texts[at]))): at for at in group} for group in groups
+        )
         return (Slip(at, theirs[numbers], same_letters) for numbers, at in ours.items() if numbers in theirs)
 
 

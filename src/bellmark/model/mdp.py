@@ -215,7 +215,7 @@ class MDP(Displayed):
         if self.past_edge:
             names = [label_text(self.states[state]) for state in self.past_edge]
             raise BellmarkError(
-                f"No rows say what happens in state {', '.join(names[:8])}{', …' * (len(names) > 8)}, just beyond "
+                f"No rows say what happens in state {', '.join(names[:8])}{', …' * (len(names) > 8)}, next to "
                 "those that have rows, so an episode would end there for free. Add the rows, or lead to a state that "
                 f"has some; if it is a real ending, give --final (final=) {names[0] if len(names) == 1 else 'all'}."
             )
