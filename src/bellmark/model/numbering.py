@@ -87,7 +87,7 @@ def _values(labels: list[Any], decimal_comma: Callable[[], bool]) -> list[Any]:
         parts = {label.partition(",")[2][:18] for label in commas.values()}
         columns = set(map(int, parts))
         uneven = len(set(map(len, parts))) > 1 and any(part.endswith("0") for part in parts - {"0"})
-        if uneven or (max(columns) - min(columns) < len(columns) and columns != {5}):
+        if uneven or (max(columns) - min(columns) < len(columns) and columns not in ({0}, {5})):
             return values
     for at, label in commas.items():
         values[at] = plain_number(label.replace(",", "."))
