@@ -113,7 +113,7 @@ def test_labels_that_really_differ_are_kept(labels):
     assert set(steps.states) == set(steps.actions) == set(labels)
 
 
-@pytest.mark.parametrize("title", ["Bus_ID", "patientId", "machine", "Serial No."])
+@pytest.mark.parametrize("title", ["Bus_ID", "patientId", "machine", "Serial No.", "Aircraft", "asset_tag"])
 def test_a_units_id_is_mapped_or_dismissed(worth, title):
     with pytest.raises(bm.BellmarkError, match=f"line 3 .*episode={title};.*episode=none"):
         worth(fleet(title))
@@ -209,3 +209,84 @@ def test_memory_follows_the_rows():
     tracemalloc.stop()
     assert frame["visits"].sum() == frame["count"].sum() == 4000
     assert peak < 4000 * 4000 * 8 / 4
+
+
+def table(header, rows):
+    return pd.DataFrame(rows, columns=header.split())
+
+
+def naive(log, **options):
+    return bm.estimate(log, gamma=0.9, **options).naive_value
+
+
+def test_a_stray_without_letters_is_refused(worth):
+    with pytest.raises(bm.BellmarkError, match=r"'\(0,1\)' looks like a slip"):
+        worth(table("state action reward", [(state, "go", 1) for state in ["(0,1)"] + ["(0, 1)"] * 40]))
+
+
+def test_a_named_index_is_a_column():
+    log = table("episode state action reward", [(1, "a", "go", 1), (2, "b", "go", 0)] * 6)
+    for index in "episode", ["episode", "state"]:
+        assert naive(log.set_index(index)) == naive(log.set_index(index, drop=False)) == pytest.approx(5)
+    buses = log.set_index("episode").rename_axis("Bus_ID")
+    with pytest.raises(bm.BellmarkError, match="episode=Bus_ID"):
+        naive(buses)
+    assert naive(buses, columns={"episode": None}) == pytest.approx(1 / 0.19)
+
+
+@pytest.mark.parametrize("title", ["Inspection date", "time", "week", "t", "step"])
+def test_any_clock_shows_the_order(worth, title):
+    log = table("state action reward", [("a", "go", 0), ("b", "go", 1), ("b", "go", 1)]).assign(**{title: range(3)})
+    assert worth(log[::-1]) == worth(log) == pytest.approx(9)
+
+
+def test_steps_that_restart_or_are_shuffled_are_refused(worth):
+    log = table("step state action reward", [(0, "a", "go", 0), (1, "b", "go", 0), (2, "c", "go", 10)] * 3)
+    numbered = log.assign(episode=log.index // 3)
+    for wrong in log, numbered.sample(frac=1, random_state=0):
+        with pytest.raises(bm.BellmarkError, match=r"'step' is before.*episode=TITLE.*step=none"):
+            worth(wrong, final="last")
+    assert worth(numbered, final="last") == worth(log.assign(done=log.step == 2)) == pytest.approx(8.1)
+    assert worth(log.rename(columns={"step": "month"}).assign(year=log.index // 3)) == pytest.approx(8.1 / 0.271)
+
+
+@pytest.mark.parametrize(
+    ("title", "marks", "name"),
+    [
+        ("term", (0, 1), "terminated"),
+        ("discount", (0.99, 0), "continues"),
+        ("not_done", (1, 0), "continues"),
+        ("masks", (1.0, 0.0), "continues"),
+    ],
+)
+def test_the_remedy_for_an_unread_ending_gives_the_right_value(worth, title, marks, name):
+    log = table("s a r", [(0, "go", 0), (1, "go", 10)] * 3)
+    assert worth(log.assign(d=[0, 1] * 3)) == pytest.approx(9)
+    assert worth(log.assign(discount=[0, 0.1] * 3)) == worth(log)
+    log[title] = marks * 3
+    with pytest.raises(bm.BellmarkError, match=f"line 3 .* {name}={title};"):
+        worth(log)
+    assert worth(log, {name: title}) == pytest.approx(9)
+
+
+def test_a_shifted_state_does_not_lead_into_the_next_episode(worth):
+    log = table("episode state action reward", [(1, 0, "go", 1)] * 2 + [(2, 1, "go", 0)] * 2)
+    assert worth(log.assign(next_state=log.state.shift(-1))) == pytest.approx(5)
+
+
+def test_learn_refuses_what_estimate_refuses():
+    log = table("state action cost next_state", [("ok", "run", 1, "ok")] * 5 + [("ok", "push", 0, "x")])
+    with pytest.raises(bm.BellmarkError, match="only ever arrived at: 'x'"):
+        bm.learn(log, gamma=0.9)
+
+
+def test_a_number_that_comes_again_after_an_ending_is_another_episode():
+    log = table("episode state action reward done", [(1, "a", "go", 1, 0), (1, "b", "go", 2, 1)])
+    log = pd.concat([log, log.assign(episode=2)])
+    assert read_steps(pd.concat([log, log.assign(reward=9)]), None).reward.tolist() == [1, 2, 1, 2, 9, 9, 9, 9]
+
+
+def test_an_action_seen_only_on_last_rows_is_not_left_out(worth):
+    log = table("state action reward", [("a", "go", 20), ("a", "go", -20), ("a", "cash", 15)] * 5)
+    with pytest.raises(bm.BellmarkError, match=r"line 4 .*cash.*final=. last"):
+        worth(log.assign(episode=log.index // 3))

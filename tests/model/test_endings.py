@@ -65,6 +65,11 @@ def test_one_refusal_names_all_missing_columns():
         (("old", 1), ("new", 1), ("olf", 1)),
         (0.3, 0.7, 0.1 + 0.2),
         ("0.5", "new", "0.50"),
+        ("0,0", "0,1", "0, 1"),
+        ("(0, 0)", "(0, 1)", "(0,1)"),
+        ("1-5", "6-10", "6 - 10"),
+        ("0%", "50%", "50 %"),
+        ("500", "1000", "1,000"),
     ],
 )
 def test_a_near_miss_is_refused_until_it_is_declared(states):
@@ -88,11 +93,11 @@ def test_a_near_miss_is_refused_until_it_is_declared(states):
         ("start", "H", "HH", "HHT"),
         ("X--O", "-XO-", "XO--", "O-X-", "X-O-"),
         ("XXOB", "XOBB", "OXBB", "BXOB", "XXOO"),
-        ("3,2", "3,3", "3,4"),
+        ("3,3", "2,4", "3,4"),
+        ("-1,2", "1,2", "-1,-2", "1,-2"),
         ("r0c1", "r0c2", "r0c3"),
         ("A3", "C2", "C3"),
         (1, 2, 99),
-        (1, 3, 2),
     ],
 )
 def test_other_endings_need_no_declaring(states):
@@ -110,7 +115,18 @@ def test_a_function_may_misspell_too():
 
 
 @pytest.mark.parametrize(
-    "states", [(0, 1, 2), (1, 0, -1), (0, 5, 10), (0.1, 0.2, 0.3), ("s9", "s10", "s11"), ("new", "1", "2")]
+    "states",
+    [
+        (0, 1, 2),
+        (1, 0, -1),
+        (0, 5, 10),
+        (0.1, 0.2, 0.3),
+        ("s9", "s10", "s11"),
+        ("new", "1", "2"),
+        (1, 3, 2),
+        ("s1", "s3", "s2"),
+        ("2,0", "3,0", "4,0"),
+    ],
 )
 def test_one_past_the_edge_is_refused_for_costs_and_averages(states):
     refusal = pytest.raises(bm.BellmarkError, match=f"state {states[-1]},.*final=. {states[-1]}")
@@ -132,6 +148,30 @@ def test_a_saved_model_keeps_what_was_declared_and_what_was_not(tmp_path, suffix
     for declared in bm.MDP.from_frame(frame, final=2), bm.MDP.from_frame(chain(0, 1, 2), final=2), bm.world("gambler"):
         bm.save(declared, path)
         assert bm.read_model(path).past_edge == bm.MDP.from_frame(declared.to_frame()).past_edge == ()
+
+
+def test_a_tuple_past_the_edge_is_refused():
+    with pytest.raises(bm.BellmarkError, match="state 4,0, next to"):
+        value(chain(*((row, 0) for row in range(5))))
+
+
+@pytest.mark.parametrize("slip", ["Worn", "wron"])
+def test_a_slip_in_the_state_column_takes_no_action_away(slip):
+    rows = [("good", "run", "worn", 1, 0), ("worn", "run", "worn", 1, 20), (slip, "fix", "good", 1, 5)]
+    frame = pd.DataFrame(rows, columns=[*COLUMNS, "cost"])
+    with pytest.raises(bm.BellmarkError, match=f"row 2 .*{slip}.* nearly 'worn'.*--start"):
+        value(frame)
+    assert value(frame, start=slip) == pytest.approx(5 + 0.9 * 180)
+    assert value(frame.replace("fix", "run")) == value(frame.replace({slip: "s1", "worn": "s2"})) == pytest.approx(180)
+
+
+def test_endings_that_are_inverted_or_lead_nowhere():
+    frame = pd.DataFrame(TOY, columns=[*COLUMNS, "reward", "done"])
+    assert value(frame.assign(next_state=[None, 1, None])) == pytest.approx(2.7)
+    frame["continue"] = ~frame.pop("done")
+    with pytest.raises(bm.BellmarkError, match=r"row 0 .*continues=continue;"):
+        value(frame)
+    assert value(frame, columns={"continues": "continue"}) == pytest.approx(2.7)
 
 
 def test_a_final_state_may_have_rows():

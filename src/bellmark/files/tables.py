@@ -112,7 +112,7 @@ def _labels(column: Any, guarded: bool) -> pd.Categorical:
 
 def _without_remarks(frame: pd.DataFrame, layout: Layout) -> pd.DataFrame:
     """Drop rows that cannot be data: empty ones, a row of units, comments and totals. Other gaps are refused later."""
-    labels = [name for name in frame.columns if name in layout.names and name not in (*layout.numbers, "date")]
+    labels = [name for name in frame.columns if name in layout.names and name not in (*layout.numbers, "date", "step")]
     gaps = [frame[name].isna().to_numpy() for name in labels if frame[name].hasnans]
     if len(gaps) < len(labels) - 1 or (sparse := frame[np.sum(gaps, axis=0) >= len(labels) - 1]).empty:
         return frame

@@ -1,5 +1,6 @@
 """The columns of a table as arrays: labels, numbers and flags. A bad cell is refused with its place."""
 
+import re
 from functools import cached_property
 from numbers import Number
 from typing import Any, NoReturn
@@ -14,7 +15,7 @@ from bellmark.model.headers import Layout, find_columns
 from bellmark.model.labels import Labels, plain_number
 from bellmark.model.numbering import numbered, numbered_cells, plain
 from bellmark.model.numerals import Readings, readings
-from bellmark.model.titles import ENDINGS, resembles
+from bellmark.model.titles import ENDINGS, is_inverted, resembles
 
 _FLAGS = dict.fromkeys(["true", "t", "yes", "y", "1", "wahr", "vrai"], 1) | dict.fromkeys(
     ["false", "f", "no", "n", "0", "falsch", "faux", ""], 0
@@ -30,6 +31,8 @@ class Table:
     def __init__(self, frame: pd.DataFrame, layout: Layout) -> None:
         if not isinstance(frame, pd.DataFrame):
             raise BellmarkError(f"The table is a {type(frame).__name__}. Give a pandas DataFrame.")
+        if levels := [name for name in frame.index.names if name not in (None, "line")]:
+            frame = frame.reset_index([name for name in levels if name not in frame.columns]).reset_index(drop=True)
         positions = find_columns(frame.columns, layout)
         self.layout = layout
         own = {name: str(frame.columns[position]) for name, position in positions.items()}
@@ -115,14 +118,19 @@ class Table:
             codes
         ]
 
+    def _zeros(self, name: str) -> Flags:
+        return np.asarray((self._meanings(name) == 0) & self.frame[name].notna())
+
     @property
     def marks_endings(self) -> bool:
         return any(name in self for name in ENDINGS)
 
     def endings(self) -> tuple[Flags, Flags]:
         """Which rows end their episode, and which are cut short. `done` means either, unless another column tells."""
-        terminated, done, terminal, cut = map(self.flags, (*ENDINGS, "truncated"))
-        if "terminated" in self or "terminal" in self:
+        terminated, done, terminal, cut = map(self.flags, ("terminated", "done", "terminal", "truncated"))
+        if "continues" in self:
+            terminal |= self._zeros("continues") & ~cut
+        if "terminated" in self or "terminal" in self or "continues" in self:
             return terminated | terminal, cut | done
         return done & ~cut, cut
 
@@ -134,21 +142,32 @@ class Table:
     def refuse_unread_endings(self, ends: Flags, order: slice | Indices = slice(None)) -> None:
         """Refuse a column that seems to mark endings, unless it agrees with the `ends` of the rows in this `order`."""
         for title in self.resembling("terminated"):
-            meanings = self._meanings(title)[order]
-            marked = meanings != 0
+            meanings, inverted = self._meanings(title)[order], is_inverted(title)
+            marked = self._zeros(title)[order] if inverted else meanings != 0
+            amounts = r"^(?!0[.,]9)(?:.*[2-9]|0[.,]0*1|10)" if inverted else "[2-9]"  # a discount may be 0.99 or 0
             # Dates and amounts are no marks, but an x or a reason on a few rows is.
-            if meanings.min() < 0 and (marked.all() or self.frame[title].astype("string").str.contains("[2-9]").any()):
+            if meanings.min() < 0 and (
+                marked.all() or any(re.search(amounts, str(cell)) for cell in self.coded(title)[1])
+            ):
                 continue
+            truth, name = ("FALSE or 0", "continues") if inverted else ("TRUE", "terminated")
             if (marked & ~ends).any() and not (ends.any() and np.array_equal(marked, ~ends)):
                 self.refuse(
                     int(np.arange(len(ends))[order][np.argmax(marked & ~ends)]),
-                    f"the column {title!r:.40} looks as if it marks endings. If TRUE there ends the episode, give "
-                    f"--columns (columns=) terminated={title}; if not, terminated={self._ending_title}.",
+                    f"the column {title!r:.40} looks as if it marks endings. If {truth} there ends the episode, give "
+                    f"--columns (columns=) {name}={title}; if not, {self._ending_title}.",
                 )
 
     @property
     def _ending_title(self) -> str:
-        return next((self.titles[name] for name in ENDINGS if name in self), "none")
+        return next(
+            (
+                f"{'continues' if name == 'continues' else 'terminated'}={self.titles[name]}"
+                for name in ENDINGS
+                if name in self
+            ),
+            "terminated=none",
+        )
 
     @cached_property
     def _texts(self) -> dict[str, tuple[Indices, Readings]]:

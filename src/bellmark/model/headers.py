@@ -7,9 +7,10 @@ from itertools import product
 from typing import NamedTuple
 
 from bellmark.model.errors import BellmarkError, suggestion
-from bellmark.model.titles import ALIASES, ENDINGS, resembles
+from bellmark.model.titles import ALIASES, CALENDAR, ENDINGS, resembles
 
 _UNIT = re.compile(r"[(\[][^()\[\]]*[)\]]\s*$")
+_DATED = re.compile(r"[a-z][ _-]*(timestamp|datetime)$|[a-z][ _-]+date$|^date[ _-]+[a-z]")  # Inspection date
 
 
 class Layout(NamedTuple):
@@ -60,6 +61,7 @@ def known_columns(header: Iterable[object], layout: Layout) -> dict[str, list[in
     for position in {position for positions in mapped.values() for position in positions}:
         titles[position] = ""
     plain, bare = list(map(_letters, titles)), [_letters(_UNIT.sub("", title)) for title in titles]
+    bare = ["dated" if _DATED.search(title) else key for title, key in zip(titles, bare, strict=True)]
     found: dict[str, list[int]] = {}
     for name in layout.names:
         for key, keys in product((_letters(name), *ALIASES.get(name, ())), (plain, bare)):
@@ -116,6 +118,10 @@ def _drop_coincidences(found: dict[str, list[int]], keys: list[str], layout: Lay
     guessed = {name: keys[at] for name, (at, *_) in found.items() if name not in dict(layout.titles)}
     if "cost" in found and len(guessed.get("reward", "reward")) <= 2:
         del found["reward"]
+    if guessed.get("done") == "d" and guessed.get("action") != "a":
+        del found["done"]
+    if guessed.get("date") in CALENDAR and len(set(CALENDAR).intersection(keys)) > 1:  # only a part of the date
+        del found["date"]
     if "next_state" in guessed and "state" in found:
         followed = re.sub("next|new", "", guessed["next_state"])
         if followed in keys and followed not in (guessed["next_state"], keys[found["state"][0]]):

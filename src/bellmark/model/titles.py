@@ -2,7 +2,8 @@
 
 import re
 
-ENDINGS = ("terminated", "done", "terminal")
+ENDINGS = ("terminated", "done", "terminal", "continues")
+CALENDAR = ("year", "quarter", "month", "week", "day", "hour")
 
 # From D4RL, RLDS, Minari, Stable-Baselines3, d3rlpy, RLlib, Tianshou, POMDPs.jl, CRAAM and the textbooks.
 ALIASES = {
@@ -17,12 +18,13 @@ ALIASES = {
         "cost": "costs",
         "terminated": "terminations termination terminateds isterminated terminate terminates",
         "terminal": "terminals isterminal",
-        "done": "dones isdone episodeterminals",
+        "done": "dones isdone episodeterminals d",
         "truncated": "truncations truncation truncateds istruncated timeout timeouts timelimittruncated",
         "is_first": "episodestart episodestarts",
         "episode": "episodes episodeid episodeindex episodeidx episodenumber episodeno epsid ep trajectory "
         "trajectoryid trajid",
-        "date": "timestamp datetime",
+        "date": "timestamp datetime dated time period " + " ".join(CALENDAR),
+        "step": "timestep stepindex stepidx stepid stepnumber stepno t",
     }.items()
 }
 """Each name's other titles, in letters and digits alone, with the likeliest first."""
@@ -33,12 +35,18 @@ _ENDING = re.compile(
 )
 _EVENT = re.compile(
     r"\b(dead|died|death|alive|fail(ed|ure)?|churn(ed)?|stop(ped)?|exit(ed)?|complete(d)?|goal|success|masks?)\b"
+    r"|^(d|terms?|discounts?|cont|continu(e|ed|ing|ation)|ongoing|non ?terminals?|notdones?)$"
 )
+_GOING_ON = re.compile(r"\b(not|non|notdones?|nonterminals?|alive|masks?|discounts?|cont|continu\w+|ongoing)\b")
 _UNIT = re.compile(
-    r"(.* )?(id|uuid)|id .*|(unit|machine|asset|device|equipment|engine|pump|turbine|bus|truck|vehicle|car|serial"
+    r"(.* )?(id|uu?id|guid|identifier|tag|serial|plate|registration)|id .*"
+    r"|(unit|machine|asset|device|equipment|engine|pump|turbine|bus|truck|vehicle|car|serial"
     r"|patient|icustay|subject|participant|person|customer|client|user|account|player|agent|env|worker|store|sku"
     r"|student|employee|household|firm|animal|robot|vin|case|run|trial|session|game|match|rollout|traj|trajectory"
-    r"|episode|seed) ?(id|no|nr|num|number|name|code|key|index|idx)?"
+    r"|aircraft|(air)?plane|tail|ship|vessel|train|locomotive|wagon|van|taxi|bike|drone|driver|crane|elevator|motor"
+    r"|compressor|generator|transformer|battery|sensor|meter|server|host|bridge|pipe|well|building|site|plant|shop"
+    r"|item|product|company|borrower|loan|member|subscriber|individual|respondent|pupil|cow|mouse|rat|entity"
+    r"|episode|seed) ?(id|no|nr|num|number|name|code|key|index|idx|ref|label)?"
 )
 _NO_UNIT = re.compile(r"\b(row|step|time|timestep|period|day|week|month|year|state|obs|observation|action)\b")
 
@@ -46,6 +54,11 @@ _NO_UNIT = re.compile(r"\b(row|step|time|timestep|period|day|week|month|year|sta
 def words(text: str) -> list[str]:
     """Split at anything but letters and digits, and within camelCase."""
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text))
+
+
+def is_inverted(title: str) -> bool:
+    """Whether a column that resembles `terminated` would be 0 at the endings, as `not_done` is."""
+    return bool(_GOING_ON.search(" ".join(words(title)).casefold()))
 
 
 def resembles(title: str, *, marked: bool) -> str | None:

@@ -11,32 +11,33 @@ from bellmark.model.columns import Table
 
 _READABLE = 0.7  # of the distinct dates; the others count as blank
 _MOST_LOOKED_AT = 20_000
-_OTHERWISE = (
-    "If the log follows several machines or people, map the column that names them with --columns episode=TITLE. "
-    "If each row does lead to the next, as when clocks go back, rename the date column."
-)
 
 
-def newest_first(table: Table, order: slice | Indices, last: Flags, stops: Flags) -> bool | None:
-    """Whether the dates run backwards, if they can be read. Refuses those that run both ways or side by side.
+def newest_first(table: Table, name: str, order: slice | Indices, last: Flags, stops: Flags) -> bool | None:
+    """Whether the dates or steps run backwards, if they can be read. Refuses those that run both ways or side by side.
 
     In `order`, each episode's rows are together and `last` marks its last. `stops` are the rows that say they end one.
     """
-    codes, distinct = table.coded("date")
+    codes, distinct = table.coded(name)
     rows, stops = np.arange(len(codes))[order], stops[order]
     moves = [
         np.where(last[:-1], np.nan, np.diff(np.append(dates, np.nan)[codes[rows]])) for dates in _readings(distinct)
     ]
     if not moves:
         return None
+    title = f"{table.titles[name]!r:.40}"
+    otherwise = (
+        "If the log holds several episodes, machines or people, give it a column that names them, with --columns "
+        f"(columns=) episode=TITLE. If each row does lead to the next, give {name}=none."
+    )
     against = [(move < 0) & ~stops[:-1] for move in moves]
     along = [(move > 0) & ~stops[1:] for move in moves]
     if all(map(np.any, against + along)):
         row = int(rows[min(against, key=np.sum).argmax() + 1])
-        table.refuse(row, f"the date is before that of the step before. Sort the rows by date. {_OTHERWISE}")
+        table.refuse(row, f"the {title} is before that of the step before. Sort the rows by it. {otherwise}")
     repeats = moves[0] == 0
     if "episode" not in table and not stops[:-1].any() and len(distinct) > 2 and 2 * repeats.sum() >= len(repeats):
-        table.refuse(int(repeats.argmax() + 1), f"the date is that of the row before, as in most rows. {_OTHERWISE}")
+        table.refuse(int(repeats.argmax() + 1), f"the {title} is that of the row before, as in most rows. {otherwise}")
     return all(map(np.any, against))
 
 

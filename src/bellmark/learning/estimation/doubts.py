@@ -83,9 +83,11 @@ def refuse_unread_units(table: Table, order: slice | Indices, last: Flags, break
 
 
 def unlike_the_rest(reward: Floats, action: Indices, kept: Flags, lost: Flags) -> int | None:
-    """A `lost` row whose reward is far outside the range of the `kept` ones, or one of too many well outside it."""
+    """A `lost` row with an action that no `kept` one has, or a reward far, or too often, outside their range."""
     group, amounts = action[kept], reward[kept]
     sizes = np.bincount(group, minlength=action.max() + 1)
+    if len(sizes) <= _FEW_WORDS and (novel := lost & (sizes == 0)[action]).any():
+        return int(novel.argmax())
     least, most = np.full(len(sizes), np.inf), np.full(len(sizes), -np.inf)
     np.minimum.at(least, group, amounts)
     np.maximum.at(most, group, amounts)
@@ -107,8 +109,8 @@ def refuse_to_leave_out(table: Table, row: int, reward: float, cut: bool) -> NoR
     remedy = "mark them terminated and not truncated" if cut else "give --final (final=) last"
     table.refuse(
         row,
-        f"an episode's last row has the {_amount(table, reward)}, unlike the rows before, and would be left out for "
-        f"want of a next state. If such rows are real endings, {remedy}; to leave them out, give --final none.",
+        f"an episode's last row, with the {_amount(table, reward)}, is unlike the rows before, and would be left "
+        f"out for want of a next state. If such rows are real endings, {remedy}; to leave them out, give --final none.",
     )
 
 

@@ -17,12 +17,13 @@ Columns = Mapping[str, str | Sequence[str] | None] | None
 """From our name for a column to its title in the log, to several titles, or to None if it has no such column."""
 
 WEIGHTS = ("probability", "count")  # signs that a row may not be one step
+CLOCKS = ("date", "step")  # they show the order of the rows
 LOG = Layout(
     required=("state", "action", "reward or cost"),
-    optional=("next_state", *ENDINGS, "truncated", "is_first", "is_last", "episode", "date", *WEIGHTS),
+    optional=("next_state", *ENDINGS, "truncated", "is_first", "is_last", "episode", *CLOCKS, *WEIGHTS),
     numbers=("reward", "cost"),
     foreign=WEIGHTS,
-    needless=(("date", "next_state"), ("date", "next_state#0")),
+    needless=tuple((name, other) for name in CLOCKS for other in ("next_state", "next_state#0")),
     watched=("terminated", "episode"),
     remedy="Rename a column, or map it with --columns (columns=), as in state=age,wear or reward=profit.",
 )

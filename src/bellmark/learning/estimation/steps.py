@@ -15,7 +15,7 @@ from bellmark.learning.estimation.doubts import (
     refuse_unread_units,
     unlike_the_rest,
 )
-from bellmark.learning.estimation.logs import LOG, WEIGHTS, Columns, log_layout, standard_log
+from bellmark.learning.estimation.logs import CLOCKS, LOG, WEIGHTS, Columns, log_layout, standard_log
 from bellmark.model.arrays import Flags, Floats, Indices
 from bellmark.model.columns import Table
 from bellmark.model.dynamics import MAX_REWARD
@@ -49,11 +49,8 @@ class Steps(NamedTuple):
     notes: list[str]
 
 
-def read_steps(log: pd.DataFrame, final: Any, columns: Columns = None, *, allow_unknown: bool = False) -> Steps:
-    """The one reader of logs, for `estimate` and `learn`. `final` and `columns` are as for those.
-
-    With `allow_unknown`, states that are only ever arrived at need not be declared, as a learner bootstraps there.
-    """
+def read_steps(log: pd.DataFrame, final: Any, columns: Columns = None) -> Steps:
+    """The one reader of logs, for `estimate` and `learn`. `final` and `columns` are as for those."""
     log = log if columns is None else standard_log(log, log_layout(columns))
     table = Table(log, LOG)
     chained = "next_state" not in table
@@ -64,6 +61,9 @@ def read_steps(log: pd.DataFrame, final: Any, columns: Columns = None, *, allow_
     if not acts.any():
         table.refuse(0, "the action is empty, as in every row. Fill them in.")
     ended, cut = table.endings()
+    if not chained and given[0][-1] == MISSING and ("episode" in table or table.resembling("episode") or cut.any()):
+        # A next_state that was made by shifting the whole column runs on from one episode into the next.
+        chained = np.array_equal(given[0][:-1], state[1:])
     if chained and "is_last" in table:
         acts &= ~_mere_arrivals(table, state, ended)
     idle_pay = _pays(table, ~acts)
@@ -75,17 +75,28 @@ def read_steps(log: pd.DataFrame, final: Any, columns: Columns = None, *, allow_
     notes += [f"The column {name!r} was ignored: each row counts as one step." for name in WEIGHTS if name in table]
 
     order, last = _episodes(table)
+    marked = table.flags("is_last") | np.roll(table.flags("is_first"), -1)
     stops = ended | cut | ~acts
     if chained:
         whose = "its episode" if "episode" in table else "the log, unless it is marked as an episode's last"
-        notes.append(f"There is no next_state column, so each row leads to the next one of {whose}.")
-        if (backwards := newest_first(table, order, last, stops) if "date" in table else None) is None:
+        why = "The next_state only repeats the row below" if given else "There is no next_state column"
+        notes.append(f"{why}, so each row leads to the next one of {whose}.")
+        verdicts = {newest_first(table, name, order, last, stops | marked) for name in CLOCKS if name in table}
+        backwards = True in verdicts
+        if verdicts <= {None}:
             notes[-1] += " No dates were read, so the oldest row must be first; --columns date=TITLE has that checked."
     else:
         backwards = chains_backwards(state[order], given[0][order], last, stops[order])
     if backwards:
         notes.append("The log runs backwards, so it was read from its last row to its first.")
         order, last = np.arange(len(last))[order][::-1], np.roll(last[::-1], -1)
+    elif not isinstance(order, slice):
+        # A number that comes again after its episode has ended is another episode, and keeps its place in the log.
+        closes = last | (ended | cut)[order] & np.roll(acts[order], -1)
+        if (closes != last).any():
+            opens = np.roll(closes, 1)
+            again = np.argsort(order[opens][np.cumsum(opens) - 1], kind="stable")
+            order, last = order[again], closes[again]
     state, action, reward = state[order], action[order], reward[order]
     acts, ended, cut = acts[order], ended[order], cut[order]
     last |= ended | cut | ~acts & ("episode" not in table)
@@ -135,7 +146,7 @@ def read_steps(log: pd.DataFrame, final: Any, columns: Columns = None, *, allow_
         )
     if idle_pay.any():
         refuse_idle_pay(table, order, reward, usable, idle_pay[order], ended | np.roll(ended, 1))
-    if final is None and unknown.any() and not (table.marks_endings or allow_unknown):
+    if final is None and unknown.any() and not table.marks_endings:
         refuse_unknown(states, unknown)
 
     if "episode" not in table:

@@ -45,7 +45,7 @@ def read_transitions(given: Any, final: Any = None, columns: Any = None, costs: 
     if isinstance(given, Steps):
         return given
     if hasattr(given, "columns"):
-        return read_steps(given, final, columns, allow_unknown=True)
+        return read_steps(given, final, columns)
     if (final, columns) != (None, None):
         raise BellmarkError("final and columns are for a log that is a DataFrame. Leave them out.")
     if not isinstance(given, Iterable) or not (rows := [checked_transition(*row) for row in enumerate(given, 1)]):
