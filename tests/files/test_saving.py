@@ -64,7 +64,7 @@ def test_any_labels_survive_csv(tmp_path_factory, labels):
 
 @pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet"])
 def test_a_saved_solution_reads_as_a_policy(tmp_path, suffix):
-    mdp = model([[(0, 0), 1, (0, 1), 1, 2, False], [(0, 0), 2, (0, 1), 1, 3, False]], gamma=1)
+    mdp = model([[(0, 0), 1, (0, 1), 1, 2, False], [(0, 0), 2, (0, 1), 1, 3, False]], gamma=1, final="all")
     bm.save(bm.solve(mdp), path := tmp_path / f"policy.{suffix}")
     assert bm.read_policy(path) == {"0,0": "1"}
     assert bm.evaluate(mdp, bm.read_policy(path)).start_value == pytest.approx(2)

@@ -228,7 +228,10 @@ def test_memory_follows_the_rows_and_not_states_times_actions(tmp_path):
         )
         bm.evaluate(mdp, "uniform").gap, bm.evaluate(mdp, bm.extract_policy(mdp, solution), episodes=2)
         bm.learn(mdp, bm.QLearning(initial_q=solution, initial_policy=run), steps=1), bm.to_gymnasium(mdp).reset()
-        bm.learn(mdp, bm.TD(), steps=1).error, bm.learn(mdp.to_frame().drop(columns="probability"), gamma=1).policy
+        (
+            bm.learn(mdp, bm.TD(), steps=1).error,
+            bm.learn(mdp.to_frame().drop(columns="probability"), gamma=1, final="all").policy,
+        )
 
     use(table(rows[:4], 1))  # compiling takes memory too
     tracemalloc.start()
