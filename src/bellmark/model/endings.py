@@ -14,6 +14,7 @@ from bellmark.model.lookalikes import Stems
 from bellmark.model.rounding import SINGLE_EPS
 
 _NUMBERED = re.compile(r"(\D*?)((?:(?<!\w)-)?\d+(?:\.\d+)?)(\D*)")
+_CELL = re.compile(r"[(\[]?(-?\d+(?:, ?-?\d+)+)[)\]]?")
 
 
 def keyword(final: Any) -> str | None:
@@ -42,7 +43,8 @@ def declared(states: Labels, final: Any, rowless: Flags) -> Flags:
 
 def near_miss(states: Labels, acting: Flags, doubtful: Flags) -> tuple[int, int] | None:
     """A `doubtful` state that is nearly an `acting` one, and that one."""
-    if any(character.isalpha() for at in np.flatnonzero(doubtful) for character in label_text(states[at])):
+    suspects = (states[at] for at in np.flatnonzero(doubtful))
+    if any(isinstance(label, str) or any(map(str.isalpha, label_text(label))) for label in suspects):
         stems = Stems(states.texts())
         sound = stems.having(acting)
         for slip in stems.slips(stems.having(doubtful) & ~sound, sound):
@@ -79,7 +81,7 @@ def past_the_edge(states: Labels, acting: Flags, doubtful: Flags) -> tuple[int, 
         parts = map(_NUMBERED.fullmatch, states.texts())
         values = np.fromiter((float(found[2]) if found else np.nan for found in parts), np.float64)
     else:
-        return ()
+        return _off_the_grid(states, acting, doubtful)
     beyond: list[int] = []
     for signed in values, -values:
         if len(inside := np.unique(signed[acting & np.isfinite(signed)])):
@@ -88,6 +90,25 @@ def past_the_edge(states: Labels, acting: Flags, doubtful: Flags) -> tuple[int, 
             outside = outside[np.argsort(signed[outside])]
             beyond += outside[np.logical_and.accumulate(np.diff(signed[outside], prepend=edge) < 1.5 * step)].tolist()
     return tuple(sorted(beyond))
+
+
+def _off_the_grid(states: Labels, acting: Flags, doubtful: Flags) -> tuple[int, ...]:
+    """The `doubtful` cells in a row or column that has no `acting` cell, and is next to one that has."""
+    cells = {at: _lines(states[at]) for at in np.flatnonzero(doubtful).tolist()}
+    unseen, seen = set().union(*cells.values()), set()
+    # In a random order, a few of a large grid's cells show all its rows and columns.
+    for at in np.random.default_rng(0).permutation(np.flatnonzero(acting)) if unseen else ():
+        seen |= (lines := _lines(states[at]))
+        unseen -= lines
+        if not unseen:
+            break
+    edges = {(axis, line) for axis, line in unseen if {(axis, line - 1), (axis, line + 1)} & seen}
+    return tuple(at for at, lines in cells.items() if lines & edges)
+
+
+def _lines(label: object) -> set[tuple[int, int]]:
+    """Each axis of a cell such as (3, 0), with the number on it."""
+    return set(enumerate(map(int, found[1].split(",")))) if (found := _CELL.fullmatch(label_text(label))) else set()
 
 
 def _form(label: object) -> tuple[str, ...] | None:
