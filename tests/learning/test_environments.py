@@ -165,8 +165,12 @@ def test_learning_from_transitions_alone(tmp_path):
     run = bm.learn(rows, agent, gamma=0.5)
     assert (run.value("a"), run.policy["a"], run.gap) == (6, "go", None)
     frame = pd.DataFrame([row[:4] for row in rows[1:]], columns=["state", "action", "cost", "next_state"])
-    bm.save(bm.learn(frame, agent, gamma=0.5), tmp_path / "run.npz")
+    bm.save(bm.learn(frame, agent, gamma=0.5, final="none"), tmp_path / "run.npz")
     assert bm.load(tmp_path / "run.npz").value("a") == 1
+    assert bm.resume(bm.load(tmp_path / "run.npz"), frame).steps == 4
+    learner = bm.Learner(bm.world("cliff"))
+    learner.replay(pd.DataFrame({"state": [(3, 0)], "action": "north", "reward": -1, "next_state": [(2, 0)]}))
+    assert learner.steps == 1
     with pytest.raises(bm.BellmarkError, match="cannot act"):
         bm.Learner(rows, agent, gamma=0.5).step()
 

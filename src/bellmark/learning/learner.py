@@ -73,7 +73,7 @@ class Learner:
         final: Any = None,
         columns: Any = None,
     ) -> None:
-        problem = _read_if_log(problem, final, columns)
+        problem = _read_if_log(problem, final, columns, first=True)
         gamma = None if gamma is None else checked_gamma(gamma)
         limit = None if max_episode_steps is None else _count("max_episode_steps", max_episode_steps)
         every = None if score_every is None else _count("score_every", score_every)
@@ -100,7 +100,7 @@ class Learner:
             )
         learner = cls.__new__(cls)
         learner.agent = run.agent if agent is None else as_agent(agent)
-        problem = run.problem() if problem is None else _read_if_log(problem, None, None)
+        problem = run.problem() if problem is None else _read_if_log(problem)
         learner._engine = _engine(problem, learner.agent, run.seed, run.gamma, run.max_episode_steps, run.score_every)
         learner._engine.restore(run)
         if record:
@@ -231,9 +231,9 @@ class Learner:
         return self._engine
 
 
-def _read_if_log(problem: Any, final: Any, columns: Any) -> Any:
+def _read_if_log(problem: Any, final: Any = None, columns: Any = None, *, first: bool = False) -> Any:
     if is_log(problem):
-        return read_transitions(problem, final, columns)
+        return read_transitions(problem, final, columns, first=first)
     if (final, columns) != (None, None):
         raise BellmarkError("final and columns are for a log. Leave them out, or give them where the model is read.")
     return problem
@@ -283,7 +283,7 @@ def learn(
 
     A log is a frame, which is read as `estimate` reads it, with `final` and `columns`; or a list of transitions.
     """
-    problem = _read_if_log(problem, final, columns)
+    problem = _read_if_log(problem, final, columns, first=True)
     learner = Learner(
         problem,
         agent,
@@ -313,7 +313,7 @@ def resume(
     A run of a log goes on with another log of the same states and actions.
     Give `agent` to change its settings, or to hand back code of your own. The rest is as in `learn`.
     """
-    problem = _read_if_log(problem, None, None)
+    problem = _read_if_log(problem)
     learner = Learner.from_run(run, problem, agent, record=record)
     return _drive(learner, problem, steps, episodes, until_stable, progress)
 

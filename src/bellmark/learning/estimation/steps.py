@@ -49,8 +49,11 @@ class Steps(NamedTuple):
     notes: list[str]
 
 
-def read_steps(log: pd.DataFrame, final: Any, columns: Columns = None) -> Steps:
-    """The one reader of logs, for `estimate` and `learn`. `final` and `columns` are as for those."""
+def read_steps(log: pd.DataFrame, final: Any, columns: Columns = None, *, allow_unknown: bool = False) -> Steps:
+    """The one reader of logs, for `estimate` and `learn`. `final` and `columns` are as for those.
+
+    With `allow_unknown`, states that are only ever arrived at need not be declared, as a learner already knows them.
+    """
     log = log if columns is None else standard_log(log, log_layout(columns))
     table = Table(log, LOG)
     chained = "next_state" not in table
@@ -146,7 +149,7 @@ def read_steps(log: pd.DataFrame, final: Any, columns: Columns = None) -> Steps:
         )
     if idle_pay.any():
         refuse_idle_pay(table, order, reward, usable, idle_pay[order], ended | np.roll(ended, 1))
-    if final is None and unknown.any() and not table.marks_endings:
+    if final is None and unknown.any() and not (table.marks_endings or allow_unknown):
         refuse_unknown(states, unknown)
 
     if "episode" not in table:

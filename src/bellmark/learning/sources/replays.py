@@ -38,14 +38,19 @@ def is_log(problem: Any) -> bool:
     return isinstance(problem, list | tuple) or hasattr(problem, "columns")
 
 
-def read_transitions(given: Any, final: Any = None, columns: Any = None, costs: bool = False) -> Steps:
-    """A frame is read as `estimate` reads it. Tuples are taken in their order, and with `costs` they hold costs."""
+def read_transitions(
+    given: Any, final: Any = None, columns: Any = None, costs: bool = False, first: bool = False
+) -> Steps:
+    """A frame is read as `estimate` reads it. Tuples are taken in their order, and with `costs` they hold costs.
+
+    A learner's `first` log gives it its states, and so has to say which of them end an episode.
+    """
     from bellmark.learning.estimation.steps import Steps, read_steps
 
     if isinstance(given, Steps):
         return given
     if hasattr(given, "columns"):
-        return read_steps(given, final, columns)
+        return read_steps(given, final, columns, allow_unknown=not first)
     if (final, columns) != (None, None):
         raise BellmarkError("final and columns are for a log that is a DataFrame. Leave them out.")
     if not isinstance(given, Iterable) or not (rows := [checked_transition(*row) for row in enumerate(given, 1)]):
