@@ -9,8 +9,8 @@ import pyarrow as pa
 from pyarrow import csv
 
 import bellmark as bm
-from bellmark.learning.estimation.counts import count
-from bellmark.learning.estimation.steps import read_steps
+from bellmark.data.log_steps import read_steps
+from bellmark.offline.counts import count
 from benchmarks import logs
 from benchmarks.timing import best_time, duration, header, row, target
 

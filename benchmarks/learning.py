@@ -6,9 +6,10 @@ import gymnasium
 import numpy as np
 
 import bellmark as bm
-from bellmark.learning.agents.predictors import Predictor
-from bellmark.learning.agents.registry import AGENTS, agent_class
-from bellmark.learning.agents.tabular import Controller, ModelBased
+from bellmark.agents.base import ControlAgent
+from bellmark.agents.model_based import ModelBased
+from bellmark.agents.prediction import PredictionAgent
+from bellmark.agents.registry import AGENTS, agent_class
 from benchmarks import workloads
 from benchmarks.learning_peers import EPSILON, RATE, scan_settings, usual_loop
 from benchmarks.timing import best_time, header, row, target
@@ -82,7 +83,7 @@ def every_agent():
     models = [bm.MDP.from_gymnasium(task) for task in TASKS]
     for name in AGENTS:
         if (
-            issubclass(kind := agent_class(name), Controller | ModelBased | Predictor)
+            issubclass(kind := agent_class(name), ControlAgent | ModelBased | PredictionAgent)
             and "features" not in kind.model_fields
         ):
             row(name, *(millions(learning_pace(mdp, kind(), STEPS)[0]) for mdp in models))

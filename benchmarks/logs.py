@@ -68,7 +68,7 @@ def simulate(source, steps, logs, rng, behaviour=None):
                 "episode": done.cumsum() - done,
                 "state": rows.state[outcome],
                 "action": rows.action[outcome],
-                "cost" if mdp.costs else "reward": mdp.reported(rows.reward[outcome]) * factor,
+                "cost" if mdp.costs else "reward": mdp.to_user_sign(rows.reward[outcome]) * factor,
                 "next_state": rows.next_state[outcome],
                 "terminated": rows.terminated[outcome],
             }

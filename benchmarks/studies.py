@@ -11,8 +11,8 @@ from distributed import Client, LocalCluster
 from loky import ProcessPoolExecutor
 
 import bellmark as bm
-from bellmark.learning.sources.base import UNLIMITED
-from bellmark.planning.greedy import judge
+from bellmark.planning.greedy import gap_evaluator
+from bellmark.sources.source import UNLIMITED
 from bellmark.studies import cluster
 from benchmarks.learning import LIMIT, TASKS, millions
 from benchmarks.learning_peers import EPSILON, RATE
@@ -39,7 +39,7 @@ def against_jax(seeds=256):
         two, one = fastest(partial(study, workers=CORES), partial(study, workers=1))
         with ProcessPoolExecutor(1) as pool:
             peer, setting, tables = pool.submit(fastest_vmap, task, seeds, STEPS, LIMIT, CORES).result()
-        theirs = judge(mdp).gaps(np.array([mdp.by_pair(q) for q in tables], float), np.empty(0))
+        theirs = gap_evaluator(mdp).gaps(np.array([mdp.by_pair(q) for q in tables], float), np.empty(0))
         agreed.append(abs(ours.mean() - theirs.mean()) <= 4 * np.sqrt((ours.var() + theirs.var()) / seeds) + 1e-9)
         over_one.append(one / two)
         over_jax.append(peer / two)
@@ -63,7 +63,7 @@ def bare_learning(mdp, seeds, threads):
 
     def learn(own):
         for engine in own:
-            engine.source.advance(engine.mind, None, stops, UNLIMITED, no_copies)
+            engine.source.advance(engine.learner, None, stops, UNLIMITED, no_copies)
 
     with ThreadPoolExecutor(threads) as pool:
         seconds, _ = best_time(lambda: list(pool.map(learn, [engines[k::threads] for k in range(threads)])), most=1)

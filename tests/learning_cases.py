@@ -27,10 +27,10 @@ def tangle(seed=0, states=6, gamma=0.9, amount="reward", sign=1):
 
 def same_memory(run, other):
     """Spare room aside, which depends on how a run was split."""
-    assert run.memory.keys() == other.memory.keys()
-    for name, array in run.memory.items():
-        shared = min(len(array), len(other.memory[name]))
-        np.testing.assert_array_equal(array[:shared], other.memory[name][:shared], name)
+    assert run.state_dict.keys() == other.state_dict.keys()
+    for name, array in run.state_dict.items():
+        shared = min(len(array), len(other.state_dict[name]))
+        np.testing.assert_array_equal(array[:shared], other.state_dict[name][:shared], name)
 
 
 class Scripted(gymnasium.Env):

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 import bellmark as bm
-from bellmark.learning.agents.registry import run_class
-from bellmark.model.settings import Settings
+from bellmark._util.settings import Settings
+from bellmark.agents.registry import run_class
 
 PAGE = (Path(__file__).parents[1] / "docs" / "api.md").read_text("utf-8")
 

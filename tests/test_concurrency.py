@@ -11,7 +11,7 @@ import pytest
 from concurrent_cases import JOBS, numbers
 
 import bellmark as bm
-from bellmark.learning.agents.registry import AGENTS, agent_class
+from bellmark.agents.registry import AGENTS, agent_class
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork here")
 

@@ -12,7 +12,7 @@ import bellmark as bm
 from bellmark.cli import output
 from bellmark.cli.app import COMMANDS
 from bellmark.cli.messages import in_flags
-from bellmark.files.figures import figure_format
+from bellmark.files.figure_files import figure_format
 from bellmark.files.saving import TABLE_FORMATS
 
 NAMES = [command.__name__ for command in COMMANDS]

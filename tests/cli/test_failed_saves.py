@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import bellmark as bm
-from bellmark.deep.boards import Board
+from bellmark.deep.tensorboard import TensorBoardLog
 
 
 @pytest.fixture
@@ -60,7 +60,7 @@ def test_a_tensorboard_log_on_a_full_disk(tmp_path, monkeypatch):
     def full():
         raise OSError(28, "No space left on device")
 
-    board = Board(str(tmp_path))
+    board = TensorBoardLog(str(tmp_path))
     monkeypatch.setattr(board._writer, "flush", full)
     with pytest.warns(UserWarning, match="No space left") as said:
         list(map(board.write, range(3), [{"eval/gap": 1.0}] * 3))

@@ -13,8 +13,8 @@ from learning_cases import same_memory
 from pydantic import Field
 
 import bellmark as bm
-from bellmark.learning.agents import tabular as agents
-from bellmark.learning.agents.registry import AGENTS
+from bellmark.agents import base as agents
+from bellmark.agents.registry import AGENTS
 
 ROOMS = "learn six-rooms --learning-rate 1 --epsilon 0 --initial-policy clockwise.csv"
 

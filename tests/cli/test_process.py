@@ -29,7 +29,7 @@ def test_a_small_map_loads_only_what_it_needs(tmp_path):
         "pandas",
         "scipy.sparse",
         "gymnasium",
-        "bellmark.learning.agents.tabular",
+        "bellmark.agents.base",
     }
 
 

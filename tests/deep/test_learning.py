@@ -116,7 +116,7 @@ def test_stacked_screens_are_kept_frame_by_frame():
     env = bm.to_gymnasium(bm.world("lecture"), observation="image", scale=9)
     env = gymnasium.wrappers.FrameStackObservation(gymnasium.wrappers.GrayscaleObservation(env), 4)
     run = bm.learn(env, QUICK.replace(batch_size=4), steps=60, rng=0)
-    frames = run.memory["replay.frames"]
+    frames = run.state_dict["replay.frames"]
     assert (run.sight.kind, frames.dtype, frames.shape[1]) == ("screen", np.uint8, 36 * 36)
     assert len(frames) <= 60 + 4 * (run.episodes + 1)
     assert run.predict(env.reset()[0])[0] in range(4)
@@ -126,7 +126,9 @@ def test_the_best_network_is_kept_after_learning_is_ruined():
     mdp = bm.world("six-rooms")
     agent = QUICK.replace(eval_episodes=1)
     good = bm.learn(mdp, agent, steps=1000, rng=0, score_every=500)
-    good.memory["learned"][: len(good.memory["kept"])] *= np.random.default_rng(0).normal(size=len(good.memory["kept"]))
+    good.state_dict["learned"][: len(good.state_dict["kept"])] *= np.random.default_rng(0).normal(
+        size=len(good.state_dict["kept"])
+    )
     ruined = bm.resume(good, steps=500, agent=agent.replace(learning_rate=0))
     assert ruined.checkpoints[-1, 1] > 0
     assert (ruined.gap, ruined.best_step) == (0, 1000)
@@ -138,7 +140,7 @@ def test_evaluation_does_not_disturb_training():
         bm.learn(gymnasium.make("Blackjack-v1"), QUICK.replace(eval_episodes=count), steps=300, rng=0, score_every=100)
         for count in (0, 5)
     ]
-    np.testing.assert_array_equal(*(run.memory["learned"] for run in runs))
+    np.testing.assert_array_equal(*(run.state_dict["learned"] for run in runs))
     assert [len(run.evaluations) for run in runs] == [0, 3]
     assert runs[0].predict((np.array([12, 20]), np.array([3, 3]), np.array([0, 1])))[0].shape == (2,)
 
@@ -161,9 +163,9 @@ def test_a_resumed_run_equals_an_unbroken_one(tmp_path, world, changes):
     assert (
         bm.evaluate(problem, resumed, episodes=2, rng=0).mean == bm.evaluate(problem, unbroken, episodes=2, rng=0).mean
     )
-    assert resumed.memory.keys() == unbroken.memory.keys()
-    for name, array in unbroken.memory.items():
-        assert resumed.memory[name].tobytes() == array.tobytes(), name
+    assert resumed.state_dict.keys() == unbroken.state_dict.keys()
+    for name, array in unbroken.state_dict.items():
+        assert resumed.state_dict[name].tobytes() == array.tobytes(), name
 
 
 def test_a_killed_run_goes_on_from_its_checkpoint(tmp_path):
@@ -178,10 +180,10 @@ def test_a_killed_run_goes_on_from_its_checkpoint(tmp_path):
         bm.learn(gymnasium.make("CartPole-v1"), QUICK, rng=0, progress=kill)
     saved = bm.load(tmp_path / "run.npz")
     resumed = bm.resume(saved, steps=10)
-    frames, count = saved.memory["replay.frames"], len(saved.memory["kept"])
+    frames, count = saved.state_dict["replay.frames"], len(saved.state_dict["kept"])
     assert resumed.steps == saved.steps + 10 > 110
-    np.testing.assert_array_equal(resumed.memory["replay.frames"][: len(frames)], frames)
-    assert resumed.memory["learned"][count] == saved.memory["learned"][count] + 5  # Adam's count of updates
+    np.testing.assert_array_equal(resumed.state_dict["replay.frames"][: len(frames)], frames)
+    assert resumed.state_dict["learned"][count] == saved.state_dict["learned"][count] + 5  # Adam's count of updates
 
 
 def test_the_commands(tmp_path, monkeypatch, capsys):
@@ -286,7 +288,7 @@ def test_a_run_resumes_only_where_it_fits():
 @pytest.mark.parametrize("name", ["kept", "offered", "sight", "table", "trials", "learned", "replay.slots", "place"])
 def test_a_damaged_file_is_refused(tmp_path, name):
     run = bm.learn(Corridor(), QUICK, steps=20, rng=0)
-    run.memory[name] = run.memory[name].ravel()[1:]
+    run.state_dict[name] = run.state_dict[name].ravel()[1:]
     bm.save(run, tmp_path / "run.npz")
     with pytest.raises(bm.BellmarkError, match=r"damaged|does not fit"):
         bm.resume(bm.load(tmp_path / "run.npz"), Corridor(), steps=100)

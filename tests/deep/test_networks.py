@@ -8,7 +8,7 @@ from scipy.signal import correlate
 
 import bellmark as bm
 from bellmark.deep.networks import Network
-from bellmark.deep.sight import sight_of
+from bellmark.deep.observations import observation_spec
 
 
 def pixels(*shape):
@@ -32,7 +32,7 @@ def pixels(*shape):
     ],
 )
 def test_the_observation_space_chooses_the_network(space, stack, kind, picture):
-    sight = sight_of(space, stack)
+    sight = observation_spec(space, stack)
     assert sight.kind == kind
     assert picture is None or sight.picture == picture
     network, seen = Network(sight, 3, (8,)), sight.read(space.sample(), batched=False)
@@ -41,13 +41,13 @@ def test_the_observation_space_chooses_the_network(space, stack, kind, picture):
 
 def test_the_atari_network_has_its_published_size():
     layers = [8 * 8 * 4 * 32 + 32, 4 * 4 * 32 * 64 + 64, 3 * 3 * 64 * 64 + 64, 7 * 7 * 64 * 512 + 512, 512 * 6 + 6]
-    assert Network(sight_of(pixels(4, 84, 84), 4), 6, (512,)).size == sum(layers)
+    assert Network(observation_spec(pixels(4, 84, 84), 4), 6, (512,)).size == sum(layers)
 
 
 @pytest.mark.parametrize("shape", [(5, 7, 3), (38, 45, 2)])
 def test_convolutions_agree_with_scipy_in_numpy_and_in_jax(shape):
     randomness = np.random.default_rng(1)
-    network = Network(sight_of(pixels(*shape)), 2)
+    network = Network(observation_spec(pixels(*shape)), 2)
     weights, image = network.initial(randomness), randomness.integers(256, size=shape, dtype=np.uint8)
     signal = image / 255
     for (filters, size, stride), matrix, bias in zip(network.convolutions, weights[::2], weights[1::2], strict=False):
@@ -61,25 +61,25 @@ def test_convolutions_agree_with_scipy_in_numpy_and_in_jax(shape):
 
 
 def test_a_dueling_head_adds_the_value_to_centred_advantages():
-    network = Network(sight_of(spaces.Discrete(1)), 3, dueling=True)
+    network = Network(observation_spec(spaces.Discrete(1)), 3, dueling=True)
     assert network([np.float32([[10, 1, 2, 6]]), np.zeros(4)], np.array([0]), np).tolist() == [[8, 9, 13]]
 
 
 def test_compound_observations_are_flattened_as_gymnasium_does():
     pair = spaces.Tuple([spaces.Discrete(3, start=-1), spaces.MultiDiscrete([2, 4])])
     space = spaces.Dict({"a": pair, "b": spaces.Box(0, 1, (2, 2)), "c": spaces.MultiBinary(2)}, seed=0)
-    sight = sight_of(space)
+    sight = observation_spec(space)
     for observation in (space.sample() for _ in range(20)):
         assert not sight.is_batch(observation)
         np.testing.assert_allclose(sight.read(observation, batched=False)[0], spaces.flatten(space, observation))
 
 
 def test_an_entry_with_very_many_values_is_shown_in_binary():
-    seen = sight_of(spaces.MultiDiscrete([2, 2**12])).read([1, 5], batched=False)
+    seen = observation_spec(spaces.MultiDiscrete([2, 2**12])).read([1, 5], batched=False)
     assert seen.tolist() == [[0, 1, 1, 0, 1] + [0] * 9]
 
 
 @pytest.mark.parametrize("observation", [3, -1, 0.5, "a", [[0]], None])
 def test_an_observation_outside_the_space_is_refused(observation):
     with pytest.raises(bm.BellmarkError, match="a state from 0 to 2"):
-        sight_of(spaces.Discrete(3)).read(observation, batched=False)
+        observation_spec(spaces.Discrete(3)).read(observation, batched=False)

@@ -6,13 +6,13 @@ from gymnasium.spaces import Box
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bellmark.deep.replay import ACTION, DISCOUNT, IMPORTANCE, NEXT_MASK, RETURN, Replay, Sampler
-from bellmark.deep.sight import sight_of
+from bellmark.deep.observations import observation_spec
+from bellmark.deep.replay_buffer import ACTION, DISCOUNT, IMPORTANCE, NEXT_MASK, RETURN, BatchSampler, ReplayBuffer
 
 
 def new_replay(capacity, stack=1, prioritized=False):
-    return Replay(
-        sight_of(Box(0, 9999, (stack, 1), np.int16), stack), 2, capacity, prioritized, np.random.default_rng(0)
+    return ReplayBuffer(
+        observation_spec(Box(0, 9999, (stack, 1), np.int16), stack), 2, capacity, prioritized, np.random.default_rng(0)
     )
 
 
@@ -41,7 +41,7 @@ def test_every_draw_is_a_transition_that_happened(steps, stack, n_steps, priorit
         following[seen] = lane, reward, after, event == "T"
         present[lane] = None if event in "TC" else (after, number)
 
-    observations, facts = Sampler(replay, 1, 50, n_steps, 0.5).draw(1.0, 0.0, 1.0)
+    observations, facts = BatchSampler(replay, 1, 50, n_steps, 0.5).draw(1.0, 0.0, 1.0)
     for before, after, fact in zip(*observations[0, ..., 0].tolist(), facts[0], strict=True):
         seen, total, discount = tuple(before), 0.0, 1.0
         assert fact[ACTION] == following[seen][0]
@@ -61,12 +61,12 @@ def chain(replay, steps, stack=1):
 
 
 def test_each_frame_is_stored_once_in_its_own_dtype():
-    frames = chain(new_replay(100, stack=4), 10, stack=4).memory()["frames"]
+    frames = chain(new_replay(100, stack=4), 10, stack=4).state_dict()["frames"]
     assert frames.view(np.int16).ravel().tolist() == list(range(14))
 
 
 def test_draws_are_in_proportion_to_priority_and_weighted_against_it():
-    sampler = Sampler(chain(new_replay(7, prioritized=True), 3), 1, 20_000, 1, 1.0)
+    sampler = BatchSampler(chain(new_replay(7, prioritized=True), 3), 1, 20_000, 1, 1.0)
     drawn = sampler.draw(1.0, 0.0, 1.0).observations[0, 0].ravel()
     assert np.bincount(drawn) / len(drawn) == pytest.approx([1 / 3] * 3, abs=0.015)
     sampler.prioritise(np.float32([1, -4, 25])[drawn], 0.5)
@@ -78,7 +78,7 @@ def test_draws_are_in_proportion_to_priority_and_weighted_against_it():
 
 def test_frames_that_were_handed_out_never_change():
     replay = chain(new_replay(4), 3)
-    frames = replay.memory()["frames"]
+    frames = replay.state_dict()["frames"]
     replay.add(np.int16([77]), None)
     assert frames.view(np.int16).ravel().tolist() == [0, 1, 2, 3]
-    assert replay.memory()["frames"].view(np.int16).ravel().tolist() == [77, 1, 2, 3]
+    assert replay.state_dict()["frames"].view(np.int16).ravel().tolist() == [77, 1, 2, 3]

@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 from gymnasium.spaces import Box
 
+from bellmark.deep.dqn_update import Trainer, dqn_loss, dqn_targets
 from bellmark.deep.networks import Network, flattened
-from bellmark.deep.replay import Batches
-from bellmark.deep.sight import sight_of
-from bellmark.deep.update import Trainer, loss, targets
+from bellmark.deep.observations import observation_spec
+from bellmark.deep.replay_buffer import Batches
 
-LINEAR = Network(sight_of(Box(-9, 9, (2,))), actions=3)
+LINEAR = Network(observation_spec(Box(-9, 9, (2,))), actions=3)
 ONLINE = [np.float32([[1, 0, 2], [0, 3, 1]]), np.float32([0, 0, 0])]
 TARGET = [np.float32([[4, 1, 0], [0, 1, 2]]), np.float32([0, 0, 1])]
 AHEAD = np.float32([[1, 2]])  # the online network values it at 1, 6 and 4, and the target at 4, 3 and 5
@@ -35,7 +35,7 @@ def facts(action=0, reward=1.0, discount=0.5, importance=1.0, threshold=1.0, mas
     ],
 )
 def test_target(double, given, expected):
-    assert targets(LINEAR, double, ONLINE, LINEAR(TARGET, AHEAD), AHEAD, given).tolist() == [expected]
+    assert dqn_targets(LINEAR, double, ONLINE, LINEAR(TARGET, AHEAD), AHEAD, given).tolist() == [expected]
 
 
 @pytest.mark.parametrize(
@@ -50,7 +50,7 @@ def test_target(double, given, expected):
 def test_only_the_action_taken_has_a_gradient(aim, given, value, slope):
     """Q((2, 1), 1) is 3. The loss is e²/2δ within the threshold δ, and |e| − δ/2 beyond it."""
     arguments = ONLINE, LINEAR, jax.numpy.float32([[2, 1]]), np.float32([aim]), given
-    (found, errors), (matrix, bias) = jax.value_and_grad(loss, has_aux=True)(*arguments)
+    (found, errors), (matrix, bias) = jax.value_and_grad(dqn_loss, has_aux=True)(*arguments)
     assert (found, errors[0]) == pytest.approx((value, aim - 3))
     np.testing.assert_allclose(matrix, [[0, 2 * slope, 0], [0, slope, 0]], rtol=1e-6)
     np.testing.assert_allclose(bias, [0, slope, 0], rtol=1e-6)
@@ -60,15 +60,15 @@ def test_only_the_action_taken_has_a_gradient(aim, given, value, slope):
 def test_a_step_is_clipped_and_leaves_the_target_alone(longest, shrink):
     """The target is 1 + 0.5 × 3, so the gradient is (1, 0.5, 0.5). Adam's first step is the rate times its sign."""
     trainer = Trainer(LINEAR, ONLINE, True, longest)
-    trainer.restore(trainer.memory()["learned"], flattened(TARGET))
+    trainer.restore(trainer.state_dict()["learned"], flattened(TARGET))
     errors = trainer.train(Batches(np.float32([[[[2, 1]], AHEAD]]), facts(action=1)[None]))
     assert errors.ravel().tolist() == [-0.5]
     np.testing.assert_allclose(flattened(trainer.weights), [1, -0.1, 2, 0, 2.9, 1, 0, -0.1, 0], rtol=1e-4)
-    first_moment = trainer.memory()["learned"][10:19]
+    first_moment = trainer.state_dict()["learned"][10:19]
     np.testing.assert_allclose(first_moment, 0.1 * shrink * np.array([0, 1, 0, 0, 0.5, 0, 0, 0.5, 0]), rtol=1e-5)
-    assert np.array_equal(trainer.memory()["target"], flattened(TARGET))
+    assert np.array_equal(trainer.state_dict()["target"], flattened(TARGET))
     trainer.update_target()
-    assert np.array_equal(trainer.memory()["target"], flattened(trainer.weights))
+    assert np.array_equal(trainer.state_dict()["target"], flattened(trainer.weights))
 
 
 def test_several_batches_in_one_call_are_as_one_after_another():
@@ -78,7 +78,7 @@ def test_several_batches_in_one_call_are_as_one_after_another():
     together.train(Batches(observations, given))
     for batch in range(3):
         apart.train(Batches(observations[batch : batch + 1], given[batch : batch + 1]))
-    np.testing.assert_allclose(together.memory()["learned"], apart.memory()["learned"], rtol=1e-5)
+    np.testing.assert_allclose(together.state_dict()["learned"], apart.state_dict()["learned"], rtol=1e-5)
 
 
 def test_the_result_does_not_depend_on_the_cores():
@@ -102,5 +102,5 @@ def test_an_update_is_the_same_in_64_bit_mode():
         with jax.enable_x64(wide):
             trainer = Trainer(LINEAR, ONLINE, True, 10.0)
             trainer.train(batches)
-            learned.append(trainer.memory()["learned"])
+            learned.append(trainer.state_dict()["learned"])
     np.testing.assert_allclose(*learned, rtol=1e-4)

@@ -10,8 +10,8 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv
 from learning_cases import STEADY, Scripted, tangle
 
 import bellmark as bm
-from bellmark.model.gymnasium_checks import UnusableTableError
-from bellmark.model.gymnasium_layers import own_limit
+from bellmark.envs.verify_table import UnusableTableError
+from bellmark.envs.wrappers import own_limit
 
 AGENT = bm.QLearning(**STEADY)
 
@@ -88,10 +88,10 @@ def test_neither_an_observation_nor_a_mask_outlives_its_step():
 
 @pytest.mark.parametrize("mode", list(AutoresetMode))
 def test_masks_are_read_from_a_list_of_infos(mode):
-    from bellmark.deep.lanes import VectorLanes
+    from bellmark.deep.stepping import VectorEnvStepper
 
     make = partial(Scripted, lambda state, _: (state + 1, 0, False, state == 1), mask=lambda state: [state % 2, 1])
-    lanes = VectorLanes(wrappers.vector.DictInfoToList(SyncVectorEnv([make], autoreset_mode=mode)), 99)
+    lanes = VectorEnvStepper(wrappers.vector.DictInfoToList(SyncVectorEnv([make], autoreset_mode=mode)), 99)
     moves = [lanes.step(lambda *_: 1) for _ in range(4)]
     assert [(move.before.mask[0], move.after.seen[0], move.after.mask[0]) for move in moves] == [
         (0, 1, 1),

@@ -9,7 +9,7 @@ import pytest
 
 import bellmark as bm
 from bellmark.cli.app import run
-from bellmark.learning.estimation.steps import read_steps
+from bellmark.data.log_steps import read_steps
 from bellmark.views.advice import advice_report
 
 

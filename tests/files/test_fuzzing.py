@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from mangling import KINDS, TABLES, is_accepted
 
 import bellmark as bm
-from bellmark.files import sources
+from bellmark.files import byte_input
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -51,7 +51,7 @@ def repetitive_parquet():
 
 @pytest.mark.parametrize("content", [lambda: gzip.compress(bytes(10**6)), deflated_workbook, repetitive_parquet])
 def test_a_file_that_swells_is_refused(tmp_path, monkeypatch, content):
-    monkeypatch.setattr(sources, "FREE_BYTES", 1000)
+    monkeypatch.setattr(byte_input, "FREE_BYTES", 1000)
     (tmp_path / "log").write_bytes(content())
     with pytest.raises(bm.BellmarkError, match="more than 500 times"):
         bm.read_log(tmp_path / "log")

@@ -10,7 +10,7 @@ from functools import cache
 import pytest
 
 import bellmark as bm
-from bellmark.files.figures import write_figure
+from bellmark.files.figure_files import write_figure
 from bellmark.storage import atomic
 
 resource = pytest.importorskip("resource")

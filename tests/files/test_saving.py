@@ -11,7 +11,7 @@ from python_calamine import CalamineWorkbook
 
 import bellmark as bm
 from bellmark.files.tables import tidy
-from bellmark.model.labels import plain_number
+from bellmark.labels import plain_number
 from bellmark.storage.archives import read_archive, write_archive
 
 COLUMNS = ["state", "action", "next_state", "probability", "cost", "terminated"]

@@ -11,7 +11,7 @@ import pytest
 import xlsxwriter
 
 import bellmark as bm
-from bellmark.files import sources
+from bellmark.files import byte_input
 
 HEADER = "state,action,next_state,probability,cost\n"
 BODY = "año,go,007,0.25,1200.5\naño,go,NA,0.75,-4\n007,go,7,1,0\n"
@@ -111,7 +111,7 @@ def test_a_missing_file_and_misplaced_settings_are_refused(write, tmp_path):
 
 
 def test_unpacking_stops_at_the_limit(write, monkeypatch):
-    monkeypatch.setattr(sources, "MAX_BYTES", 1000)
+    monkeypatch.setattr(byte_input, "MAX_BYTES", 1000)
     with pytest.raises(bm.BellmarkError, match="more than 1,000 bytes"):
         bm.read_model(write(gzip.compress(b"0" * 2000)))
 
@@ -263,7 +263,7 @@ def test_a_workbook_of_excel_97():
 
 def test_a_workbooks_process_needs_no_heavy_library():
     """They would slow every read, and their threads' memory would count against its limit."""
-    script = "import sys, bellmark.files.workbooks; print({'numpy', 'pandas', 'pyarrow'} & set(sys.modules))"
+    script = "import sys, bellmark.files.excel; print({'numpy', 'pandas', 'pyarrow'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
 
 

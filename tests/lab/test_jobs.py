@@ -7,10 +7,10 @@ from threading import Event, Thread
 import pytest
 
 import bellmark as bm
-from bellmark.lab import jobs, races, tabs
+from bellmark.lab import comparison, jobs, tabs
+from bellmark.lab.lab_problem import StartupProblem, opening
 from bellmark.lab.limits import MAX_JOBS, MAX_TABS
-from bellmark.lab.problems import Given, opening
-from bellmark.lab.setups import LearnQuestion, PlanQuestion
+from bellmark.lab.requests import LearnRequest, PlanRequest
 
 
 class Page:
@@ -23,7 +23,7 @@ class Page:
 def until_called_off(ended):
     try:
         while not ended.wait(0.005):
-            jobs.look_up()
+            jobs.check_cancelled()
     finally:
         ended.set()
 
@@ -89,14 +89,14 @@ def test_the_tab_used_longest_ago_makes_room(monkeypatch, count, lectures):
     kept, seen = tabs.Tabs(None), {}
     for name in [*range(count), 0, count]:
         with kept.open(name) as seen[name]:
-            seen[name].plan(PlanQuestion(tab="any name"))
+            seen[name].plan(PlanRequest(tab="any name"))
     with kept.open(0) as first, kept.open(1) as second:
         assert (first is seen[0], second is seen[1]) == (True, False)
 
 
 def test_a_learner_that_outgrows_the_lab_stops_and_can_still_be_looked_at(monkeypatch):
-    monkeypatch.setattr(races, "MAX_LEARNER_BYTES", 100)
-    tab, question = tabs.Tab(None), LearnQuestion(tab="any name", agents=[{"name": "sarsa"}], command="steps", steps=9)
+    monkeypatch.setattr(comparison, "MAX_LEARNER_BYTES", 100)
+    tab, question = tabs.Tab(None), LearnRequest(tab="any name", agents=[{"name": "sarsa"}], command="steps", steps=9)
     tab.learn(question)
     with pytest.raises(bm.BellmarkError, match="outgrown"):
         tab.learn(question)
@@ -106,4 +106,4 @@ def test_a_learner_that_outgrows_the_lab_stops_and_can_still_be_looked_at(monkey
 def test_a_table_with_a_vast_q_is_refused_at_the_start():
     ring = bm.MDP.from_function(0, lambda state: [state], lambda state, _: [(1, (state + 1) % 5000, 1)], gamma=0.5)
     with pytest.raises(bm.BellmarkError, match="states × actions are 25,000,000"):
-        opening(Given(ring, "ring"))
+        opening(StartupProblem(ring, "ring"))

@@ -9,10 +9,10 @@ import os
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from bellmark.agents.registry import agent_class
 from bellmark.lab.forms import LAB_AGENTS
 from bellmark.lab.presets import PRESETS
-from bellmark.lab.setups import Dials
-from bellmark.learning.agents.registry import agent_class
+from bellmark.lab.requests import WorldParams
 from bellmark.worlds.registry import WORLDS
 
 EFFORT = int(os.environ.get("BELLMARK_FUZZ", "1"))
@@ -54,7 +54,9 @@ names = one_of(*(name for name in WORLDS if EFFORT > 1 or not name.startswith(("
 worlds = st.one_of(
     st.fixed_dictionaries({"name": one_of("map", "map", "cliff", "windy"), "map": maps, "dials": dials}),
     st.fixed_dictionaries({"name": names}, optional={"dials": st.fixed_dictionaries({"gamma": chances})}),
-    st.fixed_dictionaries({"name": names, "dials": st.dictionaries(one_of(*Dials.model_fields), numbers, max_size=2)}),
+    st.fixed_dictionaries(
+        {"name": names, "dials": st.dictionaries(one_of(*WorldParams.model_fields), numbers, max_size=2)}
+    ),
 )
 agents = one_of(*AGENTS).flatmap(
     lambda name: st.fixed_dictionaries(

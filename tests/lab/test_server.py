@@ -6,8 +6,8 @@ import socket
 import pytest
 
 import bellmark as bm
+from bellmark.lab.lab_problem import StartupProblem, opening
 from bellmark.lab.limits import MAX_REQUEST_BYTES
-from bellmark.lab.problems import Given, opening
 from bellmark.lab.server import listen
 
 TAB = {"tab": "a test's tab"}
@@ -86,5 +86,5 @@ def test_too_much_is_refused_by_name(send, path, question, words):
 
 def test_a_given_map_opens_as_text_with_its_settings():
     dials = {"gamma": 0.5, "slip": 0.2, "step_reward": -0.04, "reward_on": "entry"}
-    given = Given(bm.world("four-by-three", **dials), "four-by-three", changed=True)
+    given = StartupProblem(bm.world("four-by-three", **dials), "four-by-three", changed=True)
     assert opening(given) == {"name": "map", "map": ". . . +1\n. X . -1\nS . . .\n", "dials": dials}

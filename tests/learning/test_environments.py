@@ -11,7 +11,7 @@ from learning_cases import STEADY, Scripted, same_memory, table, tangle
 from scipy import stats
 
 import bellmark as bm
-from bellmark.envs.models import ModelEnv
+from bellmark.envs.adapters import ModelEnv
 
 AGENT = bm.QLearning(**STEADY)
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from learning_cases import STEADY, table, tangle
 
 import bellmark as bm
-from bellmark.planning.greedy import judge
+from bellmark.planning.greedy import gap_evaluator
 
 
 def loss(mdp, run):
@@ -91,11 +91,11 @@ def test_gaps_of_many_tables_match_a_dense_solve(seed, size, fan):
     tables = rng.normal(size=(3, size, 2))[[0, 0, 1, 2, 2, 0]]
     earned = [np.linalg.solve(np.eye(size) - 0.9 * moves[states, at], rewards[states, at]) for at in tables.argmax(2)]
     expected = (bm.solve(mdp, tol=1e-9).values - earned) @ mdp.start_probabilities
-    assert judge(mdp).gaps(tables.reshape(6, -1), np.empty(0)) == pytest.approx(expected, abs=1e-5)
+    assert gap_evaluator(mdp).gaps(tables.reshape(6, -1), np.empty(0)) == pytest.approx(expected, abs=1e-5)
 
 
 def test_a_run_does_not_carry_the_models_sampling_table():
-    assert not [name for name in bm.learn(bm.world("lecture"), steps=10).memory if "sampler" in name]
+    assert not [name for name in bm.learn(bm.world("lecture"), steps=10).state_dict if "sampler" in name]
 
 
 def test_a_large_model_has_a_curve_by_default():

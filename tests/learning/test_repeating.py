@@ -10,7 +10,7 @@ import pytest
 from learning_cases import STEADY, same_memory, tangle
 
 import bellmark as bm
-from bellmark.learning.agents.registry import AGENTS, agent_class
+from bellmark.agents.registry import AGENTS, agent_class
 
 MDP = tangle()
 TABLE_AGENTS = [agent_class(name)() for name, home in AGENTS.items() if ".agents." in home or ".predictors." in home]

@@ -7,7 +7,7 @@ import pytest
 from pydantic import field_validator, model_validator
 
 import bellmark as bm
-from bellmark.learning.agents.registry import AGENTS, agent_class, as_agent
+from bellmark.agents.registry import AGENTS, agent_class, as_agent
 
 WORLD = bm.world("lecture")
 

@@ -7,7 +7,7 @@ from gymnasium import wrappers
 from gymnasium.spaces import Discrete
 
 import bellmark as bm
-from bellmark.model.gymnasium_checks import UnusableTableError
+from bellmark.envs.verify_table import UnusableTableError
 
 
 def lake():

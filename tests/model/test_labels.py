@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import bellmark as bm
-from bellmark.model.labels import Labels
+from bellmark.labels import Labels
 
 COLUMNS = ["state", "action", "next_state", "probability", "reward"]
 

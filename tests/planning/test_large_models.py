@@ -8,8 +8,8 @@ import pytest
 from scipy import sparse
 
 import bellmark as bm
-from bellmark.model import compiled
-from bellmark.planning import problem
+from bellmark._jit import compile
+from bellmark.planning.core import sparse_mdp
 from bellmark.worlds.maps import parse_map
 
 SIZE = 400
@@ -103,8 +103,8 @@ def test_the_gain_is_the_limit_of_discounted_values(name):
 def test_the_number_of_threads_changes_no_digit(name, monkeypatch):
     mdp = family(name, 1, 0.95)
     alone = bm.solve(mdp), bm.solve(mdp, horizon=5)
-    monkeypatch.setattr(problem, "_WORK_PER_THREAD", 100)
-    monkeypatch.setattr(problem, "thread_count", lambda: 3)
+    monkeypatch.setattr(sparse_mdp, "_WORK_PER_THREAD", 100)
+    monkeypatch.setattr(sparse_mdp, "thread_count", lambda: 3)
     for before, after in zip(alone, (bm.solve(mdp), bm.solve(mdp, horizon=5)), strict=True):
         assert np.array_equal(before.values, after.values)
         assert before.policy == after.policy
@@ -125,11 +125,11 @@ def test_threads_and_forked_workers_can_solve():
 
 
 def test_a_cached_kernel_is_tied_to_all_kernel_sources():
-    index = problem._copy_outcomes._cache._cache_file
+    index = sparse_mdp._copy_outcomes._cache._cache_file
     bm.evaluate(family("band", 0, 0.9), "uniform")
     assert index._load_index()
     stamp = index._version
-    assert stamp[1] == compiled._sources_digest()
+    assert stamp[1] == compile._sources_digest()
     try:
         index._version = (stamp[0], "another digest")
         assert not index._load_index()

@@ -13,9 +13,9 @@ from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
 import bellmark as bm
-from bellmark.planning import linear
-from bellmark.planning.krylov import krylov
-from bellmark.planning.problem import Problem
+from bellmark.planning.core.sparse_mdp import SparseMDP
+from bellmark.planning.linalg import policy_system
+from bellmark.planning.linalg.bicgstab import bicgstab
 
 
 def chain(successors, gamma, seed=0):
@@ -24,7 +24,7 @@ def chain(successors, gamma, seed=0):
     entries = rng.dirichlet(np.ones(fan), size).ravel(), (np.arange(size).repeat(fan), successors.ravel())
     moves, rewards = sparse.csr_array(entries, shape=(size, size)), rng.normal(size=size)
     mdp = bm.MDP.from_pairs(np.arange(size), np.zeros(size, int), moves, rewards, gamma=gamma)
-    return Problem.of(mdp, gamma), (sparse.eye_array(size) - gamma * moves).tocsc(), rewards
+    return SparseMDP.of(mdp, gamma), (sparse.eye_array(size) - gamma * moves).tocsc(), rewards
 
 
 def lattice(*shape):
@@ -40,24 +40,24 @@ def test_groups_of_all_sizes_that_lead_into_each_other(sizes, gamma):
     successors = np.column_stack([within, rng.integers(ends.repeat(sizes))])
     names = rng.permutation(ends[-1])
     problem, matrix, rewards = chain(names[successors][np.argsort(names)], gamma)
-    found = linear.LinearSystems(problem, lambda: None, np.inf).solve(np.arange(ends[-1]), rewards, 1e-12)
+    found = policy_system.LinearSystems(problem, lambda: None, np.inf).solve(np.arange(ends[-1]), rewards, 1e-12)
     assert found == pytest.approx(spsolve(matrix, rewards), abs=1e-6)
 
 
 @pytest.mark.parametrize("shape", [(500,), (30, 30), (9, 9, 9)])
 def test_krylov_steps_converge_or_say_that_they_did_not(shape):
     problem, matrix, rewards = chain(lattice(*shape), 0.99)
-    found, converged = krylov(problem, rewards, 1e-11, 500, lambda: None)
+    found, converged = bicgstab(problem, rewards, 1e-11, 500, lambda: None)
     assert converged
     assert found == pytest.approx(spsolve(matrix, rewards), abs=1e-7)
-    assert not krylov(problem, rewards, 1e-11, 2, lambda: None)[1]
+    assert not bicgstab(problem, rewards, 1e-11, 2, lambda: None)[1]
 
 
 def test_a_lattice_in_three_dimensions_is_not_factored(monkeypatch):
     """That would take minutes at 100,000 states."""
     monkeypatch.setattr("scipy.sparse.linalg.splu", None)
     problem, matrix, rewards = chain(lattice(24, 24, 24), 0.99999)
-    found = linear.LinearSystems(problem, lambda: None, np.inf).solve(np.arange(24**3), rewards, 1e-9)
+    found = policy_system.LinearSystems(problem, lambda: None, np.inf).solve(np.arange(24**3), rewards, 1e-9)
     assert np.abs(matrix @ found - rewards).max() < 1e-6
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import bellmark as bm
 from bellmark.planning.walkthroughs import PolicyIteration, ValueIteration
-from bellmark.views.backups import look_ahead
+from bellmark.views.worked_backups import look_ahead
 from bellmark.worlds.maps import map_text, parse_map
 
 

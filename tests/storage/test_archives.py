@@ -8,11 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bellmark import BellmarkError
-from bellmark.model.labels import Cells, Labels
+from bellmark.labels import Cells, Labels
 from bellmark.storage import archives
 from bellmark.storage.archives import Archive, read_archive, write_archive
 from bellmark.storage.atomic import atomic_file
-from bellmark.storage.labels import decode_labels, encode_labels
+from bellmark.storage.label_codec import decode_labels, encode_labels
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):

@@ -12,8 +12,8 @@ from pandas.testing import assert_frame_equal
 from study_cases import Fragile, Runaway, assert_same, two_choices
 
 import bellmark as bm
+from bellmark.studies.agent_configs import read_agent_configs
 from bellmark.studies.batches import mean_returns
-from bellmark.studies.entries import read_entries
 
 PAIR = [bm.QLearning(), bm.Sarsa()]
 
@@ -76,7 +76,7 @@ def test_grids_go_to_the_agents_that_have_the_setting():
 
 
 def test_a_grid_of_epsilon_keeps_a_given_bonus_and_passes_over_softmax():
-    entries = read_entries([bm.QLearning(bonus=5), bm.QLearning(temperature=2)], {"epsilon": [0, 0.2]})
+    entries = read_agent_configs([bm.QLearning(bonus=5), bm.QLearning(temperature=2)], {"epsilon": [0, 0.2]})
     ways = [bm.ExplorationBonus(5, 0), bm.ExplorationBonus(5, 0.2), bm.Softmax(2)]
     assert [entry.agent.exploration for entry in entries] == ways
 

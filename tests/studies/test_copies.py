@@ -9,8 +9,8 @@ import pytest
 from gymnasium.utils import EzPickle
 
 import bellmark as bm
-from bellmark.deep.lanes import Lanes, VectorLanes
-from bellmark.model.gymnasium_copies import copied
+from bellmark._util.env_copies import copied
+from bellmark.deep.stepping import EnvStepper, VectorEnvStepper
 from bellmark.studies import workers
 from bellmark.studies.fingerprints import fingerprint
 
@@ -32,7 +32,7 @@ class Tunable(gymnasium.Env, EzPickle):
 
 class Engine:
     def __init__(self):
-        self.lock, self.gravity, self.memory = threading.Lock(), 1.0, np.zeros(2)
+        self.lock, self.gravity, self.state_dict = threading.Lock(), 1.0, np.zeros(2)
 
 
 class Physical(Tunable):
@@ -41,7 +41,7 @@ class Physical(Tunable):
     def __init__(self, render_mode=None):
         super().__init__(render_mode)
         self.engine, self.body = Engine(), None
-        self.view = self.engine.memory[:1]
+        self.view = self.engine.state_dict[:1]
 
     def reset(self, *, seed=None, options=None):
         self.body = Engine()
@@ -70,7 +70,10 @@ def test_a_study_runs_what_it_was_given_here_and_elsewhere(kind):
 
 @pytest.mark.parametrize("kind", [Tunable, Physical])
 def test_a_network_is_evaluated_on_what_it_learns_on(kind):
-    lanes, many = Lanes(tuned(kind), 9), VectorLanes(gymnasium.vector.SyncVectorEnv([lambda: tuned(kind)] * 2), 9)
+    lanes, many = (
+        EnvStepper(tuned(kind), 9),
+        VectorEnvStepper(gymnasium.vector.SyncVectorEnv([lambda: tuned(kind)] * 2), 9),
+    )
     for each in (lanes, many):
         assert (twin := each.twin()) is not each
         assert twin.step(lambda *_: 0).reward == 6
@@ -83,7 +86,7 @@ def test_an_engine_is_made_anew_with_its_settings():
     copy = copied(env)
     assert copy.step(0)[1] == 3
     assert copy.engine.lock is not env.engine.lock
-    assert np.shares_memory(copy.view, copy.engine.memory)
+    assert np.shares_memory(copy.view, copy.engine.state_dict)
 
 
 def test_pictures_stay_and_windows_go():

@@ -126,7 +126,7 @@ def test_a_worker_with_other_code_is_refused(client, monkeypatch):
 
 
 def test_a_cluster_without_bellmark_is_refused(client, monkeypatch):
-    monkeypatch.setattr(cluster.Delivery, "__reduce__", lambda _: (__import__, ("not_installed_here",)))
+    monkeypatch.setattr(cluster.PlanPlugin, "__reduce__", lambda _: (__import__, ("not_installed_here",)))
     with pytest.raises(bm.BellmarkError, match=r"cannot load Bellmark.*not_installed_here"):
         bm.compare(**QUESTION, client=client)
 

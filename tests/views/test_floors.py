@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import bellmark as bm
 from bellmark.cli.app import run
-from bellmark.views.floors import floor_of
+from bellmark.views.board_layout import board_layout
 
 COMPASS = [(-1, 0), (0, 1), (1, 0), (0, -1)]
 
@@ -20,20 +20,20 @@ def test_the_shape_and_the_headings_of_a_numbered_grid_are_found(rows, columns, 
         for action, step in zip(actions, COMPASS, strict=True):
             cell = np.clip(np.add(divmod(state, columns), step), 0, [rows - 1, columns - 1])
             P[state, action, cell @ [columns, 1]] = 1
-    floor = floor_of(bm.MDP.from_arrays(P, -np.ones(len(P)), layout="state_first"))
+    floor = board_layout(bm.MDP.from_arrays(P, -np.ones(len(P)), layout="state_first"))
     assert (floor.board.walls.shape, floor.moves.tolist()) == ((rows, columns), actions)
 
     P[0, 0] = np.eye(len(P))[-1]  # one leap, and it is no grid
-    assert floor_of(bm.MDP.from_arrays(P, -np.ones(len(P)), layout="state_first")) is None
+    assert board_layout(bm.MDP.from_arrays(P, -np.ones(len(P)), layout="state_first")) is None
 
 
 def test_gymnasiums_lake_and_cliff():
-    lake = floor_of(bm.MDP.from_gymnasium("FrozenLake-v1"))
+    lake = board_layout(bm.MDP.from_gymnasium("FrozenLake-v1"))
     assert {cell: lake.board.exits[cell] for cell in map(tuple, np.argwhere(lake.board.exits >= 0))} == {
         **dict.fromkeys([(1, 1), (1, 3), (2, 3), (3, 0)], 0),
         (3, 3): 1,
     }
-    cliff = floor_of(bm.MDP.from_gymnasium("CliffWalking-v1"))
+    cliff = board_layout(bm.MDP.from_gymnasium("CliffWalking-v1"))
     assert np.array_equal(cliff.board.cliff, bm.world("cliff").board.cliff)
 
 

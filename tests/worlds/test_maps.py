@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bellmark as bm
-from bellmark.worlds import drawings
+from bellmark.worlds import map_parser
 from bellmark.worlds.maps import parse_map
 
 PLAIN = ". . +1.5\nS # -10\n"
@@ -82,7 +82,7 @@ def test_a_generated_maze_is_the_same_with_spaces():
 
 def test_cat_and_mouse_takes_spaces_for_floor():
     text = "######\n#M..*#\n#.#.C#\n######"
-    assert drawings.read_chase(text.replace(".", " ")).tolist() == list(map(list, text.split()))
+    assert map_parser.read_chase(text.replace(".", " ")).tolist() == list(map(list, text.split()))
 
 
 def test_a_title_is_noted():
@@ -149,7 +149,7 @@ def test_bad_settings_are_refused(setting, message):
 
 
 def test_the_size_limit(monkeypatch):
-    monkeypatch.setattr(drawings, "MAX_CELLS", 5)
+    monkeypatch.setattr(map_parser, "MAX_CELLS", 5)
     with pytest.raises(bm.BellmarkError, match="Line 2 takes the map past the limit of 5"):
         parse_map(PLAIN)
 

@@ -12,9 +12,9 @@ from rich.console import Console, Group
 from rich.live import Live
 
 from bellmark.envs.scenes import Scene
-from bellmark.learning.episodes import Frame, Walker
-from bellmark.views.boards import board_view
+from bellmark.rollouts.runner import Frame, RolloutRunner
 from bellmark.views.formats import line, number
+from bellmark.views.terminal_board import board_view
 
 HELP = "Steer with the arrow keys, or w a s d. q stops."
 _KEYS = ("w k \x1b[A \x1bOA àH", "d l \x1b[C \x1bOC àM", "s j \x1b[B \x1bOB àP", "a h \x1b[D \x1bOD àK")
@@ -60,7 +60,7 @@ def steered_actions() -> Iterator[int]:
     raise Stopped
 
 
-def animate(walker: Walker, scene: Scene, episodes: int, pause: float, hint: str) -> Iterator[tuple[int, Frame]]:
+def animate(walker: RolloutRunner, scene: Scene, episodes: int, pause: float, hint: str) -> Iterator[tuple[int, Frame]]:
     """Each step with its episode's position, while the board is drawn in place, `pause` seconds a step."""
     console = Console()
     with Live(console=console, auto_refresh=False, transient=True) as live:

@@ -12,11 +12,11 @@ from bellmark.cli.estimate import estimate
 from bellmark.cli.evaluate import evaluate
 from bellmark.cli.lab import lab
 from bellmark.cli.learn import learn
+from bellmark.cli.list_worlds import worlds
 from bellmark.cli.play import play
 from bellmark.cli.solve import solve
 from bellmark.cli.terminal import say
-from bellmark.cli.worlds import worlds
-from bellmark.model.errors import BellmarkError
+from bellmark.errors import BellmarkError
 
 COMMANDS: tuple[Callable[..., None], ...] = (solve, evaluate, learn, play, compare, estimate, lab, worlds)
 

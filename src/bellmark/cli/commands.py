@@ -10,7 +10,7 @@ from typing import Annotated, Any, get_args, get_type_hints
 from typer.core import TyperCommand
 
 from bellmark.cli.messages import flag_of, in_flags
-from bellmark.model.errors import BellmarkError, nearest
+from bellmark.errors import BellmarkError, nearest
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ def flattened(command: Callable[..., None]) -> Callable[..., None]:
     for each in signature(command, eval_str=True).parameters.values():
         group: Any = each.annotation
         if each.kind == each.VAR_KEYWORD:
-            from bellmark.cli.agents import agent_flags
+            from bellmark.cli.agent_options import agent_flags
 
             flags = agent_flags()
             agent_names = list(flags)

@@ -15,15 +15,15 @@ from typing import Annotated, Any
 from typer import Argument, Context, Exit, Option
 
 import bellmark as bm
+from bellmark.agents.registry import AGENTS
 from bellmark.cli import options
-from bellmark.cli.agents import NAMES, input_files, make_agents
+from bellmark.cli.agent_options import NAMES, input_files, make_agents
 from bellmark.cli.output import A_TABLE, TABLES, Output, failing_if_unsaved, file_option
 from bellmark.cli.progress import Brake, Progress, watched
 from bellmark.cli.terminal import say
-from bellmark.files.problems import literal
-from bellmark.files.sources import as_path, read_bytes
-from bellmark.learning.agents.registry import AGENTS
-from bellmark.model.errors import BellmarkError
+from bellmark.errors import BellmarkError
+from bellmark.files.byte_input import as_path, read_bytes
+from bellmark.files.resolve import literal
 
 _COMMA = re.compile(r",(?![^(\[]*[)\]])")  # one that is not inside brackets, as those of a schedule are
 _PROBLEMS = f"{options.PROBLEM} Or several, or a study file (.toml)."
@@ -81,7 +81,7 @@ def compare(
         logging.getLogger("distributed.client").addFilter(lambda record: not record.exc_info)
 
     def work(progress: Progress) -> bm.Study:
-        from bellmark.studies.problems import Problem
+        from bellmark.studies.study_problems import StudyProblem
 
         def tell(done: int, total: int) -> None:
             brake.armed = True
@@ -95,7 +95,7 @@ def compare(
         else:
             question = {"agents": make_agents(",".join(agents or ["q-learning,sarsa"]).split(","), agent_flags)}
             opened = {name: terms.open(name, max_episode_steps) for name in problems}
-            question["problems"] = {name: Problem(each.problem, each.gamma) for name, each in opened.items()}
+            question["problems"] = {name: StudyProblem(each.problem, each.gamma) for name, each in opened.items()}
         if grid:
             question["grid"] = dict(question.get("grid", {})) | _grid(grid, agent_flags)
         question |= {name: value for name, value in given.items() if value is not None}

@@ -12,7 +12,7 @@ import bellmark as bm
 from bellmark.cli import options
 from bellmark.cli.output import A_TABLE, TABLES, Output, file_option
 from bellmark.cli.progress import Progress, watched
-from bellmark.files.sources import about
+from bellmark.files.byte_input import about
 
 _LOG = (
     "A table of state, action, reward or cost, and optionally next_state, terminated, truncated and episode. "

@@ -14,8 +14,8 @@ from bellmark.cli import options
 from bellmark.cli.output import Output
 from bellmark.cli.progress import Progress, watched
 from bellmark.cli.terminal import say
-from bellmark.files.problems import open_policy
-from bellmark.model.errors import BellmarkError
+from bellmark.errors import BellmarkError
+from bellmark.files.resolve import open_policy
 
 
 def evaluate(

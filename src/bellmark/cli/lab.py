@@ -21,7 +21,7 @@ def lab(
     """Draw a world in the browser, and watch it being solved and learned."""
     import webbrowser
 
-    from bellmark.lab.problems import Given
+    from bellmark.lab.lab_problem import StartupProblem
     from bellmark.lab.server import serve
 
     mdp, title = terms.model(problem)
@@ -32,4 +32,4 @@ def lab(
         if not no_browser:
             Thread(target=webbrowser.open, args=(address,), daemon=True).start()
 
-    serve(Given(mdp, title, terms.given), port, announce)
+    serve(StartupProblem(mdp, title, terms.given), port, announce)

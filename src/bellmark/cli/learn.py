@@ -12,15 +12,15 @@ from typing import Annotated, Any, NamedTuple
 from typer import Argument, Exit, Option
 
 import bellmark as bm
-from bellmark.cli import INTERRUPTED, agents, options
+from bellmark.agents.registry import agent_class
+from bellmark.cli import INTERRUPTED, agent_options, options
 from bellmark.cli.messages import flag_of
 from bellmark.cli.output import A_TABLE, TABLES, Output, check_file, failing_if_unsaved, file_option
 from bellmark.cli.progress import Brake, Progress, watched
 from bellmark.cli.terminal import say
-from bellmark.files.problems import Opened, open_run
-from bellmark.files.sources import as_path
-from bellmark.learning.agents.registry import agent_class
-from bellmark.model.errors import BellmarkError
+from bellmark.errors import BellmarkError
+from bellmark.files.byte_input import as_path
+from bellmark.files.resolve import Opened, open_run
 
 COMPILED_STEPS, STEPPED_STEPS = 1_000_000, 100_000
 _STEPS = f"Stop after N steps. Default {COMPILED_STEPS:,}; {STEPPED_STEPS:,} on a stepped environment, or for dqn."
@@ -49,7 +49,7 @@ def learn(
     ] = None,
     *,
     log: Annotated[str | None, Option("--log", metavar="LOG", help="Learn from a log, and not on a problem.")] = None,
-    agent: Annotated[str | None, Option(metavar="NAME", help=f"{agents.NAMES}. Default q-learning.")] = None,
+    agent: Annotated[str | None, Option(metavar="NAME", help=f"{agent_options.NAMES}. Default q-learning.")] = None,
     steps: Annotated[int | None, options.count(_STEPS)] = None,
     episodes: Annotated[int | None, options.count("Stop after N episodes.")] = None,
     until_stable: Annotated[int | None, options.count("Stop once the greedy policy has stood for N episodes.")] = None,
@@ -73,12 +73,12 @@ def learn(
     if latex and not explain:
         raise BellmarkError("--latex is a format for worked updates. Give --explain N too.")
     inputs = [
-        name for name in (problem, log, *agents.input_files(agent_flags)) if name
+        name for name in (problem, log, *agent_options.input_files(agent_flags)) if name
     ]  # a resumed run may be replaced
     output.check(*inputs)
     output.check_rows("record", math.inf if steps is None else steps)
     if output.record:
-        from bellmark.learning.engines.recording import check_recordable
+        from bellmark.training.recording import check_recordable
 
         check_recordable(steps, episodes)
     if checkpoint:
@@ -91,7 +91,7 @@ def learn(
 
     def work(progress: Progress) -> tuple[str, bm.Run, list[str]]:
         if resume is None:
-            (learning,) = agents.make_agents([agent or "q-learning"], agent_flags)
+            (learning,) = agent_options.make_agents([agent or "q-learning"], agent_flags)
             opened = terms.log(log) if log else terms.open(str(problem), max_episode_steps)
             learner = bm.Learner(opened.problem, learning, rng=seed, gamma=opened.gamma, record=record, **limits)
         else:
@@ -103,7 +103,7 @@ def learn(
                 opened = terms.open(problem, earlier.max_episode_steps)
             else:
                 opened = replace(terms, gamma=None).of_run(earlier, resume, None)
-            (changes,) = agents.read_settings(agent_flags, [type(earlier.agent)])
+            (changes,) = agent_options.read_settings(agent_flags, [type(earlier.agent)])
             changed = earlier.agent.replace(**changes) if changes else None
             learner = bm.Learner.from_run(earlier, opened.problem, changed, record=record)
         output.check_states(opened.problem)

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from typer import Argument, BadParameter, Option
 
-from bellmark.files.problems import Opened, open_any, open_problem, own_problem
-from bellmark.model.errors import BellmarkError, whole_number
+from bellmark.errors import BellmarkError, whole_number
+from bellmark.files.resolve import Opened, open_any, open_problem, own_problem
 
 if TYPE_CHECKING:
-    from bellmark.learning.results.runs import Run
+    from bellmark.runs.run import Run
 
 
 def count(text: str) -> Any:
@@ -65,11 +65,11 @@ def final_states(texts: list[str] | None) -> str | list[str] | None:
 
 def read_log(path: str, columns: list[str] | None, sheet: str | None) -> Any:
     """Here --columns may give several titles for one name."""
-    from bellmark.files import logs
+    from bellmark.files import log_files
 
     given = column_titles(columns) or {}
     titles = {name: title and re.split(r"\s*,\s*", title) for name, title in given.items()}
-    return logs.read_log(path, columns=titles, sheet=sheet)
+    return log_files.read_log(path, columns=titles, sheet=sheet)
 
 
 PROBLEM = "A table, map or .npz file, a built-in world's name, or a Gymnasium id."
@@ -131,8 +131,8 @@ class ProblemOptions:
 
     def log(self, path: str) -> Opened:
         """The steps of a log, to learn from."""
-        from bellmark.files.sources import about
-        from bellmark.learning.sources.replays import read_transitions
+        from bellmark.data.transitions import read_transitions
+        from bellmark.files.byte_input import about
 
         if replace(self, gamma=None, final=None, columns=None, sheet=None).given:
             raise BellmarkError("A log takes --gamma, --final, --columns and --sheet. Leave out the other settings.")

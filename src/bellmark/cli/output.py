@@ -17,8 +17,8 @@ from typer import Option
 import bellmark as bm
 from bellmark.cli.messages import flag_of
 from bellmark.cli.terminal import output_width, say, show
-from bellmark.files.sources import as_path, format_suffix
-from bellmark.model.errors import BellmarkError
+from bellmark.errors import BellmarkError
+from bellmark.files.byte_input import as_path, format_suffix
 from bellmark.storage.attempts import UnsavedWarning
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ class Output:
     def check_rows(self, name: str, rows: float) -> None:
         """Refuse a workbook for the field `name`, if it would need more rows than a sheet has."""
         if (path := getattr(self, name)) and format_suffix(path) == ".xlsx":
-            from bellmark.files.exports import MAX_SHEET_ROWS
+            from bellmark.files.export import MAX_SHEET_ROWS
 
             if rows > MAX_SHEET_ROWS:
                 raise BellmarkError(

@@ -15,11 +15,11 @@ from bellmark.cli import options
 from bellmark.cli.output import Output
 from bellmark.cli.progress import Progress, watched
 from bellmark.cli.terminal import say
-from bellmark.files.problems import Opened, open_run
-from bellmark.model.errors import BellmarkError, whole_number
+from bellmark.errors import BellmarkError, whole_number
+from bellmark.files.resolve import Opened, open_run
 
 if TYPE_CHECKING:
-    from bellmark.learning.episodes import Frame, Walker
+    from bellmark.rollouts.runner import Frame, RolloutRunner
 
 _SUBJECT = f"{options.PROBLEM} Its optimal policy is played. Or a saved run, whose greedy policy is."
 
@@ -42,9 +42,9 @@ def play(
     if not (fps == 0 or fps >= 0.01):
         raise BellmarkError(f"--fps is {fps:g}. Give steps a second, such as 8, or 0 for no animation.")
 
-    def prepare(progress: Progress) -> tuple[Opened, str, Walker]:
-        from bellmark.learning.actors import Actor
-        from bellmark.learning.episodes import Walker
+    def prepare(progress: Progress) -> tuple[Opened, str, RolloutRunner]:
+        from bellmark.rollouts.actors import Actor
+        from bellmark.rollouts.runner import RolloutRunner
 
         saved = open_run(subject) if on else bm.load(subject) if subject.lower().endswith(".npz") else None
         run, limit = saved if isinstance(saved, bm.Run) else None, max_episode_steps
@@ -67,15 +67,17 @@ def play(
             raise BellmarkError(
                 f"{subject} has no table to solve. Play a run of it, from: bellmark learn {subject} --out run.npz"
             )
-        return opened, f"{who} on {opened.title}", Walker(opened.problem, policy, seed, limit)
+        return opened, f"{who} on {opened.title}", RolloutRunner(opened.problem, policy, seed, limit)
 
     opened, title, walker = watched(prepare)
-    from bellmark.learning.results.walks import Walks
+    from bellmark.rollouts.trajectories import Trajectories
     from bellmark.views.walks import walks_json, walks_report
 
     with opened:
         shown = sys.stdout.isatty() and not output.as_json
-        walks = Walks(_walk(walker, count, fps, steer, shown), walker.mdp, walker.simulator if walker.ours else None)
+        walks = Trajectories(
+            _walk(walker, count, fps, steer, shown), walker.mdp, walker.simulator if walker.ours else None
+        )
     if not walks.episodes:
         say("No step was taken.")
         return
@@ -83,7 +85,7 @@ def play(
     output.deliver(walks, lambda width: report(width=width), to_json=to_json, drawing={"title": title})
 
 
-def _walk(walker: Walker, count: int, fps: float, steer: bool, shown: bool) -> list[list[Frame]]:
+def _walk(walker: RolloutRunner, count: int, fps: float, steer: bool, shown: bool) -> list[list[Frame]]:
     from bellmark.cli.animation import HELP, Stopped, animate, keys_at_once
 
     scene, walked = getattr(walker.env.unwrapped, "scene", None), dict[int, list["Frame"]]()

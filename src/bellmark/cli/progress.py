@@ -34,7 +34,7 @@ def watched(work: Callable[[Progress], Result], brake: Brake | None = None) -> R
 
     Python notices Ctrl-C only between compiled calls, so the work gets a thread and this one merely waits.
     """
-    from bellmark.model.compiled import on_compile
+    from bellmark._jit.compile import on_compile
 
     began, latest = math.inf, ("", math.inf)
     future: Future[Result] = Future()

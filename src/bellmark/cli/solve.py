@@ -11,7 +11,7 @@ import bellmark as bm
 from bellmark.cli import options
 from bellmark.cli.output import Output
 from bellmark.cli.progress import Progress, watched
-from bellmark.model.errors import BellmarkError
+from bellmark.errors import BellmarkError
 
 _METHODS = "auto, value-iteration, q-value-iteration, policy-iteration or modified-policy-iteration. Default auto."
 _STATE = "Limit --regret or --break-even to this state. May be repeated."

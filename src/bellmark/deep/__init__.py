@@ -1,6 +1,6 @@
 """Deep Q-learning: networks, replay and the update. The only package that imports JAX."""
 
-from bellmark.deep.learner import DeepLearner
-from bellmark.deep.runs import DeepRun
+from bellmark.deep.deep_run import DeepRun
+from bellmark.deep.dqn_engine import DQNEngine
 
-__all__ = ["DeepLearner", "DeepRun"]
+__all__ = ["DQNEngine", "DeepRun"]

@@ -15,10 +15,10 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
 
-from bellmark.deep.sight import Sight
-from bellmark.learning.dqn import DQN
-from bellmark.model.errors import BellmarkError
-from bellmark.model.forks import check_jax_runs
+from bellmark._util.forks import check_jax_runs
+from bellmark.agents.dqn import DQN
+from bellmark.deep.observations import ObservationSpec
+from bellmark.errors import BellmarkError
 
 Weights = Sequence[Any]
 
@@ -33,7 +33,7 @@ CONVOLUTIONS = {"image": ((16, 3, 1),), "screen": ((32, 8, 4), (64, 4, 2), (64, 
 class Network:
     """The built-in networks: convolutions for a picture, then dense layers, with ReLU between."""
 
-    sight: Sight
+    sight: ObservationSpec
     actions: int
     hidden: tuple[int, ...] = ()
     dueling: bool = False
@@ -103,7 +103,7 @@ class Network:
         return partial(_compiled_values, self)
 
 
-def _scaled(sight: Sight, observations: Any) -> Any:
+def _scaled(sight: ObservationSpec, observations: Any) -> Any:
     signal = observations.astype(np.float32, copy=False)
     return signal if sight.scale == 1 else signal * np.float32(sight.scale)
 
@@ -141,7 +141,7 @@ def _patches(rows: int, columns: int, channels: int, size: int) -> NDArray[np.in
 
 
 @dataclass(frozen=True, eq=False)
-class OwnNetwork(Network):
+class CustomNetwork(Network):
     """A user's Equinox module, which reads one observation. Its weights are its arrays of floats."""
 
     module: Any = None
@@ -193,10 +193,10 @@ def _compiled_values(network: Network, weights: Weights, observations: Any) -> A
     return network(weights, observations)
 
 
-def network_for(agent: DQN, sight: Sight, actions: int) -> Network:
+def network_for(agent: DQN, sight: ObservationSpec, actions: int) -> Network:
     if agent.network is None:
         return Network(sight, actions, agent.hidden or (), bool(agent.dueling))
-    network = OwnNetwork(sight, actions, module=agent.network)
+    network = CustomNetwork(sight, actions, module=agent.network)
     network.check()
     return network
 

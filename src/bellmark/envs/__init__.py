@@ -7,7 +7,7 @@ from bellmark.worlds.registry import WORLDS
 for _name in WORLDS:
     gymnasium.register(
         f"bellmark/{_name.title().replace('-', '')}-v0",
-        "bellmark.envs.models:world_environment",
+        "bellmark.envs.adapters:world_environment",
         max_episode_steps=10_000 if _name == "maze" else 1000,
         kwargs={"world": _name},
     )

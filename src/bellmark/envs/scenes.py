@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bellmark.model.errors import BellmarkError, whole_number
+from bellmark.errors import BellmarkError, whole_number
 from bellmark.model.mdp import MDP, Board
 from bellmark.model.simulator import Simulator
 

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from bellmark.model.arrays import Indices, frozen, owners
-from bellmark.model.dynamics import Dynamics, Pairs, checked
-from bellmark.model.labels import Labels
+from bellmark._util.arrays import Indices, frozen, row_ids
+from bellmark.labels import Labels
+from bellmark.model.dynamics import Dynamics, Pairs, validate_dynamics
 from bellmark.model.mdp import MDP, Board, start_probabilities
 from bellmark.model.simulator import Simulator
 from bellmark.storage.archives import Archive, damaged
-from bellmark.storage.labels import MAX_UNUSED, decode_labels, encode_labels
+from bellmark.storage.label_codec import MAX_UNUSED, decode_labels, encode_labels
 from bellmark.worlds.registry import world
 
 KIND, VERSION = "model", 1
@@ -77,11 +77,11 @@ def _dynamics(states: Labels, actions: Labels, arrays: dict[str, Any]) -> tuple[
     _require(successor.max(initial=0) < 2 * len(states), "successor")
     _require(len(probability) == len(successor), "probability")
     _require(len(reward) in (len(action), len(successor)), "reward")
-    state = owners(first_pair)
+    state = row_ids(first_pair)
     in_order = (action[1:] > action[:-1]) | (state[1:] != state[:-1])
     _require(action.max(initial=0) < len(actions) <= len(action) + MAX_UNUSED and in_order.all(), "action")
     pairs = Pairs(state, action, first_outcome, successor % len(states), probability, reward, successor >= len(states))
-    return checked(states, actions, pairs)
+    return validate_dynamics(states, actions, pairs)
 
 
 def _simulator(recipe: dict[str, Any] | None, states: Labels) -> Simulator | None:

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from bellmark.agents.registry import agent_class, run_class
 from bellmark.files import archived_models
-from bellmark.learning.agents.registry import agent_class, run_class
-from bellmark.learning.results.runs import Run
-from bellmark.learning.sources.spaces import LogSpace, Space
+from bellmark.labels import Labels
 from bellmark.model.action_sets import ActionSets
-from bellmark.model.labels import Labels
+from bellmark.model.spaces import LogSpace, Space
+from bellmark.runs.run import Run
 from bellmark.storage.archives import Archive, damaged
-from bellmark.storage.labels import MAX_UNUSED, decode_labels, encode_labels
+from bellmark.storage.label_codec import MAX_UNUSED, decode_labels, encode_labels
 
 KIND, VERSION = "run", 3
 _PLAIN = ("gamma", "max_episode_steps", "seed", "score_every", "environment", "own_code", "interrupted")
@@ -21,7 +21,7 @@ def to_archive(run: Run) -> Archive:
     known = agent_class(run.agent.name).model_fields
     metadata = {name: getattr(run, name) for name in _PLAIN}
     metadata["agent"] = {"name": run.agent.name, "settings": run.agent.model_dump(mode="json", include=set(known))}
-    arrays = {"checkpoints": run.checkpoints} | {f"memory.{name}": array for name, array in run.memory.items()}
+    arrays = {"checkpoints": run.checkpoints} | {f"memory.{name}": array for name, array in run.state_dict.items()}
     if run.mdp is None:
         metadata |= {
             "states": encode_labels(run.states),
@@ -39,11 +39,11 @@ def to_archive(run: Run) -> Archive:
 
 
 def from_archive(archive: Archive) -> Run:
-    metadata, memory = archive.metadata, _section(archive, "memory.")
+    metadata, state_dict = archive.metadata, _section(archive, "memory.")
     if archive.version == 1:  # it also held a table that is made from the model
-        memory.pop("world.sampler.cells", None)
+        state_dict.pop("world.sampler.cells", None)
     try:
-        if not all(array.ndim for array in memory.values()):
+        if not all(array.ndim for array in state_dict.values()):
             raise ValueError("one of its arrays is a single number")
         agent = agent_class(metadata["agent"]["name"])(**metadata["agent"]["settings"])
         space: Any
@@ -53,10 +53,10 @@ def from_archive(archive: Archive) -> Run:
             )
         else:
             labels = decode_labels("state", metadata["states"]), decode_labels("action", metadata["actions"])
-            if max(map(len, labels)) > MAX_UNUSED + sum(array.size for array in memory.values()):
+            if max(map(len, labels)) > MAX_UNUSED + sum(array.size for array in state_dict.values()):
                 raise ValueError("it has more states or actions than values")
             facts: Any = (
-                memory.get("layout.available"),
+                state_dict.get("indexing.available"),
                 metadata["costs"] is True,
                 tuple(map(str, metadata.get("notes", ()))),
             )
@@ -65,7 +65,7 @@ def from_archive(archive: Archive) -> Run:
         run = run_class(agent)(
             agent=agent,
             space=space,
-            memory=memory,
+            state_dict=state_dict,
             checkpoints=archive.arrays["checkpoints"].astype(np.float64, casting="safe").reshape(-1, 3),
             **{name: metadata[name] for name in _PLAIN},
         )

@@ -3,12 +3,12 @@
 import time
 from numbers import Real
 
+from bellmark.errors import BellmarkError
+from bellmark.files.byte_input import FilePath, as_path
 from bellmark.files.saving import save
-from bellmark.files.sources import FilePath, as_path
-from bellmark.learning.learner import Learner
-from bellmark.learning.results.runs import Run
-from bellmark.model.errors import BellmarkError
+from bellmark.runs.run import Run
 from bellmark.storage.attempts import Attempts
+from bellmark.training.learner import Learner
 
 
 class Checkpoint:

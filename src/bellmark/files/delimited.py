@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
-from bellmark.files.rows import Row, likeliest_header, regular_csv, wanted_cells
-from bellmark.files.sources import parsing
-from bellmark.model.arrays import Indices
-from bellmark.model.errors import BellmarkError
-from bellmark.model.headers import Layout
+from bellmark._util.arrays import Indices
+from bellmark.errors import BellmarkError
+from bellmark.files.byte_input import parsing
+from bellmark.files.header_search import Row, likeliest_header, regular_csv, wanted_cells
+from bellmark.tabledata.schema import TableSchema
 
 _HEAD_BYTES, _BLOCK_BYTES = 2**20, 2**23
 _SEPARATORS = ",;\t| "
@@ -27,7 +27,7 @@ class Parsed(NamedTuple):
     separator: str = ","
 
 
-def parse_text(data: bytes, layout: Layout) -> Parsed:
+def parse_text(data: bytes, layout: TableSchema) -> Parsed:
     """`data` is UTF-8."""
     head = data[:_HEAD_BYTES]
     headers = {}
@@ -59,7 +59,7 @@ def parse_text(data: bytes, layout: Layout) -> Parsed:
     return parse_regular(regular_csv(rows), titles, layout)._replace(separator=separator)
 
 
-def parse_regular(data: bytes, titles: dict[str, str], layout: Layout) -> Parsed:
+def parse_regular(data: bytes, titles: dict[str, str], layout: TableSchema) -> Parsed:
     """`data` comes from `regular_csv`. Numbers stay text, until it is known whether 1.234 can be taken at its word."""
     types = _types(titles, layout, pa.large_string()) | {"line": pa.int64()}
     with parsing("table"):
@@ -81,7 +81,7 @@ def _rows(data: bytes, separator: str, *, strict: bool, lines_before: int = 0) -
             ) from None
 
 
-def _types(titles: dict[str, str], layout: Layout, number: Any) -> dict[str, Any]:
+def _types(titles: dict[str, str], layout: TableSchema, number: Any) -> dict[str, Any]:
     return {name: number if name in layout.numbers else _LABEL for name in titles}
 
 

@@ -4,13 +4,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from bellmark.errors import BellmarkError
 from bellmark.files import archived_models
-from bellmark.files.sources import FilePath, about, as_path, format_suffix
-from bellmark.model.errors import BellmarkError
-from bellmark.model.labels import Labels
+from bellmark.files.byte_input import FilePath, about, as_path, format_suffix
+from bellmark.labels import Labels
 from bellmark.model.mdp import MDP
-from bellmark.model.numbering import numbered_cells
 from bellmark.storage.archives import read_archive, write_archive
+from bellmark.tabledata.numbering import numbered_cells
 
 TABLE_FORMATS = (".csv", ".tsv", ".xlsx", ".parquet")
 
@@ -29,8 +29,8 @@ def save(thing: Any, path: FilePath) -> None:
 
     import pandas as pd
 
-    from bellmark.files.exports import write_table
-    from bellmark.model.frames import to_frame
+    from bellmark.files.export import write_table
+    from bellmark.model.from_frame import to_frame
 
     if isinstance(thing, MDP):
         _check_format(file, "model", ".npz")
@@ -65,7 +65,7 @@ def _check_format(file: Path, what: str, other: str) -> None:
 def _writable(labels: Labels) -> Labels:
     """Whole numbers as they are and other labels as text, provided that reading will still tell them apart."""
     from bellmark.files.tables import tidy
-    from bellmark.model.columns import ERROR_CELLS
+    from bellmark.tabledata.columns import ERROR_CELLS
 
     if all(type(label) is int for label in labels):
         return labels

@@ -10,14 +10,14 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from bellmark._util.arrays import Flags
+from bellmark.errors import BellmarkError
+from bellmark.files.byte_input import FilePath, as_path, as_utf8, check_growth, is_workbook, parsing, read_bytes
 from bellmark.files.delimited import Parsed, parse_regular, parse_text
+from bellmark.files.excel import read_sheet
 from bellmark.files.formulas import unguarded
-from bellmark.files.sources import FilePath, as_path, as_utf8, check_growth, is_workbook, parsing, read_bytes
-from bellmark.files.workbooks import read_sheet
-from bellmark.model.arrays import Flags
-from bellmark.model.errors import BellmarkError
-from bellmark.model.frames import REMEMBERED
-from bellmark.model.headers import Layout, find_columns
+from bellmark.model.from_frame import REMEMBERED
+from bellmark.tabledata.schema import TableSchema, find_columns
 
 MAX_PARQUET_ROWS = 200_000_000
 
@@ -26,7 +26,7 @@ _TIDY = r"^[!-&(-~]([ -~]*[!-~])?$"  # ASCII with no space around it, and no apo
 _REMARK = r"(?i)^(?:#|```|-+$|(?:grand |sub)?total:?$|sum:?$|\x1a)"
 
 
-def read_table(path: FilePath, layout: Layout, sheet: str | None = None) -> pd.DataFrame:
+def read_table(path: FilePath, layout: TableSchema, sheet: str | None = None) -> pd.DataFrame:
     """The columns that `layout` names, ready for `model.columns.Table`. Refusals leave the file's name to `about`.
 
     The index holds the line numbers. Labels are categorical text, missing where a cell is empty, and numbers are
@@ -35,7 +35,7 @@ def read_table(path: FilePath, layout: Layout, sheet: str | None = None) -> pd.D
     return parse_table(read_bytes(as_path(path)), layout, sheet)
 
 
-def parse_table(data: bytes, layout: Layout, sheet: str | None = None) -> pd.DataFrame:
+def parse_table(data: bytes, layout: TableSchema, sheet: str | None = None) -> pd.DataFrame:
     if is_workbook(data):
         titles, notes, rows = read_sheet(data, layout, sheet)
         frame = _frame(parse_regular(rows, titles, layout), layout, guarded=False)
@@ -53,7 +53,7 @@ def tidy(label: str) -> str:
     return unicodedata.normalize("NFC", label.strip("\0\ufeff\u200b").strip())
 
 
-def _parquet(data: bytes, layout: Layout) -> pd.DataFrame:
+def _parquet(data: bytes, layout: TableSchema) -> pd.DataFrame:
     from pyarrow import parquet
 
     with parsing("Parquet file"):
@@ -84,7 +84,7 @@ def _parquet(data: bytes, layout: Layout) -> pd.DataFrame:
     return frame
 
 
-def _frame(parsed: Parsed, layout: Layout, *, guarded: bool) -> pd.DataFrame:
+def _frame(parsed: Parsed, layout: TableSchema, *, guarded: bool) -> pd.DataFrame:
     columns = {
         name: _numbers(column) if name in layout.numbers else _labels(column, guarded)
         for name, column in zip(parsed.columns.column_names, parsed.columns.columns, strict=True)
@@ -110,7 +110,7 @@ def _labels(column: Any, guarded: bool) -> pd.Categorical:
     return pd.Categorical.from_codes(codes, pd.Index(cells.to_pandas()), validate=False)
 
 
-def _without_remarks(frame: pd.DataFrame, layout: Layout) -> pd.DataFrame:
+def _without_remarks(frame: pd.DataFrame, layout: TableSchema) -> pd.DataFrame:
     """Drop rows that cannot be data: empty ones, a row of units, comments and totals. Other gaps are refused later."""
     labels = [name for name in frame.columns if name in layout.names and name not in (*layout.numbers, "date", "step")]
     gaps = [frame[name].isna().to_numpy() for name in labels if frame[name].hasnans]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bellmark.learning.results.runs import Run
+from bellmark.runs.run import Run
 
 TITLES = {
     "return": "Return per episode",

@@ -6,14 +6,14 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
-from bellmark.lab.setups import Dials
-from bellmark.learning.agents.exploration import Exploration
-from bellmark.learning.agents.registry import AGENTS, agent_class
-from bellmark.learning.agents.schedules import Schedule
-from bellmark.learning.agents.tabular import TableAgent
-from bellmark.model.settings import Settings
+from bellmark._util.settings import Settings
+from bellmark.agents.base import CompiledAgent
+from bellmark.agents.exploration import Exploration
+from bellmark.agents.registry import AGENTS, agent_class
+from bellmark.agents.schedules import Schedule
+from bellmark.lab.requests import WorldParams
 
-LAB_AGENTS = [name for name in AGENTS if issubclass(agent_class(name), TableAgent)]
+LAB_AGENTS = [name for name in AGENTS if issubclass(agent_class(name), CompiledAgent)]
 """Those that the compiled loop runs: with a table, or with linear weights."""
 
 
@@ -22,7 +22,7 @@ def agent_forms() -> dict[str, Any]:
 
 
 def dial_forms() -> dict[str, Any]:
-    return {name: _field(name, field, None) for name, field in Dials.model_fields.items()}
+    return {name: _field(name, field, None) for name, field in WorldParams.model_fields.items()}
 
 
 def _form(settings: Settings) -> dict[str, Any]:

@@ -9,8 +9,8 @@ from typing import TypeVar
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 
+from bellmark.errors import BellmarkError
 from bellmark.lab.limits import MAX_JOBS, MAX_SECONDS
-from bellmark.model.errors import BellmarkError
 
 Answer = TypeVar("Answer")
 
@@ -19,7 +19,7 @@ called_off = ContextVar[Event]("called_off")
 _room = Semaphore(MAX_JOBS)
 
 
-def look_up(*_: object) -> None:
+def check_cancelled(*_: object) -> None:
     """The `progress` of long work, which ends it once it has been called off."""
     if (signal := called_off.get(None)) and signal.is_set():
         raise BellmarkError("A later request from this tab took the place of this one.")
@@ -30,9 +30,9 @@ async def finished(work: Callable[[], Answer], request: Request) -> Answer:
 
     def in_turn() -> Answer:
         while not _room.acquire(timeout=0.05):
-            look_up()
+            check_cancelled()
         try:
-            look_up()
+            check_cancelled()
             return work()
         finally:
             _room.release()

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bellmark.views.terms import figure
+from bellmark.views.traced_float import figure
 
 _MOST_IN_FULL = 20_000
 """Beyond this many numbers, cells are too small to be written in, and single precision colours them as well."""

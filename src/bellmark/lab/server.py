@@ -8,14 +8,14 @@ from typing import Any
 
 import uvicorn
 
-from bellmark.lab.app import make_app
+from bellmark.errors import BellmarkError
 from bellmark.lab.forms import LAB_AGENTS
-from bellmark.lab.planning import METHODS
+from bellmark.lab.lab_problem import StartupProblem
+from bellmark.lab.plan_panel import METHODS
 from bellmark.lab.presets import PRESETS
-from bellmark.lab.problems import Given
-from bellmark.lab.setups import AgentSetup, LearnQuestion, PlanQuestion
+from bellmark.lab.requests import AgentSetup, LearnRequest, PlanRequest
+from bellmark.lab.routes import make_app
 from bellmark.lab.tabs import Tab
-from bellmark.model.errors import BellmarkError
 
 HOST = "127.0.0.1"
 USUAL_PORT = 8765
@@ -31,7 +31,7 @@ def listen(port: int | None) -> socket.socket:
         raise BellmarkError(f"Port {port} cannot be used: {error}. Give another --port, or 0 for any.") from None
 
 
-def serve(given: Given | None, port: int | None, announce: Callable[[str], None]) -> None:
+def serve(given: StartupProblem | None, port: int | None, announce: Callable[[str], None]) -> None:
     """Serve until interrupted. `announce` gets the address once requests to it will be answered."""
     warm = Event()
     app = make_app(given, warm)
@@ -52,9 +52,9 @@ def _warm_up(warm: Event) -> None:
         for setup in (*(preset["setup"] for preset in PRESETS.values()), maze, *others):
             tab, question = Tab(None), dict[str, Any](tab="warming up", world=setup["world"])
             for method in METHODS:
-                tab.plan(PlanQuestion(**question, method=method, step=2))
+                tab.plan(PlanRequest(**question, method=method, step=2))
             agents = setup.get("agents", [AgentSetup(name="q-learning")])
-            tab.learn(LearnQuestion(**question, agents=agents, command="steps", steps=50))
+            tab.learn(LearnRequest(**question, agents=agents, command="steps", steps=50))
     finally:
         # The command line puts off collecting garbage, which a server that runs for hours cannot afford.
         gc.freeze()

@@ -6,13 +6,13 @@ from contextlib import contextmanager
 from threading import Event, Lock
 from typing import Any
 
-from bellmark.lab import bands, learning
-from bellmark.lab.jobs import called_off, look_up
+from bellmark.lab import bands_panel, learn_panel
+from bellmark.lab.comparison import Comparison
+from bellmark.lab.jobs import called_off, check_cancelled
+from bellmark.lab.lab_problem import LabProblem, StartupProblem
 from bellmark.lab.limits import MAX_KEPT_BYTES, MAX_TABS
-from bellmark.lab.planning import Planner
-from bellmark.lab.problems import Given, Subject
-from bellmark.lab.races import Race
-from bellmark.lab.setups import BandsQuestion, LearnQuestion, PlanQuestion, Question
+from bellmark.lab.plan_panel import Planner
+from bellmark.lab.requests import BandsRequest, LabRequest, LearnRequest, PlanRequest
 
 _SECONDS_TO_GIVE_WAY = 1.0
 
@@ -20,12 +20,12 @@ _SECONDS_TO_GIVE_WAY = 1.0
 class Tab:
     """Each question brings its whole set-up, so only a learner's experience is lost with a tab."""
 
-    def __init__(self, given: Given | None) -> None:
+    def __init__(self, given: StartupProblem | None) -> None:
         self.given, self.lock = given, Lock()
         self.latest = Event()
         """Calls off the job that asked last."""
         self._planner: Planner | None = None
-        self._race: Race | None = None
+        self._race: Comparison | None = None
         self._entry: object = None
 
     @property
@@ -36,34 +36,34 @@ class Tab:
         learners = sum(runner.size for runner in race.runners) if race else 0
         return learners + sum(getattr(part, "nbytes", 0) for part in model)
 
-    def plan(self, question: PlanQuestion) -> dict[str, Any]:
+    def plan(self, question: PlanRequest) -> dict[str, Any]:
         return self._planner_for(question).answer(question)
 
-    def learn(self, question: LearnQuestion) -> dict[str, Any]:
+    def learn(self, question: LearnRequest) -> dict[str, Any]:
         subject = self._planner_for(question).subject
         entry = (question.agents, question.seed, question.run)
         fresh = self._race is None or self._entry != entry
         if fresh or self._race is None:
-            self._race, self._entry = Race(subject.problem, question.agents, question.seed), entry
-        learning.obey(self._race, subject, question)
+            self._race, self._entry = Comparison(subject.problem, question.agents, question.seed), entry
+        learn_panel.apply_command(self._race, subject, question)
         begun = time.thread_time()
-        answer = learning.answer(self._race, subject, question) | {"fresh": fresh}
+        answer = learn_panel.answer(self._race, subject, question) | {"fresh": fresh}
         self._race.seconds_to_show = time.thread_time() - begun
         return answer
 
-    def compare(self, question: BandsQuestion) -> dict[str, Any]:
-        return bands.answer(self._planner_for(question).subject, question)
+    def compare(self, question: BandsRequest) -> dict[str, Any]:
+        return bands_panel.answer(self._planner_for(question).subject, question)
 
-    def _planner_for(self, question: Question) -> Planner:
+    def _planner_for(self, question: LabRequest) -> Planner:
         if self._planner is None or self._planner.subject.setup != question.world:
-            self._planner, self._race = Planner(Subject(question.world, self.given)), None
+            self._planner, self._race = Planner(LabProblem(question.world, self.given)), None
         return self._planner
 
 
 class Tabs:
     """The tabs that were used last."""
 
-    def __init__(self, given: Given | None) -> None:
+    def __init__(self, given: StartupProblem | None) -> None:
         self._given, self._lock = given, Lock()
         self._tabs: dict[str, Tab] = {}
 
@@ -75,7 +75,7 @@ class Tabs:
             tab.latest.set()
             tab.latest = signal = called_off.get(Event())
         if not tab.lock.acquire(timeout=_SECONDS_TO_GIVE_WAY):
-            look_up()
+            check_cancelled()
             tab = Tab(self._given)
             tab.latest = signal
             tab.lock.acquire()

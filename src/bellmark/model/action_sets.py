@@ -6,9 +6,9 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 
-from bellmark.model.arrays import Flags, Floats, Indices, offsets, owners
-from bellmark.model.errors import BellmarkError
-from bellmark.model.labels import Labels, plain_number
+from bellmark._util.arrays import Flags, Floats, Indices, offsets, row_ids
+from bellmark.errors import BellmarkError
+from bellmark.labels import Labels, plain_number
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +54,7 @@ class ActionSets:
     @cached_property
     def state(self) -> Indices:
         """That of each pair."""
-        return owners(self.first)
+        return row_ids(self.first)
 
     def find(self, state: Indices, action: Indices) -> Indices:
         """The position of each of these pairs; −1 for one that is not in the sets."""
@@ -89,7 +89,7 @@ class ActionSets:
             table[0, self.action[pairs]] = per_pair[pairs]
         else:
             starts = offsets(np.where(states < 0, 0, self.first[states + 1] - self.first[states])).astype(np.int64)
-            rows = owners(starts)
+            rows = row_ids(starts)
             own = np.arange(starts[-1]) + (self.first[states] - starts[:-1])[rows]
             table[rows, self.action[own]] = per_pair[own]
         return table

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bellmark.model.arrays import EPS, Flags, Floats, Indices, frozen, offsets
-from bellmark.model.errors import BellmarkError
-from bellmark.model.labels import Labels
+from bellmark._util.arrays import EPS, Flags, Floats, Indices, frozen, offsets
+from bellmark.errors import BellmarkError
+from bellmark.labels import Labels
 from bellmark.model.rounding import beyond_rounding
 
 SUM_TOLERANCE = 1e-3
@@ -91,7 +91,9 @@ class Pairs(NamedTuple):
     terminated: Flags | None = None
 
 
-def checked(states: Labels, actions: Labels, pairs: Pairs, place: Place | None = None) -> tuple[Dynamics, list[str]]:
+def validate_dynamics(
+    states: Labels, actions: Labels, pairs: Pairs, place: Place | None = None
+) -> tuple[Dynamics, list[str]]:
     """Validate and normalise `pairs`. Returns the dynamics, and notes on what had to be rescaled."""
     state, action, first_outcome, next_state, probability, reward, terminated = pairs
     if len(state) == 0:
@@ -172,7 +174,7 @@ class Outcomes(NamedTuple):
 def checked_outcomes(
     states: Labels, actions: Labels, rows: Outcomes, place: Place | None = None
 ) -> tuple[Dynamics, list[str]]:
-    """As `checked`, for rows in any order. `place` is asked about a row's position in `rows`."""
+    """As `validate_dynamics`, for rows in any order. `place` is asked about a row's position in `rows`."""
     key = rows.state.astype(np.int64) * len(actions) + rows.action.astype(np.int64)
     order = np.argsort(key, kind="stable")
     key = key[order]
@@ -186,4 +188,4 @@ def checked_outcomes(
         reward=rows.reward[order],
         terminated=None if rows.terminated is None else rows.terminated[order],
     )
-    return checked(states, actions, pairs, (lambda outcome: place(int(order[outcome]))) if place else None)
+    return validate_dynamics(states, actions, pairs, (lambda outcome: place(int(order[outcome]))) if place else None)

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from bellmark.model.arrays import Flags, Floats
-from bellmark.model.errors import BellmarkError
-from bellmark.model.labels import Labels, label_text, plain_number
-from bellmark.model.lookalikes import Stems
+from bellmark._util.arrays import Flags, Floats
+from bellmark.errors import BellmarkError
+from bellmark.labels import Labels, label_text, plain_number
 from bellmark.model.rounding import SINGLE_EPS
+from bellmark.tabledata.lookalikes import Stems
 
 _NUMBERED = re.compile(r"(\D*?)((?:(?<!\w)-)?\d+(?:\.\d+)?)(\D*)")
 _CELL = re.compile(r"[(\[]?(-?\d+(?:, ?-?\d+)+)[)\]]?")

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from bellmark._util.arrays import Flags, Floats, Indices, frozen, row_ids
+from bellmark._util.calls import checked_call
+from bellmark._util.display import Displayed
+from bellmark.errors import BellmarkError, CallError, whole_number
+from bellmark.labels import Labels, label_text
 from bellmark.model.action_sets import ActionSets
-from bellmark.model.arguments import checked
-from bellmark.model.arrays import Flags, Floats, Indices, frozen, owners
-from bellmark.model.display import Displayed
 from bellmark.model.dynamics import SUM_TOLERANCE, Dynamics, Outcomes
-from bellmark.model.errors import BellmarkError, CallError, whole_number
-from bellmark.model.labels import Labels, label_text
 
 if TYPE_CHECKING:
     import gymnasium
@@ -91,7 +91,7 @@ class MDP(Displayed):
                 part.flags.writeable = False
 
     @classmethod
-    @checked
+    @checked_call
     def from_frame(
         cls,
         frame: pd.DataFrame,
@@ -106,12 +106,12 @@ class MDP(Displayed):
         `final` names states that end an episode, or is "all" of those with no rows. `columns` maps our names to the
         frame's own titles, or to None where it has no such column.
         """
-        from bellmark.model.frames import OUTCOMES, from_frame
+        from bellmark.model.from_frame import OUTCOMES, from_frame
 
         return from_frame(frame, gamma, start, final, OUTCOMES.mapped(columns))
 
     @classmethod
-    @checked
+    @checked_call
     def from_arrays(
         cls,
         P: Any,
@@ -125,22 +125,22 @@ class MDP(Displayed):
 
         `R` is (S, A), (S,) or shaped like `P`. A reward of −∞ marks an unavailable action.
         """
-        from bellmark.model.matrices import from_arrays
+        from bellmark.model.from_arrays import from_arrays
 
         return from_arrays(P, R, layout, gamma, start)
 
     @classmethod
-    @checked
+    @checked_call
     def from_pairs(
         cls, states: ArrayLike, actions: ArrayLike, P: Any, R: Any, *, gamma: float | None = None, start: Start = None
     ) -> MDP:
         """Row i of the matrix `P`, and `R[i]`, describe taking `actions[i]` in the state numbered `states[i]`."""
-        from bellmark.model.matrices import from_pairs
+        from bellmark.model.from_arrays import from_pairs
 
         return from_pairs(states, actions, P, R, gamma, start)
 
     @classmethod
-    @checked
+    @checked_call
     def from_function(
         cls,
         start: Start,
@@ -155,27 +155,27 @@ class MDP(Displayed):
         `actions` is a list, or a function of the state that returns none for a terminal one. `outcomes(state, action)`
         yields (probability, next_state, reward) or (probability, next_state, reward, terminated).
         """
-        from bellmark.model.functions import from_function
+        from bellmark.model.from_function import from_function
 
         return from_function(start, actions, outcomes, gamma, max_states)
 
     @classmethod
-    @checked
+    @checked_call
     def from_gymnasium(
         cls, env: gymnasium.Env[Any, Any] | str, *, gamma: float = GYMNASIUM_GAMMA, start: Start = None
     ) -> MDP:
         """Import the table `P` of a toy-text environment, after checking it against the environment's own steps."""
-        from bellmark.model.gymnasium_tables import from_gymnasium
+        from bellmark.envs.import_table import from_gymnasium
 
         return from_gymnasium(env, gamma, start)
 
     def to_frame(self) -> pd.DataFrame:
         """The table of outcomes that `from_frame` reads."""
-        from bellmark.model.frames import to_frame
+        from bellmark.model.from_frame import to_frame
 
         return to_frame(self)
 
-    @checked
+    @checked_call
     def replace(self, *, gamma: float | None = None, start: Start = None) -> MDP:
         """The same model with another discount or start."""
         return replace(
@@ -233,16 +233,16 @@ class MDP(Displayed):
         """The inverse of `by_action`."""
         return table[self.action_sets.state, self.action_sets.action]
 
-    def reported(self, amounts: Any) -> Any:
+    def to_user_sign(self, amounts: Any) -> Any:
         """Turn rewards into the model's own terms, or back: a model of costs flips the sign."""
         return 0.0 - amounts if self.costs else amounts
 
     def outcomes(self) -> Outcomes:
         """One row per outcome, with rewards as they are maximised."""
         dynamics = self.dynamics
-        pair: Indices = owners(dynamics.first_outcome)
+        pair: Indices = row_ids(dynamics.first_outcome)
         return Outcomes(
-            state=owners(dynamics.first_pair)[pair],
+            state=row_ids(dynamics.first_pair)[pair],
             action=dynamics.action[pair],
             next_state=dynamics.successor % len(self.states),
             probability=dynamics.probability,

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bellmark._util.arrays import Floats, Indices, offsets, row_ids
+from bellmark.errors import BellmarkError, NoActionError, whole_number
+from bellmark.labels import Labels
 from bellmark.model.action_sets import ActionSets
-from bellmark.model.arrays import Floats, Indices, offsets, owners
-from bellmark.model.errors import BellmarkError, NoActionError, whole_number
-from bellmark.model.labels import Labels
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -150,7 +150,7 @@ def policy_frame(policy: Policy, values: Floats | None = None) -> pd.DataFrame:
 def _rows(policy: Policy) -> tuple[Indices, Indices, Floats]:
     """The state, action and probability of each row. A state with no action has one too."""
     sizes = policy.support.sizes
-    state = owners(offsets(np.maximum(sizes, 1)))
+    state = row_ids(offsets(np.maximum(sizes, 1)))
     action, probability, acts = np.full(len(state), -1), np.full(len(state), np.nan), sizes[state] > 0
     action[acts], probability[acts] = policy.support.action, policy.probability
     return state, action, probability

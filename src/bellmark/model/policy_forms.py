@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bellmark._util.arrays import Floats, Indices, offsets, row_ids
+from bellmark.errors import BellmarkError
+from bellmark.labels import Labels
 from bellmark.model.action_sets import ActionSets, DecisionSpace, are_positions, check_numbering, positions_in
-from bellmark.model.arrays import Floats, Indices, offsets, owners
-from bellmark.model.errors import BellmarkError
-from bellmark.model.labels import Labels
-from bellmark.model.numbering import numbered, plain
 from bellmark.model.policy import Plan, Policy, weighted_policy
 from bellmark.model.rounding import beyond_rounding
+from bellmark.tabledata.numbering import numbered, plain
 
 REPEATED_CALLS = 200
 """How often a user's function is asked again, to see that it does not draw its answers at random."""
@@ -93,7 +93,7 @@ def _standalone(rule: Mapping[Any, Any], step: int) -> Policy:
     """Over the states and actions that it names itself."""
     named = [list(choice) if isinstance(choice, Mapping) else [plain(choice)] for choice in rule.values()]
     actions, action = numbered("action", chain.from_iterable(named))
-    sets, _ = ActionSets.of_pairs(owners(offsets(np.array(list(map(len, named))))), action, (len(rule), len(actions)))
+    sets, _ = ActionSets.of_pairs(row_ids(offsets(np.array(list(map(len, named))))), action, (len(rule), len(actions)))
     own = SimpleNamespace(states=Labels("state", list(rule)), actions=actions, action_sets=sets)
     return _step_of(own, lambda _: rule, {}, step)
 

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bellmark.model.arrays import Indices
-from bellmark.model.columns import Table
-from bellmark.model.errors import BellmarkError
-from bellmark.model.headers import Layout, known_columns
+from bellmark._util.arrays import Indices
+from bellmark.errors import BellmarkError
 from bellmark.model.policy import Policy
 from bellmark.model.policy_forms import plan_of
+from bellmark.tabledata.columns import Table
+from bellmark.tabledata.schema import TableSchema, known_columns
 
-POLICY = Layout(
+POLICY = TableSchema(
     required=("state", "action"),
     optional=("probability", "step"),
     numbers=("probability", "step"),

@@ -11,10 +11,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from bellmark.model.arrays import Indices, frozen
-from bellmark.model.errors import BellmarkError, whole_number
-from bellmark.model.hooks import check_rules
-from bellmark.model.labels import Labels
+from bellmark._util.arrays import Indices, frozen
+from bellmark._util.user_code import check_rules
+from bellmark.errors import BellmarkError, whole_number
+from bellmark.labels import Labels
 from bellmark.model.mdp import MDP, checked_gamma
 
 MAX_LISTED = 2_000_000
@@ -83,14 +83,14 @@ class Simulator:
     @property
     def compiled_rules(self) -> Any:
         """The rules as kernels take them."""
-        from bellmark.model.stepping import compiled_rules
+        from bellmark.model.simulator_kernels import compiled_rules
 
         return compiled_rules(self.rules)
 
     @property
     def describer(self) -> Any:
         """Its compiled method `describe(state, out)` writes the features of every action, a row each."""
-        from bellmark.model.stepping import Describer
+        from bellmark.model.simulator_kernels import Describer
 
         return Describer(self.compiled_rules)
 
@@ -127,7 +127,7 @@ class Simulator:
         Without `max_states`, a simulator that could have over 2,000,000 states is refused without trying.
         """
         if max_states is not None:
-            from bellmark.model.listing import listed
+            from bellmark.model.enumerate import listed
 
             return listed(self, whole_number("max_states", max_states, least=1))
         if self.size > MAX_LISTED:

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bellmark._util.arrays import Floats
+from bellmark.errors import BellmarkError
 from bellmark.model.action_sets import are_positions, check_numbering, positions_in
-from bellmark.model.arrays import Floats
-from bellmark.model.errors import BellmarkError
 
 
 class Amounts(NamedTuple):
@@ -24,7 +24,7 @@ def read_values(space: Any, given: Any, *, by_pair: bool = False) -> Amounts:
     if hasattr(given, "iloc"):
         given = _without_pandas(space, given)
     values, by_pair = _from_mapping(space, given) if isinstance(given, Mapping) else _from_array(space, given)
-    return Amounts(space.reported(values), by_pair)
+    return Amounts(space.to_user_sign(values), by_pair)
 
 
 def is_result(given: Any) -> bool:
@@ -43,7 +43,7 @@ def _from_result(space: Any, result: Any, by_pair: bool) -> Amounts:
     if by_pair:
         values, places = result.pair_values, own.action_sets.find(state[sets.state], action[sets.action])
     else:
-        values, places = own.reported(result.values), state
+        values, places = own.to_user_sign(result.values), state
     if places.max(initial=-1) < 0:
         raise BellmarkError(
             f"These values are of a problem with the states {own.states!s:.60} and the actions {own.actions!s:.60}, "

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
+from bellmark._util.arrays import EPS, Flags, Floats, Indices
+from bellmark._util.display import Displayed
+from bellmark.errors import BellmarkError, whole_number
 from bellmark.model.action_sets import ActionSets
-from bellmark.model.arrays import EPS, Flags, Floats, Indices
-from bellmark.model.display import Displayed
-from bellmark.model.errors import BellmarkError, whole_number
 from bellmark.model.mdp import MDP
 from bellmark.model.policy import Plan, Policy, policy_frame
 from bellmark.model.policy_forms import as_policy
-from bellmark.planning.problem import NONE, Problem
-from bellmark.planning.stages import distance_to_limit, last_choice
+from bellmark.planning.core.sparse_mdp import NONE, SparseMDP
+from bellmark.planning.criteria.finite_horizon import distance_to_limit, last_choice
 from bellmark.planning.time_limits import time_limit_note, value_within_limit
 
 if TYPE_CHECKING:
@@ -80,11 +80,11 @@ class Values(Displayed):
         """Q for each available pair, in rewards."""
         mdp = self.mdp
         if self.gain is not None:
-            return Problem.of(mdp, 1.0).look_ahead(mdp.reported(self.values)) - mdp.reported(self._pair_gains)  # type: ignore[no-any-return]
+            return SparseMDP.of(mdp, 1.0).q_values(mdp.to_user_sign(self.values)) - mdp.to_user_sign(self._pair_gains)  # type: ignore[no-any-return]
         if self.history is not None and len(self.history) == 1:
             return np.zeros(len(mdp.dynamics.action))
         ahead = self.values if self.history is None else self.history[-2]
-        return Problem.of(mdp, mdp.discount).look_ahead(mdp.reported(ahead))
+        return SparseMDP.of(mdp, mdp.discount).q_values(mdp.to_user_sign(ahead))
 
     @property
     def _pair_gains(self) -> Floats | float | None:
@@ -93,7 +93,7 @@ class Values(Displayed):
     @cached_property
     def q(self) -> Floats:
         """The value of each action in each state; NaN where it is unavailable. After k sweeps this is Q^k."""
-        return self.mdp.by_action(self.mdp.reported(self.pair_values), np.nan)  # type: ignore[no-any-return]
+        return self.mdp.by_action(self.mdp.to_user_sign(self.pair_values), np.nan)  # type: ignore[no-any-return]
 
     def at_step(self, step: int) -> Self:
         """The values and policy of a finite horizon at a later step. The first step is 0."""
@@ -138,7 +138,7 @@ class Evaluation(Values):
     @cached_property
     def optimum(self) -> Solution | BellmarkError:
         """Under the same criterion; or why there is none, as a policy can have a value where the optimum has not."""
-        from bellmark.planning.solver import solve
+        from bellmark.planning.solve import solve
 
         try:
             return solve(
@@ -162,7 +162,7 @@ class Evaluation(Values):
         own, best = (self.values, self.optimum.values) if self.gains is None else (self.gains, self.optimum.gain)
         # Nothing is lost from a state where even the optimum is infinitely bad.
         losses = np.subtract(best, own, out=np.zeros(len(own)), where=own != best)  # type: ignore[arg-type]
-        return max(float(self.mdp.reported(self.mdp.at_start(losses))), 0.0)
+        return max(float(self.mdp.to_user_sign(self.mdp.at_start(losses))), 0.0)
 
     def _with_steps_left(self, steps: int) -> Self:
         rows, policy = self._history_until("step", steps, self.iterations), self.policy
@@ -255,7 +255,7 @@ class Solution(Values):
 
 def staged_solution(mdp: MDP, history: Floats, method: str, rounding: float | None) -> Solution:
     """The last row of `history`: as the optimum of a horizon, given its `rounding`, or else as a stage of iteration."""
-    problem, rows = Problem.of(mdp, mdp.discount), mdp.reported(history[-2:])
+    problem, rows = SparseMDP.of(mdp, mdp.discount), mdp.to_user_sign(history[-2:])
     choice = last_choice(problem, rows)
     return Solution(
         mdp=mdp,

@@ -12,14 +12,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bellmark.model.arrays import Floats, Indices, owners
-from bellmark.model.display import Displayed
-from bellmark.model.errors import BellmarkError
-from bellmark.planning.graphs import end_components
-from bellmark.planning.linear import LinearSystems
-from bellmark.planning.problem import NONE, Problem
+from bellmark._util.arrays import Floats, Indices, row_ids
+from bellmark._util.display import Displayed
+from bellmark.errors import BellmarkError
+from bellmark.planning.core.iterate import Progress
+from bellmark.planning.core.sparse_mdp import NONE, SparseMDP
+from bellmark.planning.graph.reachability import end_components
+from bellmark.planning.linalg.policy_system import LinearSystems
 from bellmark.planning.results import Solution, chosen_pairs
-from bellmark.planning.search import Progress
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,7 +50,7 @@ class Sensitivity(Displayed):
 
     @property
     def states(self) -> Indices:
-        return owners(self.solution.mdp.dynamics.first_pair)[self.pairs]
+        return row_ids(self.solution.mdp.dynamics.first_pair)[self.pairs]
 
     @property
     def actions(self) -> Indices:
@@ -71,15 +71,15 @@ class Sensitivity(Displayed):
             "state": named(mdp.states, self.states),
             "action": named(mdp.actions, self.actions),
             "chosen": solution.choices[self.states] == self.actions,
-            "q": mdp.reported(solution.pair_values[self.pairs]),
+            "q": mdp.to_user_sign(solution.pair_values[self.pairs]),
             "regret": solution.pair_regrets[self.pairs],
-            "cost" if mdp.costs else "reward": mdp.reported(mdp.dynamics.reward[self.pairs]),
+            "cost" if mdp.costs else "reward": mdp.to_user_sign(mdp.dynamics.reward[self.pairs]),
         }
         if self.ranges is not None and self.rivals is not None:
             columns |= {"low": self.ranges[:, 0], "high": self.ranges[:, 1]}
             for name, rivals in zip(("below", "above"), self.rivals.T, strict=True):
                 columns[name] = named(mdp.actions, mdp.dynamics.action[rivals], rivals != NONE)
-                columns[f"{name}_in"] = named(mdp.states, owners(mdp.dynamics.first_pair)[rivals], rivals != NONE)
+                columns[f"{name}_in"] = named(mdp.states, row_ids(mdp.dynamics.first_pair)[rivals], rivals != NONE)
         return pd.DataFrame(columns)
 
     def __repr__(self) -> str:
@@ -94,7 +94,7 @@ def regrets(solution: Solution, *, states: Any = None) -> Sensitivity:
     asked = np.full(len(mdp.states), states is None)
     if states is not None:
         asked[[mdp.states.index(state) for state in (states if isinstance(states, list) else [states])]] = True
-    return Sensitivity(solution, np.flatnonzero(asked[owners(mdp.dynamics.first_pair)]), None, None)
+    return Sensitivity(solution, np.flatnonzero(asked[row_ids(mdp.dynamics.first_pair)]), None, None)
 
 
 def break_even(solution: Solution, *, states: Any = None, progress: Progress | None = None) -> Sensitivity:
@@ -103,7 +103,7 @@ def break_even(solution: Solution, *, states: Any = None, progress: Progress | N
     One amount moves at a time. `states` is a state or a list of them, and by default all.
     """
     pairs, mdp = regrets(solution, states=states).pairs, solution.mdp
-    owner = owners(mdp.dynamics.first_pair).astype(np.int64)
+    owner = row_ids(mdp.dynamics.first_pair).astype(np.int64)
     steps = 1 if solution.history is None else solution.iterations
     moved = np.unique(owner[pairs]) if solution.history is None else pairs
     if len(moved) * (len(mdp.dynamics.successor) + 100 * len(mdp.states)) * steps > MAX_WORK:
@@ -122,7 +122,7 @@ def break_even(solution: Solution, *, states: Any = None, progress: Progress | N
                 shifts[pair, side], rivals[pair, side] = crossing[first], rival[first]
         if progress:
             progress(f"break-even range {pair + 1:,} of {len(owner):,}", np.inf)
-    ranges = mdp.reported(mdp.dynamics.reward[:, None] + shifts)
+    ranges = mdp.to_user_sign(mdp.dynamics.reward[:, None] + shifts)
     ranges[np.isinf(solution.values)[owner]] = np.nan
     order = slice(None, None, -1 if mdp.costs else 1)
     return Sensitivity(solution, pairs, ranges[pairs, order], rivals[pairs, order])
@@ -138,19 +138,19 @@ def _chosen_pairs(solution: Solution) -> Indices:
 
 def _stationary_lines(solution: Solution, pairs: Indices) -> Lines:
     mdp, choice = solution.mdp, _chosen_pairs(solution)
-    problem = Problem.of(mdp, mdp.discount if solution.gain is None else _AVERAGE_GAMMA)
-    owner, regret = owners(problem.first_pair).astype(np.int64), solution.pair_regrets
-    everyone, unpaid = np.arange(len(owner)), problem.rewarded(np.zeros(len(owner)))
+    problem = SparseMDP.of(mdp, mdp.discount if solution.gain is None else _AVERAGE_GAMMA)
+    owner, regret = row_ids(problem.first_pair).astype(np.int64), solution.pair_regrets
+    everyone, unpaid = np.arange(len(owner)), problem.with_rewards(np.zeros(len(owner)))
     systems = LinearSystems(problem, lambda: None, np.inf)
     # At γ = 1, idling for ever at no reward is a rival that no single action's regret shows.
     idle = np.flatnonzero(end_components(problem, problem.reward == 0)[1] & (problem.gamma == 1))
-    idle_regret = np.maximum(mdp.reported(solution.values)[owner[idle]], 0)
+    idle_regret = np.maximum(mdp.to_user_sign(solution.values)[owner[idle]], 0)
     for pair in pairs.tolist():
         if choice[owner[pair]] != pair:
             yield pair, everyone[[pair]], regret[[pair]], np.ones(1)
             continue
         visits = systems.solve(choice, (choice == pair).astype(np.float64), 1e-12)
-        gains = unpaid.look_ahead(visits) + (everyone == pair)
+        gains = unpaid.q_values(visits) + (everyone == pair)
         slope = gains - gains[choice[owner]]
         slope[np.abs(slope) < 1e-9 + 1e-14 * visits.max()] = 0.0
         yield pair, everyone, regret, slope
@@ -161,14 +161,14 @@ def _stationary_lines(solution: Solution, pairs: Indices) -> Lines:
 def _staged_lines(solution: Solution, pairs: Indices) -> Lines:
     """With a horizon, the policy of every step must stay as it is."""
     mdp = solution.mdp
-    owner = owners(mdp.dynamics.first_pair).astype(np.int64)
-    everyone, unpaid = np.arange(len(owner)), Problem.of(mdp, mdp.discount).rewarded(np.zeros(len(owner)))
+    owner = row_ids(mdp.dynamics.first_pair).astype(np.int64)
+    everyone, unpaid = np.arange(len(owner)), SparseMDP.of(mdp, mdp.discount).with_rewards(np.zeros(len(owner)))
     stages = map(solution.after_sweeps, range(1, solution.iterations + 1))
     plans = [(_chosen_pairs(stage), stage.pair_regrets) for stage in stages]
     for pair in pairs.tolist():
         uses = np.zeros(len(mdp.states))
         for choice, regret in plans:
-            gains = unpaid.look_ahead(uses) + (everyone == pair)
+            gains = unpaid.q_values(uses) + (everyone == pair)
             uses = np.where(choice == NONE, 0.0, gains[choice])
             slope = gains - uses[owner]
             yield pair, everyone, regret, np.where(np.abs(slope) < 1e-9, 0.0, slope)

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from bellmark.model.arrays import Floats
+from bellmark._util.arrays import Floats
 from bellmark.model.mdp import MDP
 from bellmark.model.policy import Plan, Policy
-from bellmark.planning.backups import sweep
-from bellmark.planning.problem import Problem
+from bellmark.planning.core.bellman import sweep
+from bellmark.planning.core.sparse_mdp import SparseMDP
 
 NOTICEABLE = 1e-3
 """The share of the start's value by which the limit has to change it."""
@@ -19,21 +19,21 @@ def value_within_limit(mdp: MDP, policy: Policy, values: Floats, error: float, h
     limit, whole = int(mdp.max_episode_steps or 0), mdp.at_start(values)
     slack = max(2 * error, NOTICEABLE * abs(whole) if np.isfinite(whole) else 0.0)
     if horizon is not None:
-        from bellmark.planning.evaluation import evaluate
+        from bellmark.planning.policy_evaluation import evaluate
 
         earned = whole if horizon <= limit else evaluate(mdp, Plan(limit, policy.at_step)).start_value
         return earned if abs(earned - whole) > slack else None
     finite = np.isfinite(values)
     if np.isfinite(whole) and mdp.discount**limit * np.abs(values[finite]).max() <= slack:
         return None
-    chain = Problem.of(mdp, mdp.discount).mixed(policy.on_pairs(mdp.action_sets))
+    chain = SparseMDP.of(mdp, mdp.discount).mixed(policy.on_pairs(mdp.action_sets))
     swept, choice, done = chain.padded(), np.empty(chain.size, np.int64), 0
     while done < limit:
         if done * len(chain.successor) > _MAX_WORK:
             return None
         sweep(chain, swept, choice, count := min(done // 4 + 1, limit - done))
         done += count
-        limited = mdp.reported(swept[: chain.size])
+        limited = mdp.to_user_sign(swept[: chain.size])
         # What is still to be earned after k steps never grows with k.
         if np.isfinite(whole) and np.abs(limited[finite] - values[finite]).max() <= slack:
             return None

@@ -5,16 +5,16 @@ from typing import Literal
 
 import numpy as np
 
-from bellmark.model.arrays import Flags, Floats
-from bellmark.model.errors import whole_number
+from bellmark._util.arrays import Flags, Floats
+from bellmark.errors import whole_number
 from bellmark.model.mdp import MDP
-from bellmark.planning.backups import action_values, sweep
-from bellmark.planning.evaluation import evaluate
-from bellmark.planning.extraction import GreedyPolicy
-from bellmark.planning.optimum import DEFAULT_TOL
-from bellmark.planning.problem import Problem
+from bellmark.planning.core.bellman import action_values, sweep
+from bellmark.planning.core.iterate import Progress
+from bellmark.planning.core.sparse_mdp import SparseMDP
+from bellmark.planning.policy_evaluation import evaluate
+from bellmark.planning.policy_extraction import GreedyPolicy
 from bellmark.planning.results import Solution, near_best
-from bellmark.planning.search import Progress
+from bellmark.planning.solve_certified import DEFAULT_TOL
 
 _KEEP_EVERY = 32
 
@@ -56,7 +56,7 @@ class ValueIteration:
     """Step k is `solve(mdp, sweeps=k)`. The last is the first sweep that moves no value by more than 1e-6."""
 
     def __init__(self, mdp: MDP) -> None:
-        self.mdp, self._problem = mdp, Problem.of(mdp, mdp.discount)
+        self.mdp, self._problem = mdp, SparseMDP.of(mdp, mdp.discount)
         self.changes: list[float] = []
         """The largest change in each sweep so far."""
         self._behind = self._front = self._problem.padded()
@@ -78,9 +78,9 @@ class ValueIteration:
         if step < len(self.changes):
             kept, since = divmod(step - 1, _KEEP_EVERY)
             after = self._swept(before := self._swept(self._kept[kept], since), 1)
-        ahead, values = (mdp.reported(row[: len(mdp.states)].copy()) for row in (before, after))
+        ahead, values = (mdp.to_user_sign(row[: len(mdp.states)].copy()) for row in (before, after))
         q = action_values(mdp, ahead, mdp.discount)
-        policy = near_best(mdp.reported(q), 0.0)
+        policy = near_best(mdp.to_user_sign(q), 0.0)
         return Stage(kind="sweep", step=step, values=values, q=q, policy=policy, ahead=ahead, last=self._settled(step))
 
     def _settled(self, step: int) -> bool:
@@ -137,9 +137,11 @@ class PolicyIteration:
 
     def _improve(self, progress: Progress | None) -> None:
         mdp, (stage, error) = self.mdp, self._evaluated(len(self.changes), progress)
-        greedy = GreedyPolicy(mdp, mdp.by_pair(mdp.reported(stage.q))).choices[:, None] == np.arange(len(mdp.actions))
+        greedy = GreedyPolicy(mdp, mdp.by_pair(mdp.to_user_sign(stage.q))).choices[:, None] == np.arange(
+            len(mdp.actions)
+        )
         # An action stays unless another is surely better, or ties would be swapped for ever.
-        stays = (stage.policy.sum(axis=1) == 1) & (stage.policy & near_best(mdp.reported(stage.q), 2 * error)).any(
+        stays = (stage.policy.sum(axis=1) == 1) & (stage.policy & near_best(mdp.to_user_sign(stage.q), 2 * error)).any(
             axis=1
         )
         policy = np.where(stays[:, None], stage.policy, greedy)

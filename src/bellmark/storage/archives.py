@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bellmark.model.errors import BellmarkError
+from bellmark.errors import BellmarkError
 from bellmark.storage.atomic import atomic_file
 
 MAX_GROWTH = 2 * 2**30

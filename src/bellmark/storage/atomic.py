@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from bellmark.model.errors import BellmarkError
+from bellmark.errors import BellmarkError
 
 _OPEN_FILES = Path("/proc/self/fd")
 

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable
 
-from bellmark.model.errors import BellmarkError
+from bellmark.errors import BellmarkError
 
 
 class UnsavedWarning(UserWarning):

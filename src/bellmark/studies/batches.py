@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bellmark.learning.agents.predictors import Predictor
-from bellmark.learning.learner import Learner
-from bellmark.learning.results.runs import Run
-from bellmark.model.arrays import Floats, Indices
-from bellmark.model.errors import BellmarkError, DivergenceError
+from bellmark._util.arrays import Floats, Indices
+from bellmark.agents.prediction import PredictionAgent
+from bellmark.errors import BellmarkError, DivergenceError
+from bellmark.runs.run import Run
 from bellmark.studies.plans import MEASURES, Plan
+from bellmark.training.learner import Learner
 
 FINISHED, DIVERGED, FAILED, MISSING = range(4)
 STATUSES = ("finished", "diverged", "failed")
@@ -53,7 +53,7 @@ def run_batch(plan: Plan, task: Task, stopped: Callable[[], bool] = lambda: Fals
             with problem.fresh() as source:
                 learner = Learner(source, entry.agent, rng=plan.first_seed + seed, **terms)
                 run = learner.run(plan.steps, progress=lambda _: stopped())
-                if not (problem.mdp or isinstance(entry.agent, Predictor) or stopped()):
+                if not (problem.mdp or isinstance(entry.agent, PredictionAgent) or stopped()):
                     batch.greedy[row] = _greedy_return(source, run, plan.first_seed + seed, problem.stepped)
                 _measure(run, plan.stops, batch.curves[row])
             batch.status[row] = FINISHED
@@ -76,10 +76,10 @@ def _measure(run: Run, stops: Indices, curves: Floats) -> None:
 
 def _greedy_return(source: Any, run: Run, seed: int, stepped: bool) -> float:
     """Agents explore differently, so the returns that they learned from say little of which learned more."""
-    from bellmark.learning.episodes import Walker
+    from bellmark.rollouts.runner import RolloutRunner
 
     limit = min(run.max_episode_steps, max(run.steps, 1000))  # a policy that goes in circles must not outlast the run
-    walker, returns = Walker(source, run, np.random.default_rng([seed, 2]), limit), list[float]()
+    walker, returns = RolloutRunner(source, run, np.random.default_rng([seed, 2]), limit), list[float]()
     left = run.steps // _GREEDY_SHARE if stepped else min(run.steps // _GREEDY_SHARE, _MOST_SIMULATED)
     while left > 0 or not returns:
         rewards = [frame.reward for frame in walker.episode()]

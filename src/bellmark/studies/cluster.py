@@ -10,7 +10,7 @@ from uuid import uuid4
 
 from distributed import Client, SchedulerPlugin, WorkerPlugin
 
-from bellmark.model.errors import BellmarkError
+from bellmark.errors import BellmarkError
 from bellmark.studies.batches import Batch, Task
 from bellmark.studies.fingerprints import library_digest
 from bellmark.studies.plans import Plan
@@ -21,7 +21,7 @@ _SECONDS_TO_CONNECT = 10
 _SECONDS_BETWEEN_COUNTS = 2
 
 
-class Delivery(WorkerPlugin):
+class PlanPlugin(WorkerPlugin):
     """Brings the plan, and so its models, once to each worker: also to one that joins or restarts later."""
 
     def __init__(self, name: str, parcel: bytes) -> None:
@@ -37,7 +37,7 @@ class Delivery(WorkerPlugin):
         received.pop(self.name, None)
 
 
-class Tidier(SchedulerPlugin):
+class CleanupPlugin(SchedulerPlugin):
     """Takes the plan off the cluster if its driver dies."""
 
     def __init__(self, name: str, client: str) -> None:
@@ -72,7 +72,7 @@ def cluster_workers(plan: Plan, given: Any) -> Iterator[Workers]:
             return max(sum(client.nthreads().values()), 1)
 
         try:
-            _register(client, Tidier(name, client.id), Delivery(name, packed(plan)))
+            _register(client, CleanupPlugin(name, client.id), PlanPlugin(name, packed(plan)))
             yield Workers(submit, lambda: threads(time.monotonic() // _SECONDS_BETWEEN_COUNTS), TASK_SECONDS)
         except OSError as error:
             raise BellmarkError(f"The cluster was lost ({error!s:.200}). Check its scheduler, and rerun.") from error

@@ -9,19 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from bellmark.learning.learner import DEFAULT_STEPS
-from bellmark.model import compiled
-from bellmark.model.errors import BellmarkError, whole_number
-from bellmark.model.randomness import Seed
+from bellmark._jit import compile
+from bellmark._jit.rng import Seed
+from bellmark.errors import BellmarkError, whole_number
+from bellmark.studies.agent_configs import Grid, read_agent_configs
 from bellmark.studies.batches import MISSING
 from bellmark.studies.dispatch import arrivals
-from bellmark.studies.entries import Grid, read_entries
 from bellmark.studies.fingerprints import library_digest, versions
 from bellmark.studies.folders import Folder, stored_rng
 from bellmark.studies.plans import MEASURES, Plan, read_points, read_rng
-from bellmark.studies.problems import read_problems
-from bellmark.studies.results import Study
+from bellmark.studies.study import Study
+from bellmark.studies.study_problems import read_problems
 from bellmark.studies.workers import Workers, local_workers
+from bellmark.training.learner import DEFAULT_STEPS
 
 DEFAULT_SEEDS = 30
 
@@ -55,9 +55,9 @@ def compare(
         raise BellmarkError(f"near is {near!r}. Give the largest gap that counts as near-optimal, such as 0.5.")
     if workers is not None and client is not None:
         raise BellmarkError("A cluster has its own workers. Give workers or a cluster, not both.")
-    count = compiled.thread_count() if workers is None else whole_number("workers", workers, least=1)
+    count = compile.thread_count() if workers is None else whole_number("workers", workers, least=1)
     steps, seeds = whole_number("steps", steps, least=1), whole_number("seeds", seeds, least=1)
-    entries, named = read_entries(agents, grid), read_problems(problems, gamma, max_episode_steps)
+    entries, named = read_agent_configs(agents, grid), read_problems(problems, gamma, max_episode_steps)
     rng = stored_rng(folder) if rng is None and folder is not None else rng
     plan = Plan(named, entries, steps, seeds, read_rng(rng), read_points(points, steps, named))
 

@@ -6,8 +6,8 @@ from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 
 import numpy as np
 
-from bellmark.model.arrays import Flags
-from bellmark.model.errors import BellmarkError
+from bellmark._util.arrays import Flags
+from bellmark.errors import BellmarkError
 from bellmark.studies.batches import Batch, Task, failed_batch
 from bellmark.studies.plans import Plan
 from bellmark.studies.workers import Workers

@@ -15,8 +15,8 @@ from typing import Any
 from pydantic import BaseModel
 
 import bellmark
-from bellmark.model.gymnasium_copies import reduced
-from bellmark.model.hooks import code_names
+from bellmark._util.env_copies import reduced
+from bellmark._util.user_code import code_names
 
 _LIBRARIES = ("numpy", "scipy", "numba", "gymnasium", "jax")
 _IRRELEVANT = ("past_edge",)  # to learning

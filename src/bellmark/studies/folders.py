@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from bellmark.learning.agents.tabular import Agent, TableAgent
-from bellmark.model.arrays import Floats, Indices
-from bellmark.model.errors import BellmarkError
-from bellmark.planning.optimum import DEFAULT_TOL
+from bellmark._util.arrays import Floats, Indices
+from bellmark.agents.base import Agent, CompiledAgent
+from bellmark.errors import BellmarkError
+from bellmark.planning.solve_certified import DEFAULT_TOL
 from bellmark.storage.archives import Archive, read_archive, write_archive
 from bellmark.storage.attempts import Attempts
 from bellmark.studies.batches import FAILED, FINISHED, MISSING, Batch, Task, failed_batch, run_batch
@@ -21,7 +21,7 @@ VERSION = 2
 _SEED, _BATCH, _SEED_FILE = "study seed", "study batch", "seed.npz"
 _SOURCE_OF_VERSION_1 = "bcd5d873cb04a4abce3aaac81581089d0b9e1340f6be66d4d74fedfd1e2104d4"
 
-Maker = tuple[str, dict[str, str]]
+Provenance = tuple[str, dict[str, str]]
 """The digest of Bellmark's source, and the versions of it and its libraries."""
 
 
@@ -32,7 +32,7 @@ def stored_rng(path: str | os.PathLike[str]) -> int | None:
     return None
 
 
-def _stored_makers(root: Path) -> list[Maker]:
+def _stored_makers(root: Path) -> list[Provenance]:
     with suppress(BellmarkError, KeyError, TypeError, ValueError):
         _, version, facts, _ = read_archive(root / _SEED_FILE, {_SEED: VERSION})
         if version == 1:
@@ -43,7 +43,7 @@ def _stored_makers(root: Path) -> list[Maker]:
 
 def _fingerprints(agent: Agent) -> list[str]:
     """The agent's own, and then the one that it had up to 0.2.0, which filled in the usual defaults at once."""
-    usual = agent.suited_to(None, 0.0, 1) if isinstance(agent, TableAgent) else agent
+    usual = agent.suited_to(None, 0.0, 1) if isinstance(agent, CompiledAgent) else agent
     return list(dict.fromkeys(map(fingerprint, (agent, usual))))
 
 

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bellmark.learning.engines.checkpoints import spacing
-from bellmark.model.arrays import Indices
-from bellmark.model.errors import BellmarkError, whole_number
-from bellmark.model.randomness import generator
-from bellmark.studies.entries import Entry
-from bellmark.studies.problems import Problem
+from bellmark._jit.rng import generator
+from bellmark._util.arrays import Indices
+from bellmark.errors import BellmarkError, whole_number
+from bellmark.studies.agent_configs import AgentConfig
+from bellmark.studies.study_problems import StudyProblem
+from bellmark.training.eval_schedule import spacing
 
 MEASURES = ("gap", "error", "return")
 MOST_SEEDS = 1_000_000
@@ -21,17 +21,17 @@ MOST_POINTS = 200
 MOST_BYTES = 2**30
 
 
-class Cell(NamedTuple):
+class Condition(NamedTuple):
     """One entry on one problem. It is run once from each seed."""
 
     problem: str
-    entry: Entry
+    entry: AgentConfig
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    problems: dict[str, Problem]
-    entries: list[Entry]
+    problems: dict[str, StudyProblem]
+    entries: list[AgentConfig]
     steps: int
     seeds: int
     rng: int
@@ -49,8 +49,8 @@ class Plan:
             raise BellmarkError(f"seeds is {self.seeds:,}. Give at most {MOST_SEEDS:,}.")
 
     @cached_property
-    def cells(self) -> list[Cell]:
-        return [Cell(*pair) for pair in product(self.problems, self.entries)]
+    def cells(self) -> list[Condition]:
+        return [Condition(*pair) for pair in product(self.problems, self.entries)]
 
     @property
     def runs(self) -> int:
@@ -75,7 +75,7 @@ class Plan:
         return np.append(np.arange(self.score_every, self.steps, self.score_every), self.steps)
 
 
-def read_points(points: Any, steps: int, problems: dict[str, Problem]) -> int:
+def read_points(points: Any, steps: int, problems: dict[str, StudyProblem]) -> int:
     """By default fewer on a large model, so that scoring does not outweigh learning."""
     if points is None:
         room = steps // max((spacing(problem.mdp) for problem in problems.values() if problem.mdp), default=1)

@@ -5,13 +5,13 @@ from functools import cached_property
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from bellmark.model.arrays import Flags, Floats, Indices
-from bellmark.planning.optimum import DEFAULT_TOL
-from bellmark.planning.solver import solve
+from bellmark._util.arrays import Flags, Floats, Indices
+from bellmark.planning.solve import solve
+from bellmark.planning.solve_certified import DEFAULT_TOL
 from bellmark.studies import statistics
 from bellmark.studies.batches import DIVERGED, FINISHED
 from bellmark.studies.plans import MEASURES
-from bellmark.studies.problems import Problem
+from bellmark.studies.study_problems import StudyProblem
 
 METRICS = {"gap": "gap", "area": "gap", "steps_to_near_optimal": "gap", "error": "error"}
 METRICS |= {"greedy_return": "greedy_return", "return": "return"}
@@ -26,7 +26,7 @@ class Scores:
     """
 
     def __init__(
-        self, problem: Problem, status: Indices, curves: Floats, greedy: Floats, stops: Indices, near: float | None
+        self, problem: StudyProblem, status: Indices, curves: Floats, greedy: Floats, stops: Indices, near: float | None
     ) -> None:
         self.problem, self.status, self.stops, self._near = problem, status, stops, near
         self._last_tenth = max(len(stops) // 10, 1)

@@ -5,7 +5,7 @@ from itertools import count
 
 import numpy as np
 
-from bellmark.model.arrays import Flags, Floats
+from bellmark._util.arrays import Flags, Floats
 
 CONFIDENCE = 0.95
 _FEWEST_SEEDS = 6  # with fewer, even winning on every seed is not rare: 2 / 2^5 is over 5%

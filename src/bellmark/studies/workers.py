@@ -12,9 +12,9 @@ from multiprocessing import current_process
 from threading import Event, Thread
 from typing import Any, NamedTuple
 
-from bellmark.learning.agents.tabular import TableAgent
-from bellmark.model.errors import BellmarkError
-from bellmark.model.gymnasium_copies import reduced
+from bellmark._util.env_copies import reduced
+from bellmark.agents.base import CompiledAgent
+from bellmark.errors import BellmarkError
 from bellmark.studies.batches import Batch, Task, run_batch
 from bellmark.studies.plans import Plan
 
@@ -32,7 +32,7 @@ class Workers(NamedTuple):
 def local_workers(plan: Plan, count: int) -> AbstractContextManager[Workers]:
     """Compiled loops let other threads run. A loop in Python does not, so it needs processes."""
     in_python = sum(
-        plan.problems[name].stepped or not isinstance(entry.agent, TableAgent) for name, entry in plan.cells
+        plan.problems[name].stepped or not isinstance(entry.agent, CompiledAgent) for name, entry in plan.cells
     )
     if not in_python:
         return _threads(plan, count)

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from rich.console import Group, RenderableType
 
-from bellmark.learning.estimation.advice import Advice
-from bellmark.model.labels import label_text
+from bellmark.labels import label_text
+from bellmark.offline.advice import Advice
 from bellmark.views.as_json import object_pieces
 from bellmark.views.formats import counted, label, line, listing, numbers
 from bellmark.views.reports import start_name
-from bellmark.views.tables import shown_states, state_table, value_word
+from bellmark.views.state_tables import shown_states, state_table, value_word
 
 
 def advice_report(advice: Advice, *, title: str = "Log") -> RenderableType:

@@ -11,12 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic_core import to_json
 
+from bellmark._util.arrays import Floats, Indices
 from bellmark.model.action_sets import ActionSets
-from bellmark.model.arrays import Floats, Indices
 from bellmark.planning.results import Evaluation, Solution, Values
 
 if TYPE_CHECKING:
-    from bellmark.learning.results.runs import Run
+    from bellmark.runs.run import Run
 
 Members = dict[str, Iterable[str]]
 Texts = NDArray[np.object_]

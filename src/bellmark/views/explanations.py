@@ -1,4 +1,4 @@
-"""An update as a worked example. No formula is written here: the agent's own rule is run on `Term`s."""
+"""An update as a worked example. No formula is written here: the agent's own rule is run on `TracedFloat`s."""
 
 import re
 from functools import partial
@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from bellmark.learning.agents.tabular import ModelBased
-from bellmark.learning.kernels.targets import Step
-from bellmark.learning.results.updates import Change, Update
-from bellmark.model.errors import BellmarkError
+from bellmark.agents.model_based import ModelBased
+from bellmark.errors import BellmarkError
+from bellmark.kernels.step import Step
+from bellmark.runs.update import Change, Update
 from bellmark.views.formats import label
-from bellmark.views.terms import Term, figure
+from bellmark.views.traced_float import TracedFloat, figure
 
 _LONGEST_TARGET = 200
 _MOST_LINES, _MOST_WEIGHTS = 6, 12
@@ -44,9 +44,11 @@ def typeset(update: Update, format: str = "text") -> str:
 def _by_weights(update: Update, format: str) -> str:
     """The value as Σ w f, the error, and what that does to each weight."""
     change, shown, sign = update.changes[0], update.weights[:_MOST_WEIGHTS], -1 if update.costs else 1
-    products = [(Term(each.old) * each.feature).text for each in shown] + ["…"] * (len(update.weights) > len(shown))
+    products = [(TracedFloat(each.old) * each.feature).text for each in shown] + ["…"] * (
+        len(update.weights) > len(shown)
+    )
     target, error = _worked_target(update, sign), change.target - change.old
-    difference = (Term(change.target) if target is None else target) - Term(change.old)
+    difference = (TracedFloat(change.target) if target is None else target) - TracedFloat(change.old)
     summed = " + ".join(f"({text})" if text.startswith("−") else text for text in products)
     rows = [
         ("Q", _names(change), f"{summed} = {figure(change.old)}"),
@@ -56,7 +58,9 @@ def _by_weights(update: Update, format: str) -> str:
         step = change.rate * error
         # An accumulating trace takes the feature's place.
         exact = np.isclose(each.old + step * each.feature, each.new, rtol=1e-9, atol=1e-12)
-        moved = Term(each.old) + Term(change.rate) * error * (each.feature if exact else (each.new - each.old) / step)
+        moved = TracedFloat(each.old) + TracedFloat(change.rate) * error * (
+            each.feature if exact else (each.new - each.old) / step
+        )
         rows.append(("w", [label(each.name)], f"{moved.text} = {figure(each.new)}"))
     remarks = [f"Q is now {figure(change.new)}.", *_remarks(update)]
     if len(update.weights) > len(shown):
@@ -88,24 +92,24 @@ def _story(update: Update) -> str:
     )
 
 
-def _amount(sign: int, reward: float) -> Term:
+def _amount(sign: int, reward: float) -> TracedFloat:
     """Rules work in rewards, but a model of costs is shown in costs."""
-    return Term(reward, figure(sign * reward))
+    return TracedFloat(reward, figure(sign * reward))
 
 
 def _arithmetic(update: Update, change: Change, *, first: bool) -> str:
     sign = -1 if update.costs else 1
     old, target = _amount(sign, sign * change.old), _worked_target(update, sign) if first else None
     error = (_amount(sign, sign * change.target) if target is None else target) - old
-    moved = old + Term(change.rate) * error
+    moved = old + TracedFloat(change.rate) * error
     if np.isclose(sign * moved, change.new, rtol=1e-9, atol=1e-12):
         return f"{moved.text} = {figure(change.new)}"
     # An accumulating trace, or a feature that is not 1, moves the value by another multiple of the error.
-    share = Term((change.new - change.old) / (change.rate * sign * float(error)))
-    return f"{(old + Term(change.rate) * share * error).text} = {figure(change.new)}"
+    share = TracedFloat((change.new - change.old) / (change.rate * sign * float(error)))
+    return f"{(old + TracedFloat(change.rate) * share * error).text} = {figure(change.new)}"
 
 
-def _worked_target(update: Update, sign: int) -> Term | None:
+def _worked_target(update: Update, sign: int) -> TracedFloat | None:
     """The target with its working, or None where that cannot be shown."""
     if (given := update.inputs) is None:
         return None
@@ -113,16 +117,16 @@ def _worked_target(update: Update, sign: int) -> Term | None:
     step = Step(
         value=amount(given.value),
         reward=amount(given.reward),
-        discount=Term(given.discount),
+        discount=TracedFloat(given.discount),
         next_values=np.array(list(map(amount, given.next_values)), object),
         next_action=given.next_action,
-        next_chances=np.array(list(map(Term, given.next_chances)), object),
+        next_chances=np.array(list(map(TracedFloat, given.next_chances)), object),
     )
     try:
         target = update.agent.target(step)
     except (TypeError, AttributeError):  # a user's rule may call NumPy functions that take only plain numbers
         return None
-    return target if isinstance(target, Term) and len(target.text) <= _LONGEST_TARGET else None
+    return target if isinstance(target, TracedFloat) and len(target.text) <= _LONGEST_TARGET else None
 
 
 def _remarks(update: Update) -> list[str]:

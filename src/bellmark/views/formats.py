@@ -10,7 +10,7 @@ from rich import box
 from rich.table import Column, Table
 from rich.text import Text
 
-from bellmark.model.labels import label_text
+from bellmark.labels import label_text
 
 Item = TypeVar("Item")
 

@@ -6,8 +6,8 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from bellmark._util.arrays import Flags, Floats, Indices
 from bellmark.model.action_sets import ActionSets
-from bellmark.model.arrays import Flags, Floats, Indices
 from bellmark.model.mdp import MDP, Board
 from bellmark.model.policy import Policy
 from bellmark.views.formats import line, numbers

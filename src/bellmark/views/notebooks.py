@@ -5,7 +5,7 @@ from contextlib import suppress
 from html import escape
 from typing import Any
 
-from bellmark.model.errors import BellmarkError
+from bellmark.errors import BellmarkError
 from bellmark.model.mdp import MDP
 from bellmark.views.figures.plotting import Picture, plot
 

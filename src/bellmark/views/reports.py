@@ -12,10 +12,10 @@ from bellmark.planning.results import Evaluation, Solution, Values
 from bellmark.views.formats import bound, counted, label, line, listing, number
 from bellmark.views.grids import grid_view
 from bellmark.views.stages import horizon_view, shown_actions, sweeps_view
-from bellmark.views.tables import policy_view, value_word
+from bellmark.views.state_tables import policy_view, value_word
 
 if TYPE_CHECKING:
-    from bellmark.learning.sources.spaces import Space
+    from bellmark.model.spaces import Space
 
 
 def solution_report(solution: Solution, *, title: str = "Model", width: int = 120) -> RenderableType:

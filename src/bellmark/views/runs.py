@@ -9,16 +9,16 @@ import numpy as np
 from rich.console import Group, RenderableType
 from rich.table import Column
 
-from bellmark.learning.agents.features import ONE_HOT
-from bellmark.learning.episodes import SampledEvaluation
-from bellmark.learning.results.runs import RECENT_EPISODES, Run
-from bellmark.learning.sources.base import UNLIMITED
-from bellmark.model.settings import setting_text
+from bellmark._util.settings import setting_text
+from bellmark.features.spec import ONE_HOT
+from bellmark.rollouts.runner import SampledEvaluation
+from bellmark.runs.run import RECENT_EPISODES, Run
+from bellmark.sources.source import UNLIMITED
 from bellmark.views.as_json import object_pieces, policy_members
 from bellmark.views.formats import counted, line, number, numbers, open_table
 from bellmark.views.grids import grid_view
 from bellmark.views.reports import drawing_remarks, sizes, start_name
-from bellmark.views.tables import policy_view, value_word
+from bellmark.views.state_tables import policy_view, value_word
 
 MOST_WEIGHTS = 30
 
@@ -57,9 +57,9 @@ def _policy(run: Run, width: int) -> RenderableType:
         return Group(*[grid, line("")] if grid else [], weights_view(run.weights))  # type: ignore[attr-defined]
     if grid:
         return Group(grid, *(line(remark, "dim") for remark in drawing_remarks(run.space, run.policy)))
-    if run.mdp is None and "state_visits" not in run.memory:
+    if run.mdp is None and "state_visits" not in run.state_dict:
         return line("The policy is a network. To watch it, save with --out and use bellmark play.")
-    seen = None if run.mdp else np.flatnonzero(run.memory["state_visits"]).tolist()
+    seen = None if run.mdp else np.flatnonzero(run.state_dict["state_visits"]).tolist()
     table = policy_view(run.space, run.values, run.best_sets, policy=run.policy, error=1e-4 * _scale(run), among=seen)
     return table if run.mdp else Group(table, line("States in which the agent never acted are left out.", "dim"))
 
@@ -93,11 +93,11 @@ def _experience(run: Run) -> list[str]:
 
 
 def _kept(run: Any) -> list[str]:
-    if not hasattr(run, "best_step") or not len(run.memory["trials"]):
+    if not hasattr(run, "best_step") or not len(run.state_dict["trials"]):
         return []
     earned = "".join(f", whose greedy return was {mean:.4g}" for step, mean in run.evaluations if step == run.best_step)
     return [
-        f"Kept the best of {counted(len(run.memory['trials']), 'network')} evaluated: step {run.best_step:,}{earned}."
+        f"Kept the best of {counted(len(run.state_dict['trials']), 'network')} evaluated: step {run.best_step:,}{earned}."
     ]
 
 
@@ -124,7 +124,7 @@ def _scores(run: Run) -> list[str]:
 def _start_value(run: Run) -> float | None:
     if run.gap is None or run.optimal_start_value is None:
         return None
-    return float(run.optimal_start_value - run.space.reported(run.gap))
+    return float(run.optimal_start_value - run.space.to_user_sign(run.gap))
 
 
 def run_json(run: Run, **extra: Any) -> Iterator[str]:
@@ -136,7 +136,7 @@ def run_json(run: Run, **extra: Any) -> Iterator[str]:
     facts |= {**extra, "saw_reward": run.saw_reward, "interrupted": run.interrupted}
     facts |= {
         "costs": run.space.costs,
-        "compiled": "world.state" in run.memory or (run.mdp is not None and "trials" not in run.memory),
+        "compiled": "world.state" in run.state_dict or (run.mdp is not None and "trials" not in run.state_dict),
     }
     facts["curve"] = [{"step": int(step), "gap": gap, "error": error} for step, gap, error in run.scores.tolist()]
     if hasattr(run, "best_step"):

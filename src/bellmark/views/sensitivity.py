@@ -7,7 +7,7 @@ import numpy as np
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from bellmark.model.labels import label_text
+from bellmark.labels import label_text
 from bellmark.planning.sensitivity import Sensitivity
 from bellmark.views.formats import label, line, numbers, open_table
 

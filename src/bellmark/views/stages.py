@@ -2,14 +2,14 @@
 
 from rich.console import Group, RenderableType
 
+from bellmark._util.arrays import Floats
 from bellmark.model.action_sets import ActionSets
-from bellmark.model.arrays import Floats
 from bellmark.model.mdp import MDP
 from bellmark.model.policy import Policy
 from bellmark.planning.results import Solution, Values
 from bellmark.views.formats import abridged, line, numbers
 from bellmark.views.grids import grid_view
-from bellmark.views.tables import action_texts, mixture, shown_states, state_table, value_word
+from bellmark.views.state_tables import action_texts, mixture, shown_states, state_table, value_word
 
 _TIED = " *"
 

@@ -9,10 +9,10 @@ import numpy as np
 from rich.console import Group, RenderableType
 from rich.table import Column
 
-from bellmark.studies.problems import Problem
-from bellmark.studies.results import Study
 from bellmark.studies.scores import METRICS, Scores
 from bellmark.studies.statistics import fewest_seeds
+from bellmark.studies.study import Study
+from bellmark.studies.study_problems import StudyProblem
 from bellmark.views.as_json import object_pieces
 from bellmark.views.formats import counted, line, numbers, open_table
 
@@ -93,7 +93,7 @@ def size_line(study: Study) -> str:
     return f"{' × '.join(sizes)}, seed {plan.rng}."
 
 
-def problem_line(problem: Problem) -> str:
+def problem_line(problem: StudyProblem) -> str:
     source = problem.source
     if problem.mdp:
         facts = [f"{counted(len(source.states), 'state')} and {counted(len(source.actions), 'action')}, compiled"]

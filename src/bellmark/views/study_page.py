@@ -5,12 +5,12 @@ from base64 import b64encode
 from collections.abc import Iterable, Iterator, Sequence
 from html import escape
 
-from bellmark.files.sources import FilePath, as_path
-from bellmark.model.errors import BellmarkError
-from bellmark.model.settings import setting_text
+from bellmark._util.settings import setting_text
+from bellmark.errors import BellmarkError
+from bellmark.files.byte_input import FilePath, as_path
 from bellmark.storage.atomic import atomic_file
 from bellmark.studies.fingerprints import fingerprint
-from bellmark.studies.results import Study
+from bellmark.studies.study import Study
 from bellmark.views.figures.compared import study_panels
 from bellmark.views.figures.plotting import draw
 from bellmark.views.formats import printable

@@ -8,13 +8,13 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from bellmark.envs.scenes import scene
-from bellmark.learning.episodes import Frame
-from bellmark.learning.results.walks import Walks
-from bellmark.learning.sources.spaces import plain_label
-from bellmark.model.labels import label_text
+from bellmark.labels import label_text
 from bellmark.model.mdp import Board
+from bellmark.model.spaces import plain_label
+from bellmark.rollouts.runner import Frame
+from bellmark.rollouts.trajectories import Trajectories
 from bellmark.views.as_json import object_pieces
-from bellmark.views.floors import Floor, floor_of
+from bellmark.views.board_layout import BoardLayout, board_layout
 from bellmark.views.formats import abridged, counted, label, line, number, open_table
 from bellmark.views.grids import ARROWS, MAX_ROWS, scenery
 
@@ -22,11 +22,11 @@ EPISODES_DRAWN = 10
 _ENDINGS = {None: "ended", True: "was won", False: "was lost"}
 
 
-def walks_report(walks: Walks, *, title: str, seed: int, width: int = 120) -> RenderableType:
+def walks_report(walks: Trajectories, *, title: str, seed: int, width: int = 120) -> RenderableType:
     word = "cost" if walks.costs else "return"
     parts: list[RenderableType] = [line(title, "bold"), line(f"Seed {seed}.")]
     wins, drawn = walks.wins, scene(walks.simulator) if walks.simulator else None
-    floor = floor_of(walks.mdp)
+    floor = board_layout(walks.mdp)
     for position, (frames, total) in enumerate(zip(walks.episodes[:EPISODES_DRAWN], walks.returns, strict=False), 1):
         last = frames[-1]
         ending = (
@@ -43,7 +43,7 @@ def walks_report(walks: Walks, *, title: str, seed: int, width: int = 120) -> Re
     return Group(*parts)
 
 
-def path_view(floor: Floor | None, frames: list[Frame], width: int = 120) -> RenderableType | None:
+def path_view(floor: BoardLayout | None, frames: list[Frame], width: int = 120) -> RenderableType | None:
     """The board with the last action taken in each cell, or None if there is no board or it does not fit."""
     if floor is None or len(floor.board.walls) > MAX_ROWS or floor.board.walls.shape[1] > width:
         return None
@@ -79,7 +79,7 @@ def steps_view(frames: list[Frame], costs: bool) -> RenderableType:
     return table
 
 
-def walks_json(walks: Walks, **extra: Any) -> Iterator[str]:
+def walks_json(walks: Trajectories, **extra: Any) -> Iterator[str]:
     def step(frame: Frame) -> dict[str, Any]:
         names = {name: label_text(plain_label(getattr(frame, name))) for name in ("state", "action", "next_state")}
         return frame._asdict() | names

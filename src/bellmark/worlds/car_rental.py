@@ -5,11 +5,11 @@ from math import exp, factorial
 
 import numpy as np
 
-from bellmark.model.arrays import Floats
-from bellmark.model.dynamics import Pairs, checked
-from bellmark.model.labels import Labels
+from bellmark._util.arrays import Floats
+from bellmark.labels import Labels
+from bellmark.model.dynamics import Pairs, validate_dynamics
 from bellmark.model.mdp import MDP, Start, start_probabilities
-from bellmark.worlds.settings import amount, count
+from bellmark.worlds.parameters import amount, count
 
 
 def car_rental(
@@ -45,7 +45,7 @@ def car_rental(
         probability=(first_evening[first_morning, :, None] * second_evening[second_morning, None, :]).ravel(),
         reward=amount("rent", rent) * rentals - amount("move_cost", move_cost) * np.abs(move),
     )
-    dynamics, _ = checked(states, actions, pairs)
+    dynamics, _ = validate_dynamics(states, actions, pairs)
     half = (size - 1) // 2
     return MDP(states, actions, dynamics, gamma, start_probabilities(states, (half, half) if start is None else start))
 

@@ -11,12 +11,12 @@ from string import ascii_uppercase
 
 import numpy as np
 
+from bellmark.labels import Labels
 from bellmark.model.dynamics import Outcomes, checked_outcomes
-from bellmark.model.labels import Labels
 from bellmark.model.mdp import MDP, Board, Start, start_probabilities
 from bellmark.worlds.grid import MOVES, grid
 from bellmark.worlds.maps import parse_map
-from bellmark.worlds.settings import amount, count
+from bellmark.worlds.parameters import amount, count
 
 _LECTURE = """
     .  .  .     .

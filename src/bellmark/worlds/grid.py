@@ -6,12 +6,12 @@ from typing import Literal
 
 import numpy as np
 
-from bellmark.model.arrays import Flags, Floats, Indices, frozen, offsets
+from bellmark._util.arrays import Flags, Floats, Indices, frozen, offsets
+from bellmark.errors import BellmarkError
+from bellmark.labels import Cells, Labels, label_text
 from bellmark.model.dynamics import Dynamics, pack
-from bellmark.model.errors import BellmarkError
-from bellmark.model.labels import Cells, Labels, label_text
 from bellmark.model.mdp import MDP, Board, Start, start_probabilities
-from bellmark.worlds.settings import amount
+from bellmark.worlds.parameters import amount
 
 RewardOn = Literal["action", "entry"]
 Cell = tuple[int, int]

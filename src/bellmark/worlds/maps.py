@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from bellmark.model.errors import BellmarkError, suggestion
+from bellmark.errors import BellmarkError, suggestion
 from bellmark.model.mdp import MDP, Board, Start
 from bellmark.model.simulator import Simulator
-from bellmark.worlds.cat_and_mouse import cat_and_mouse
-from bellmark.worlds.drawings import is_chase, is_moving_ai, read_drawing, read_moving_ai
+from bellmark.worlds.cat_and_mouse.boards import cat_and_mouse
 from bellmark.worlds.grid import Cell, RewardOn, grid, open_cell
+from bellmark.worlds.map_parser import is_chase, is_moving_ai, read_drawing, read_moving_ai
 
 
 def map_problem(text: str, **settings: Any) -> MDP | Simulator:

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from bellmark.model.arrays import Flags
-from bellmark.model.errors import BellmarkError, whole_number
+from bellmark._util.arrays import Flags
+from bellmark.errors import BellmarkError, whole_number
 from bellmark.model.mdp import MDP, Board, Start
-from bellmark.worlds.drawings import MAX_CELLS
 from bellmark.worlds.grid import Cell, RewardOn, grid, open_cell
-from bellmark.worlds.settings import amount, count
+from bellmark.worlds.map_parser import MAX_CELLS
+from bellmark.worlds.parameters import amount, count
 
 
 def maze(

@@ -5,12 +5,12 @@ from functools import partial
 from inspect import signature
 from typing import Any, NamedTuple
 
-from bellmark.model.errors import BellmarkError, suggestion
+from bellmark.errors import BellmarkError, suggestion
 from bellmark.model.mdp import MDP
 from bellmark.model.simulator import Simulator
 from bellmark.worlds import examples
 from bellmark.worlds.car_rental import car_rental
-from bellmark.worlds.cat_and_mouse import cat_and_mouse
+from bellmark.worlds.cat_and_mouse.boards import cat_and_mouse
 from bellmark.worlds.mazes import maze
 
 

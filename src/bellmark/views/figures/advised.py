@@ -6,13 +6,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from bellmark.learning.estimation.advice import Advice
+from bellmark.offline.advice import Advice
 from bellmark.planning.sensitivity import Sensitivity
 from bellmark.views.figures.states import MOST_ROWS, row_panel, rows
 from bellmark.views.figures.style import BLUE, GREY, ORANGE, Panel, Panels, short
 from bellmark.views.formats import label
 from bellmark.views.sensitivity import first_rows
-from bellmark.views.tables import value_word
+from bellmark.views.state_tables import value_word
 
 _MOST_STATES = 20
 

@@ -12,10 +12,10 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.ticker import PercentFormatter
 
-from bellmark.model.errors import BellmarkError, suggestion
-from bellmark.model.settings import setting_text
-from bellmark.studies.results import Study
+from bellmark._util.settings import setting_text
+from bellmark.errors import BellmarkError, suggestion
 from bellmark.studies.scores import Scores
+from bellmark.studies.study import Study
 from bellmark.views.figures.learned import along_steps
 from bellmark.views.figures.style import COLOURS, GREY, Panel, Panels, colour_bar, ink, looks, paint, plain, short
 from bellmark.views.studies import metric_title

@@ -7,15 +7,15 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from bellmark.learning.episodes import SampledEvaluation
-from bellmark.learning.results.runs import Run
-from bellmark.learning.results.walks import Walks
-from bellmark.model.arrays import Floats
-from bellmark.model.errors import BellmarkError
-from bellmark.views.figures.boards import map_panel
+from bellmark._util.arrays import Floats
+from bellmark.errors import BellmarkError
+from bellmark.rollouts.runner import SampledEvaluation
+from bellmark.rollouts.trajectories import Trajectories
+from bellmark.runs.run import Run
+from bellmark.views.board_layout import board_layout
+from bellmark.views.figures.board_panels import map_panel
 from bellmark.views.figures.planned import value_panels
 from bellmark.views.figures.style import BLUE, GREEN, ORANGE, RED, Panel, Panels, plain, short
-from bellmark.views.floors import floor_of
 from bellmark.views.formats import counted
 
 _MOST_DOTS, _MOST_WALKS, _MOST_WEIGHTS = 3000, 50, 12
@@ -143,7 +143,7 @@ def sample_panels(sample: SampledEvaluation, costs: bool = False) -> Panels:
     return {"returns": Panel(draw)}
 
 
-def walk_panels(walks: Walks) -> Panels:
+def walk_panels(walks: Trajectories) -> Panels:
     episodes = walks.episodes[:_MOST_WALKS]
     opacity = float(np.clip(4 / len(episodes), 0.3, 1))
 
@@ -153,7 +153,7 @@ def walk_panels(walks: Walks) -> Panels:
         title = f"{'Cost' if walks.costs else 'Return'} so far, in {counted(len(episodes), 'episode')}"
         along_steps(axes, title, max(map(len, episodes)))
 
-    if (floor := floor_of(walks.mdp)) is None:
+    if (floor := board_layout(walks.mdp)) is None:
         return {"returns": Panel(totals)}
     board = map_panel(floor)
 

@@ -7,16 +7,17 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from bellmark._util.arrays import Floats
 from bellmark.envs.scenes import scene
+from bellmark.errors import BellmarkError
 from bellmark.model.action_sets import ActionSets
-from bellmark.model.arrays import Floats
-from bellmark.model.errors import BellmarkError
 from bellmark.model.mdp import MDP
 from bellmark.model.policy import Policy
 from bellmark.model.policy_forms import as_policy
 from bellmark.model.simulator import Simulator
 from bellmark.planning.results import Solution, Values
-from bellmark.views.figures.boards import SIDE_WITH_TRIANGLES, board_panels, map_panel, move_panel, value_panel
+from bellmark.views.board_layout import board_layout
+from bellmark.views.figures.board_panels import SIDE_WITH_TRIANGLES, board_panels, map_panel, move_panel, value_panel
 from bellmark.views.figures.states import (
     MOST_ROWS,
     action_dots,
@@ -27,9 +28,8 @@ from bellmark.views.figures.states import (
     state_panels,
 )
 from bellmark.views.figures.style import BLUE, COLOURS, Panel, Panels, colour_bar, paint, shading
-from bellmark.views.floors import floor_of
 from bellmark.views.stages import shown_actions
-from bellmark.views.tables import value_word
+from bellmark.views.state_tables import value_word
 
 _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 _MOST_STEPS, _MOST_STATES = 200, 400  # of a horizon's picture; beyond them it is drawn from an even sample
@@ -40,9 +40,11 @@ def value_panels(
 ) -> Panels:
     """Values, the `shown` actions of a policy, and Q-values per pair, on the board if there is one."""
     table = (
-        None if q is None or len(space.actions) > len(COLOURS) else space.action_sets.table(space.reported(q), np.nan)
+        None
+        if q is None or len(space.actions) > len(COLOURS)
+        else space.action_sets.table(space.to_user_sign(q), np.nan)
     )
-    if floor := floor_of(space):
+    if floor := board_layout(space):
         return board_panels(floor, values, None if shown is None else _arrows(shown, policy), table, stage)
     return state_panels(space, values, shown, policy, table, stage)
 
@@ -54,11 +56,11 @@ def _arrows(shown: ActionSets, policy: Policy) -> Floats:
 
 
 def model_panels(mdp: MDP) -> Panels:
-    floor = floor_of(mdp)
+    floor = board_layout(mdp)
     if floor and mdp.board:
         return {"map": map_panel(floor)}
     shown = np.array(_spread(len(mdp.states), len(mdp.states) if floor else _MOST_STATES))
-    amounts = mdp.action_sets.table(mdp.reported(mdp.dynamics.reward), np.nan, shown)
+    amounts = mdp.action_sets.table(mdp.to_user_sign(mdp.dynamics.reward), np.nan, shown)
     title = f"Expected {'cost' if mdp.costs else 'reward'} of each action"
     if floor and max(floor.board.walls.shape) <= SIDE_WITH_TRIANGLES:
         return {"map": map_panel(floor), "rewards": move_panel(floor, amounts, None, title)}
@@ -113,7 +115,7 @@ def _spread(count: int, most: int) -> list[int]:
 
 def _horizon_panels(result: Values) -> Panels:
     mdp, horizon, policy = result.mdp, result.iterations, result.policy
-    if mdp.board and (floor := floor_of(mdp)):
+    if mdp.board and (floor := board_layout(mdp)):
         stages = {step: result.at_step(step) for step in _spread(horizon, 3)[1:]}
         return {
             f"step {step}": value_panel(

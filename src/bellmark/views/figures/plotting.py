@@ -9,18 +9,18 @@ from typing import Any
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from bellmark.files.figures import figure_format, write_figure
-from bellmark.files.sources import FilePath
-from bellmark.learning.episodes import SampledEvaluation
-from bellmark.learning.estimation.advice import Advice
-from bellmark.learning.results.runs import Run
-from bellmark.learning.results.walks import Walks
-from bellmark.model.errors import BellmarkError, suggestion
+from bellmark.errors import BellmarkError, suggestion
+from bellmark.files.byte_input import FilePath
+from bellmark.files.figure_files import figure_format, write_figure
 from bellmark.model.mdp import MDP
 from bellmark.model.simulator import Simulator
+from bellmark.offline.advice import Advice
 from bellmark.planning.results import Values
 from bellmark.planning.sensitivity import Sensitivity
-from bellmark.studies.results import Study
+from bellmark.rollouts.runner import SampledEvaluation
+from bellmark.rollouts.trajectories import Trajectories
+from bellmark.runs.run import Run
+from bellmark.studies.study import Study
 from bellmark.views.figures.advised import advice_panels, sensitivity_panels
 from bellmark.views.figures.compared import study_panels
 from bellmark.views.figures.learned import run_panels, sample_panels, walk_panels
@@ -34,7 +34,7 @@ PANELS: dict[type, Callable[..., Panels]] = {
     Values: result_panels,
     Run: run_panels,
     SampledEvaluation: sample_panels,
-    Walks: walk_panels,
+    Trajectories: walk_panels,
     Advice: advice_panels,
     Sensitivity: sensitivity_panels,
     Study: study_panels,

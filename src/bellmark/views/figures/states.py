@@ -11,13 +11,13 @@ from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
+from bellmark._util.arrays import Floats, Indices
+from bellmark.labels import Labels
 from bellmark.model.action_sets import ActionSets
-from bellmark.model.arrays import Floats, Indices
-from bellmark.model.labels import Labels
 from bellmark.model.policy import Policy
 from bellmark.views.figures.style import BLUE, COLOURS, Panel, Panels, colour_bar, looks, paint, plain, shading, short
 from bellmark.views.formats import listing
-from bellmark.views.tables import mixture
+from bellmark.views.state_tables import mixture
 
 MOST_ROWS, _MOST_IN_LINE = 40, 1000
 _MOST_DOTS = 5000  # beyond this a vector file holds them as an image

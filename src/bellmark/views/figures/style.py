@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 
-from bellmark.model.arrays import Floats
+from bellmark._util.arrays import Floats
 from bellmark.views.formats import label
 
 # Okabe and Ito's colours. Markers differ too, so that colour is never the only sign.

@@ -1,0 +1,137 @@
+"""The one place that configures Numba: caching, flags and threads."""
+
+import hashlib
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.core import event
+from numba.core.caching import IndexDataCacheFile
+from numba.core.compiler_lock import global_compiler_lock
+from numba.extending import register_jitable
+
+from bellmark._util import forks  # noqa: F401 - it must see every fork
+from bellmark.errors import BellmarkError
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Result = TypeVar("Result")
+
+# Casts for kernels. An unsigned index spares each access a test for a negative one; mixing the two kinds gives a float.
+unsigned = cast("Callable[[Any], int]", np.uint64)
+signed = cast("Callable[[Any], int]", np.int64)
+
+# Sums may be regrouped and fused, but infinities and NaN keep their meaning.
+_REGROUP = {"reassoc", "contract"}
+_KERNEL_PACKAGES = ("model", "planning", "worlds", "learning", "deep")
+
+
+@cache
+def _sources_digest() -> str:
+    paths = (path for name in _KERNEL_PACKAGES for path in sorted((Path(__file__).parents[1] / name).rglob("*.py")))
+    return hashlib.sha256(b"".join(map(Path.read_bytes, paths))).hexdigest()
+
+
+class _CheckedCacheFile(IndexDataCacheFile):  # type: ignore[misc]
+    """Each entry says what it is. Two processes that compile at once can leave Numba's index pointing at another."""
+
+    def save(self, key: Any, data: Any) -> None:
+        with suppress(OSError):  # a full disk costs only the next process its time
+            super().save(key, (self._version, key, data))
+
+    def _load_index(self) -> Any:
+        with suppress(Exception):  # a damaged file is compiled afresh, and replaced
+            return super()._load_index()
+        return {}
+
+    def load(self, key: Any) -> Any:
+        with suppress(Exception):
+            if (entry := super().load(key)) and entry[:2] == (self._version, key):
+                return entry[2]
+        return None
+
+
+def _jit(function: Callable[..., Any], **options: Any) -> Any:
+    if numba.config.DISABLE_JIT:
+        raise BellmarkError("NUMBA_DISABLE_JIT is set, but Bellmark's kernels must be compiled. Unset it.")
+    # Without reference counting a kernel cannot allocate, so callers pass every array. With it, helpers cost 4×.
+    return numba.njit(nogil=True, error_model="numpy", _nrt=False, no_cfunc_wrapper=True, **options)(function)
+
+
+def _compile(function: Function, **options: Any) -> Function:
+    dispatcher = _jit(function, **options)
+    try:
+        dispatcher.enable_caching()
+    except RuntimeError:  # no folder can be written, so compile in each process
+        return cast("Function", dispatcher)
+    # Numba watches only the kernel's own file, and would run stale code after a helper in another file changed.
+    index = dispatcher._cache._cache_file
+    # The version is compared first, before an old index could name a class that no longer exists.
+    index.__class__, index._version = _CheckedCacheFile, (index._version, _sources_digest())
+    return cast("Function", dispatcher)
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` on first use, with strict floating point, and keep it on disk."""
+    return _compile(function)
+
+
+def fast_kernel(function: Function) -> Function:
+    """As `kernel`, but sums may be regrouped. Never part of a proof."""
+    return _compile(function, fastmath=_REGROUP)
+
+
+def inline(function: Function) -> Function:
+    """A plain Python function that kernels can also call, at no cost."""
+    return cast("Function", register_jitable(forceinline=True, error_model="numpy", _nrt=False)(function))
+
+
+@cache
+def uncached(function: Any) -> Any:
+    """A kernel's twin that is never kept on disk, for users' code, whose changes cannot be watched."""
+    return _jit(function.py_func)
+
+
+@contextmanager
+def on_compile(callback: Callable[[], None]) -> Iterator[None]:
+    """Call `callback` whenever a kernel is not in the cache and has to be compiled."""
+    methods = {"on_start": lambda *_: callback(), "on_end": lambda *_: None}
+    with event.install_listener("numba:compile", type("Listener", (event.Listener,), methods)()):
+        yield
+
+
+def thread_count() -> int:
+    """The cores that this process may use; the variable NUMBA_NUM_THREADS sets fewer."""
+    return int(numba.config.NUMBA_NUM_THREADS)
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(max(thread_count() - 1, 1), "bellmark")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)  # a child inherits the pool but not its threads
+    # Wait for a thread that is compiling: it would never release the lock in the child.
+    _lock = global_compiler_lock
+    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
+
+
+def in_parallel(function: Callable[..., Result], parts: Sequence[tuple[int, int]], *arguments: Any) -> list[Result]:
+    """Call `function(*arguments, begin, end)` for each part, in no set order: each thread takes the next one."""
+    if len(parts) == 1:
+        return [function(*arguments, *parts[0])]
+    left = iter(parts)
+
+    def work() -> list[Result]:
+        return [function(*arguments, *part) for part in left]
+
+    others = [_pool().submit(work) for _ in range(min(thread_count(), len(parts)) - 1)]
+    results = work()
+    # A thread that has not even started, as on a busy machine, is not waited for.
+    return results + [result for other in others if not other.cancel() for result in other.result()]

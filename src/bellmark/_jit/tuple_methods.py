@@ -1,0 +1,101 @@
+"""Methods on named tuples that work in Python and in kernels alike, so that a kernel can be put together from parts."""
+
+from collections.abc import Callable
+from functools import cache
+from inspect import Parameter, Signature, isfunction
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.core.errors import NumbaError
+from numba.core.typing.templates import make_overload_method_template
+from numba.extending import infer_getattr, overload
+
+from bellmark._jit.compile import uncached
+from bellmark.errors import BellmarkError
+
+Class = TypeVar("Class", bound=type)
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_INLINED = {"forceinline": True, "error_model": "numpy", "_nrt": False}
+_FOREIGN = {"boundscheck": True, "error_model": "numpy", "_nrt": True}
+
+
+def with_methods(cls: Class) -> Class:
+    """Let kernels call the public methods of a named tuple. The call is resolved while compiling, and inlined."""
+    for name, member in vars(cls).items():
+        if isfunction(member) and not name.startswith("__" if hasattr(cls, "_is_foreign") else "_"):
+            _register(name, member.__code__.co_argcount, hasattr(cls, "_is_foreign"))
+    return cls
+
+
+@cache
+def _register(name: str, arity: int, is_foreign: bool) -> None:
+    """As Numba's `overload_method`, but only for classes that have the method: a field of that name stays a field."""
+
+    def resolve(self: Any, *_: Any) -> Any:
+        return getattr(self.instance_class, name)
+
+    parameters = [Parameter(f"argument{index}", Parameter.POSITIONAL_OR_KEYWORD) for index in range(arity)]
+    resolve.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+
+    def resolve_if_method(template: Any, kind: Any, attribute: str) -> Any:
+        member = getattr(kind.instance_class, name, None)
+        is_method = attribute == name and isfunction(member) and member.__code__.co_argcount == arity
+        fits = is_method and hasattr(kind.instance_class, "_is_foreign") == is_foreign
+        return general._resolve(template, kind, key) if fits else None
+
+    key = f"{name}/{arity}/{is_foreign}"  # Numba keeps one implementation per key, and names recur
+    options = {"jit_options": _FOREIGN if is_foreign else _INLINED, "strict": False}
+    general = make_overload_method_template(numba.types.BaseNamedTuple, key, resolve, inline="never")
+    infer_getattr(type(general.__name__, (general,), {"_resolve": resolve_if_method}))
+    overload(resolve, **options)(resolve)
+
+
+def jit_user(function: Function) -> Function:
+    """A user's function, compiled for kernels to call. Unlike ours it may allocate, and its indices are checked."""
+    compiled: Function = numba.njit(**_FOREIGN)(getattr(function, "py_func", function))
+    return compiled
+
+
+def with_user_methods(cls: type, methods: dict[str, Any]) -> Any:
+    """A subclass of a named tuple with a user's methods, which kernels call as they do `jit_user` functions."""
+    return with_methods(type(cls.__name__, (cls,), methods | {"_is_foreign": True, "__module__": "user"}))
+
+
+def bind(kernel: Function, *arguments: Any) -> Function:
+    """The kernel compiled for arguments of just these kinds, to be called with no further look at their types.
+
+    That saves microseconds a call. It also tells apart two classes of the same name, which Numba's own look does not.
+    """
+    kinds = tuple(map(_kind, arguments))
+    if (bound := _bound.get((kernel, kinds))) is None:
+        dispatcher: Any = kernel if all(map(_is_ours, kinds)) else uncached(kernel)
+        try:
+            bound = _bound[kernel, kinds] = dispatcher.compile(tuple(map(numba.typeof, arguments)))
+        except NumbaError as error:
+            if dispatcher is kernel:
+                raise
+            raise BellmarkError(
+                "Your function could not be compiled. Keep to numbers, loops and NumPy arrays; the error above this "
+                "one shows the line."
+            ) from error
+    return cast("Function", bound)
+
+
+_bound: dict[Any, Any] = {}
+
+
+def _kind(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return (type(value), *map(_kind, value))
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.ndim, value.flags.writeable, value.flags.c_contiguous
+    return value.dtype if isinstance(value, np.void) else type(value)
+
+
+@cache
+def _is_ours(kind: Any) -> bool:
+    if isinstance(kind, tuple):
+        return all(map(_is_ours, kind))
+    return not (isinstance(kind, type) and issubclass(kind, tuple)) or kind.__module__.startswith("bellmark.")

@@ -1,0 +1,157 @@
+"""The slips that people make in calling us, met at the door. A parameter's name means the same in every function."""
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import lru_cache, wraps
+from inspect import Signature, signature
+from typing import Any, TypeVar, cast
+
+from bellmark.errors import BellmarkError, CallError, suggestion, whole_number
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_NO_MODEL = "An MDP is needed, not this {}. Make one with bm.read_model, bm.world or an MDP.from_… builder."
+_AGENT_SETTINGS = ("learning_rate", "exploration", "epsilon", "temperature", "bonus", "initial_q", "trace_decay")
+
+
+def checked_call(function: Function) -> Function:
+    """`function`, with its own signature, but giving a remedy for arguments that are misnamed, misplaced or unfit."""
+    shape, title = signature(function), function.__qualname__.removesuffix(".__init__")
+    placed = [name for name, each in shape.parameters.items() if each.kind < each.VAR_POSITIONAL]
+
+    @lru_cache(64)  # binding takes longer than some of the functions do
+    def fits(count: int, *names: str) -> bool:
+        with suppress(TypeError):
+            return shape.bind(*range(count), **dict.fromkeys(names)) is not None
+        return False
+
+    @wraps(function)
+    def call(*values: Any, **named: Any) -> Any:
+        if not fits(len(values), *named):
+            raise CallError(_misfit(title, shape, values, named))
+        _check_order(title, dict(zip(placed, values, strict=False)))
+        named |= {name: _read(name, value) for name, value in named.items() if name in shape.parameters}
+        return function(*map(_read, placed, values), **named)
+
+    return cast("Function", call)
+
+
+def _read(name: str, value: Any) -> Any:
+    return _READERS[name](name, value) if name in _READERS else value
+
+
+def is_problem(value: object) -> bool:
+    """Whether it is a model, a simulator or an environment."""
+    return any(hasattr(value, sign) for sign in ("dynamics", "compiled_rules", "action_space"))
+
+
+def has_version(name: str) -> bool:
+    """Whether it ends as a Gymnasium id does."""
+    return bool(re.search(r"-v\d+$", name))
+
+
+def _is_path(value: object) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def _misfit(title: str, shape: Signature, values: tuple[Any, ...], named: Mapping[str, Any]) -> str:
+    parameters = [each for each in shape.parameters.values() if each.name not in ("self", "cls")]
+    names = [each.name for each in parameters if each.kind != each.VAR_KEYWORD]
+    unknown = next((name for name in named if name not in names), None)
+    if unknown and len(names) == len(parameters):
+        remedy = suggestion(unknown, names)
+        if unknown in _AGENT_SETTINGS and {"agent", "agents"} & set(names):
+            remedy = f"Give it to the agent, as in bm.QLearning({unknown}=…)."
+        elif unknown in ("gamma", "start") and "mdp" in names:
+            remedy = f"Give it to the model, as in mdp.replace({unknown}=…)."
+        return f"{title} has no argument {unknown!r}. {remedy}"
+    placed = [each.name for each in parameters if each.kind < each.VAR_POSITIONAL]
+    if values and placed[:1] == ["mdp"] and not is_problem(values[0]):  # as in solve(P, R, 0.9)
+        return _NO_MODEL.format(type(values[0]).__name__)
+    keywords = [each for each in parameters if each.kind == each.KEYWORD_ONLY]
+    usage = f"{title}({', '.join(placed + [f'{each.name}=…' for each in keywords if each.default is each.empty])})"
+    if len(values) > len(placed) + len(shape.parameters) - len(parameters) and keywords:
+        return f"Call it as {usage}, and give the rest by name: {', '.join(f'{each.name}=' for each in keywords)}."
+    return f"The arguments do not fit. Call it as {usage}."
+
+
+_KINDS = {"problem": is_problem, "problems": is_problem, "mdp": is_problem, "path": _is_path}
+
+
+def _check_order(title: str, given: Mapping[str, Any]) -> None:
+    pair = [name for name in given if name not in ("self", "cls")][:2]
+    for name, other in zip(pair, reversed(pair), strict=True):
+        fits = _KINDS.get(name)
+        if fits and given[name] is not None and not fits(given[name]) and fits(given[other]):
+            raise BellmarkError(f"The arguments are the wrong way round. Call it as {title}({', '.join(pair)}).")
+
+
+def _opening(text: str) -> str:
+    """The call that makes a problem of its name."""
+    if has_version(text):
+        return f"bm.MDP.from_gymnasium({text!r}) if it has a table, or else gymnasium.make({text!r})"
+    return f"bm.read_model({text!r}, gamma=…)" if re.search(r"[./\\]", text) else f"bm.world({text!r})"
+
+
+def _problem(name: str, value: Any) -> Any:
+    if _is_path(value):
+        raise BellmarkError(f"The problem is only a name. Give {_opening(str(value))}.")
+    if hasattr(value, "iloc") and "probability" in value and "episode" not in value:
+        raise BellmarkError("The problem is a table of outcomes. Give bm.MDP.from_frame(frame, gamma=…).")
+    if name == "mdp" and hasattr(value, "action_space"):
+        raise BellmarkError("An environment is not a model. Give bm.MDP.from_gymnasium(env), or step it with bm.learn.")
+    if name == "mdp" and not is_problem(value):
+        raise BellmarkError(_NO_MODEL.format(type(value).__name__))
+    return value
+
+
+def _problems(name: str, value: Any) -> Any:
+    """A study knows worlds and Gymnasium's ids by name, but no files."""
+    for each in value.values() if isinstance(value, Mapping) else value if isinstance(value, list) else [value]:
+        if _is_path(each) and str(each).endswith(".toml"):
+            raise BellmarkError(f"For a study file, call bm.compare(**bm.read_study({str(each)!r})).")
+        if _is_path(each) and _opening(str(each)).startswith("bm.read_model"):
+            _problem(name, each)
+    return value
+
+
+def _policy(_: str, value: Any) -> Any:
+    if hasattr(value, "model_dump"):
+        raise BellmarkError("An agent is only settings, and has no policy. Give the run that bm.learn returns.")
+    if _is_path(value) and "." in (text := str(value)):
+        reader = "load" if text.lower().endswith(".npz") else "read_policy"
+        raise BellmarkError(f"The policy is only a file's name. Give bm.{reader}({text!r}).")
+    return value
+
+
+def _switch(name: str, value: Any) -> bool:
+    if value is not None and (hasattr(value, "__len__") or value not in (False, True)):
+        raise BellmarkError(f"{name} is {value!r:.60}. Give True or False.")
+    return bool(value)
+
+
+def _progress(name: str, value: Any) -> Any:
+    if value and not callable(value):
+        raise BellmarkError(f"{name} is {value!r:.60}. Give a function, such as print, or leave it out.")
+    return value or None
+
+
+def _folder(name: str, value: Any) -> Any:
+    if value is not None and not _is_path(value):
+        raise BellmarkError(f"{name} is {value!r:.60}. Give the name of a folder.")
+    return value
+
+
+_READERS: dict[str, Callable[[str, Any], Any]] = {
+    "problem": _problem,
+    "mdp": _problem,
+    "problems": _problems,
+    "policy": _policy,
+    "average": _switch,
+    "record": _switch,
+    "progress": _progress,
+    "folder": _folder,
+    "rng": lambda name, value: whole_number(name, value) if isinstance(value, float) else value,
+}

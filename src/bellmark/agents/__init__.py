@@ -1,0 +1,1 @@
+"""The agents: a file for each algorithm, with its settings and its update."""

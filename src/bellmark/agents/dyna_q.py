@@ -1,0 +1,59 @@
+"""Dyna-Q."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from bellmark._jit.tuple_methods import with_methods
+from bellmark._util.arrays import Indices
+from bellmark.agents.base import Capacity, ControlAgent
+from bellmark.kernels.counted_model import CountedModel, new_counted_model
+from bellmark.kernels.state import IndexedTransition, LearnerState, UpdateRecord
+from bellmark.kernels.td import gather_step, learning_rate, record_step, td_update
+
+
+@with_methods
+class Dyna(NamedTuple):
+    """Dyna-Q: each real step is followed by imagined ones. Sutton, 1990."""
+
+    td_target: Any
+    counts: CountedModel
+    planning_steps: int
+    updates: Indices
+
+    def learn(self, learner: LearnerState, transition: IndexedTransition, record: UpdateRecord | None) -> None:
+        self.counts.learn(learner, transition, record)
+        for imagined in range(self.planning_steps + 1):
+            taken = self.counts.sample_model(learner) if imagined else transition
+            step = gather_step(learner, taken, self.td_target.needs())
+            if not imagined:
+                record_step(record, step)
+            td_update(
+                learner,
+                taken.pair,
+                self.td_target.target(step),
+                learning_rate(learner, self.updates[taken.pair]),
+                record,
+            )
+            self.updates[taken.pair] += 1
+
+    def finish(self, learner: LearnerState, state: int, terminated: bool, record: UpdateRecord | None) -> None:
+        pass
+
+
+class DynaQ(ControlAgent):
+    """Q-learning that also learns from steps imagined in the model that it has counted."""
+
+    name = "dyna-q"
+    planning_steps: int = Field(default=10, ge=0, le=100_000, description="Imagined steps after each real one.")
+
+    def defaults(self, *, cautious: bool) -> dict[str, Any]:
+        """Imagined steps repeat the luck of the real ones, so all of a step's updates share one cautious rate."""
+        updates, rate = 1 + self.planning_steps, self.cautious_rate
+        shared = rate.replace(start=float(f"{rate.start / updates:.1g}"), scale=rate.scale * updates)
+        return {"learning_rate": shared if cautious else self.usual_rate}
+
+    def rule(self, capacity: Capacity) -> Any:
+        counts = new_counted_model(capacity.pairs, capacity.outcomes)
+        return Dyna(self.compiled_target(), counts, self.planning_steps, np.zeros(capacity.pairs, np.int64))

@@ -1,0 +1,90 @@
+"""Learning rates and exploration that change as training goes on."""
+
+import math
+import re
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import Field, PlainSerializer, PlainValidator
+
+from bellmark._util.settings import Settings
+from bellmark.errors import BellmarkError, suggestion
+from bellmark.kernels.compiled_schedule import BY_STEP, CONSTANT, EXPONENTIAL, HARMONIC, LINEAR, CompiledSchedule
+
+
+class Schedule(Settings, kw_only=False):
+    """From `start` towards `end`. Visits are to the state and action for a learning rate, else to the state."""
+
+    name: ClassVar[str]
+    shape: ClassVar[int]
+
+    start: float = Field(ge=0)
+    end: float = Field(ge=0)
+    scale: float = Field(gt=0)
+    by: Literal["step", "episode", "visit"] = "step"
+
+    def __str__(self) -> str:
+        numbers = (
+            f"{number:g}" if float(f"{number:g}") == number else repr(number) for number in compiled_schedule(self)[2:]
+        )
+        return f"{self.name}({', '.join(numbers)}, {self.by})"
+
+
+class LinearDecay(Schedule):
+    """A schedule that goes in a line from `start` to `end` over `scale` steps, episodes or visits, as `by` says."""
+
+    name, shape = "linear", LINEAR
+
+
+class HarmonicDecay(Schedule):
+    """A schedule that has scale / (scale + n) of the way from `start` to `end` left after n steps, episodes or visits.
+
+    With 1, 0, 1 by visit, a learning rate takes the plain mean.
+    """
+
+    name, shape = "harmonic", HARMONIC
+
+
+class ExponentialDecay(Schedule):
+    """A schedule from `start` that halves its distance from `end` every `scale` steps, episodes or visits."""
+
+    name, shape = "exponential", EXPONENTIAL
+
+
+SCHEDULES: dict[str, Any] = {kind.name: kind for kind in (LinearDecay, HarmonicDecay, ExponentialDecay)}
+
+
+def compiled_schedule(level: float | Schedule) -> CompiledSchedule:
+    if isinstance(level, Schedule):
+        return CompiledSchedule(
+            level.shape, ("step", "episode", "visit").index(level.by), level.start, level.end, level.scale
+        )
+    return CompiledSchedule(CONSTANT, BY_STEP, level, level, 1.0)
+
+
+def read_schedule(name: str, value: Any, most: float) -> float | Schedule:
+    """A number or a schedule, either of which may be text such as `linear(1, 0.1, 5000, step)`."""
+    if isinstance(value, str) and (call := re.fullmatch(r"\s*(\w+)\s*\((.*)\)\s*", value)):
+        if call[1].lower() not in SCHEDULES:
+            raise BellmarkError(f"{name}: there is no schedule {call[1]!r}. {suggestion(call[1], SCHEDULES)}")
+        value = SCHEDULES[call[1].lower()](*(part.strip() for part in call[2].split(",")))
+    try:
+        level = value if isinstance(value, Schedule) else float(value)
+    except (TypeError, ValueError, OverflowError):
+        level = math.nan
+    if isinstance(value, bool) or not (
+        0 <= compiled_schedule(level).start <= most and 0 <= compiled_schedule(level).end <= most
+    ):
+        shown = str(value) if isinstance(value, Schedule) else repr(value)
+        raise BellmarkError(
+            f"{name} is {shown:.60}. Give a number from 0 to {most:g}, or a schedule such as linear(1, 0.1, 5000)."
+        )
+    return level
+
+
+_AS_TEXT = PlainSerializer(lambda level: str(level) if isinstance(level, Schedule) else level)
+ProbabilitySchedule = Annotated[
+    float | Schedule, PlainValidator(lambda value, info: read_schedule(info.field_name, value, 1)), _AS_TEXT
+]
+PositiveSchedule = Annotated[
+    float | Schedule, PlainValidator(lambda value, info: read_schedule(info.field_name, value, 1e100)), _AS_TEXT
+]

@@ -1,0 +1,1 @@
+"""Recorded experience, read once for every consumer."""

@@ -1,0 +1,187 @@
+"""The run of an agent that learns a network."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bellmark._util.arrays import Floats, Indices
+from bellmark.agents.dqn import DQN
+from bellmark.deep.actor import greedy
+from bellmark.deep.evaluator import RETURN, STEP, best_row, exact_gap
+from bellmark.deep.networks import CONVOLUTIONS, CustomNetwork, Network, Weights, in_batches, network_for, unflattened
+from bellmark.deep.observations import ObservationSpec
+from bellmark.envs.adapters import SimulatorEnv
+from bellmark.envs.scenes import Scene, needed_scene, state_images
+from bellmark.errors import BellmarkError
+from bellmark.model.mdp import MDP
+from bellmark.model.policy import Policy
+from bellmark.planning.greedy import gap_evaluator
+from bellmark.planning.results import action_choices
+from bellmark.runs.run import Run
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class DeepRun(Run):
+    """Its values, policy, gap and predictions are those of the best network that an evaluation found."""
+
+    agent: DQN
+
+    @cached_property
+    def sight(self) -> ObservationSpec:
+        return ObservationSpec.model_validate_json(self.state_dict["sight"].tobytes())
+
+    @property
+    def is_enumerated(self) -> bool:
+        """Whether it has `q` and `policy`."""
+        return len(self.states) > 0
+
+    def problem(self, **changes: Any) -> Any:
+        return self.simulator or super().problem(**changes)
+
+    def check(self) -> None:
+        super().check()
+        table, trials, weights = (self.state_dict[name] for name in ("table", "trials", "kept"))
+        if np.dtype(self.sight.dtype).kind not in "biuf" or not self.sight.parts:
+            raise ValueError("its observations are not numbers")
+        if table.shape != (len(self.states), len(self.actions)) or trials.shape[1:] != (4,):
+            raise ValueError("its values do not fit its states")
+        if self._available.shape != table.shape or not (self.mdp or self._available.any(axis=1).all()):
+            raise ValueError("its actions do not fit its states")
+        if not (table.dtype == trials.dtype == np.float64 and np.isfinite(table).all() and np.isfinite(weights).all()):
+            raise ValueError("its values are not finite numbers")
+        if not np.array_equal(trials[:, STEP], trials[:, STEP].clip(0, self.steps)):
+            raise ValueError("its evaluations do not fit its steps")
+        if not 0 <= self.state_dict["counters"]["returns_kept"][0] <= len(self.state_dict["returns"]):
+            raise ValueError("its returns are incomplete")
+        trail, place, written = (self.state_dict[name] for name in ("trail", "place", "replay.written"))
+        if trail.ndim != 1 or written.shape != (1,) or not np.all((place > -2) & (place < 2**62)):
+            raise ValueError("its place in its replay is wrong")
+        if weights.dtype != np.float32 or not (self.own_code or weights.shape == (self._network.size,)):
+            raise ValueError("its weights do not fit its network")
+
+    @cached_property
+    def _network(self) -> Network:
+        if self.own_code and not self.agent.own_code:
+            raise BellmarkError(
+                "This run learned with your own network, of which a file holds only the weights. "
+                "Pass it again: run = bm.resume(run, agent=agent, steps=0)."
+            )
+        return network_for(self.agent, self.sight, len(self.actions))
+
+    @cached_property
+    def parameters(self) -> Weights:
+        """Each layer's matrix and bias; or the arrays of your own network."""
+        return unflattened(self.state_dict["kept"], self._network.shapes)
+
+    @property
+    def network(self) -> Any:
+        """Your own Equinox module, with the weights that it learned."""
+        if not isinstance(self._network, CustomNetwork):
+            raise BellmarkError("This run's network is a built-in one. Use `parameters`, or `action_values`.")
+        return self._network.with_weights(self.parameters)
+
+    def action_values(self, observation: Any) -> Floats:
+        """The network's Q-values of one observation, or a row for each of a batch."""
+        batched = self.sight.is_batch(observation)
+        values = in_batches(self._network, self.parameters, self.sight.read(observation, batched=batched))
+        return self.space.to_user_sign(values if batched else values[0])  # type: ignore[no-any-return]
+
+    def preferences(self, observation: Any) -> tuple[Floats, bool]:
+        if self.mdp and self.sight.states and isinstance(observation, tuple | str):
+            observation = self.states.index(observation)
+        batched = self.sight.is_batch(observation)
+        seen = self.sight.read(observation, batched=batched)
+        if not self.sight.states:
+            return in_batches(self._network, self.parameters, seen), batched
+        scores = np.where(self._available[seen], self.state_dict["table"][seen], -np.inf)
+        scores[np.arange(len(seen)), self.choices[seen]] = np.inf
+        return scores, batched
+
+    def actor(self, env: Any) -> Callable[[Any, Any], int] | None:
+        """How to act on one of our simulators, whose states it sees as it did while learning. Else None."""
+        if not isinstance(env, SimulatorEnv):
+            return None
+        if len(env.problem.actions) != len(self.actions) or self.sight.states:
+            raise BellmarkError("This run learned on another problem. Only weights of features (linear-q) carry over.")
+        scene = needed_scene(env.problem) if self._sees_pictures else None
+
+        def act(observation: Any, mask: Any) -> int:
+            seen = scene.image(env.label, self._scale(scene)) if scene else observation
+            return greedy(self.preferences(seen)[0], mask)
+
+        return act
+
+    def policy_on(self, mdp: Any) -> Policy:
+        """The greedy policy on a model. A run that learned from its images is shown each state's."""
+        if mdp is self.mdp or not (self._sees_pictures and isinstance(mdp, MDP)):
+            return self.policy
+        values = self.preferences(state_images(mdp, self._scale(needed_scene(mdp))))[0]
+        if values.shape != mdp.available.shape:
+            raise BellmarkError(f"This run has {len(self.actions)} actions, and the problem {len(mdp.actions)}.")
+        return Policy(mdp.states, mdp.actions, _choices(mdp, values))
+
+    @property
+    def _sees_pictures(self) -> bool:
+        return self.agent.pixels or self.sight.kind in CONVOLUTIONS
+
+    def _scale(self, scene: Scene) -> int:
+        return max(self.sight.shape[0] // len(scene.background), 1)
+
+    @property
+    def _available(self) -> Any:
+        return self.mdp.available if self.mdp else self.state_dict["offered"]
+
+    @cached_property
+    def q(self) -> Floats:
+        if not self.is_enumerated:
+            raise BellmarkError("This run's states cannot be listed. Use predict or action_values on an observation.")
+        return np.where(self._available, self.space.to_user_sign(self.state_dict["table"]), np.nan)
+
+    @cached_property
+    def choices(self) -> Indices:
+        if self.mdp is None:
+            return np.asarray(np.nanargmax(self.q, axis=1))
+        return _choices(self.mdp, self.state_dict["table"])
+
+    @cached_property
+    def _score(self) -> Floats:
+        return np.array([np.nan if self.mdp is None else exact_gap(self.mdp, self.state_dict["table"]), np.nan])
+
+    @property
+    def best_step(self) -> int:
+        """When the network that is kept was learned."""
+        trials = self.state_dict["trials"]
+        return int(trials[best_row(trials), STEP]) if len(trials) else self.steps
+
+    @property
+    def evaluations(self) -> Floats:
+        """A row for each evaluation by episodes: the step, and the greedy policy's mean undiscounted return."""
+        trials = self.state_dict["trials"]
+        trials = trials[~np.isnan(trials[:, RETURN])]
+        return np.column_stack([trials[:, STEP], self.space.to_user_sign(trials[:, RETURN])])
+
+    def curve(self) -> pd.DataFrame:
+        """The gap at each evaluation, and last that of the kept network. Without a model, the `greedy_return`."""
+        import pandas as pd
+
+        if not len(self.evaluations):
+            return super().curve()
+        return pd.DataFrame(self.evaluations, columns=["step", "greedy_return"]).astype({"step": int})
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row per state, with the greedy action and the learned value; or, with no states to list, per episode."""
+        import pandas as pd
+
+        if self.is_enumerated:
+            return super().to_frame()
+        return pd.DataFrame({"step": self.return_steps, "return": self.returns})
+
+
+def _choices(mdp: MDP, table: Floats) -> Indices:
+    return action_choices(mdp, gap_evaluator(mdp).choice(np.ascontiguousarray(mdp.by_pair(table)), np.empty(0)))

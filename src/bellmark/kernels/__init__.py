@@ -1,0 +1,1 @@
+"""The compiled parts that tabular and linear learners share."""

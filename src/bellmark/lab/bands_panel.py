@@ -1,0 +1,37 @@
+"""The agents' curves over many seeds."""
+
+from typing import Any
+
+from bellmark.lab.charts import TITLES
+from bellmark.lab.comparison import make_agent
+from bellmark.lab.jobs import check_cancelled
+from bellmark.lab.lab_problem import LabProblem
+from bellmark.lab.requests import BandsRequest
+from bellmark.studies.comparing import compare
+
+SEEDS = 100
+FEWEST_STEPS, MOST_STEPS = 20_000, 200_000
+
+
+def answer(subject: LabProblem, question: BandsRequest) -> dict[str, Any]:
+    """As many steps as the run on the page has taken, within limits."""
+    steps = min(max(question.steps, FEWEST_STEPS), MOST_STEPS)
+    agents = {str(number): make_agent(agent, subject.problem) for number, agent in enumerate(question.agents)}
+    study = compare(subject.problem, agents, steps=steps, seeds=SEEDS, rng=question.seed, progress=check_cancelled)
+    curves, charts = study.curves(), []
+    for measure in ("return", "gap", "error"):
+        rows = curves[curves["measure"] == measure]
+        if len(rows):
+            note = f"Mean of {SEEDS} seeds, with its 95% band."
+            note += " An infinite gap counts as the worst possible loss." * bool(rows["infinite"].any())
+            note += f" {len(study.faults)} runs failed." * bool(study.faults)
+            title = TITLES["cost" if measure == "return" and subject.mdp and subject.mdp.costs else measure]
+            scaling = "outliers" if measure == "return" else "zero"
+            series = [_series(rows[rows["agent"] == name]) for name in agents]
+            charts.append({"title": title, "note": note, "x": "step", scaling: True, "series": series})
+    return {"charts": charts}
+
+
+def _series(rows: Any) -> dict[str, Any]:
+    columns = {"x": "step", "y": "mean", "low": "low", "high": "high"}
+    return {name: rows[column].to_numpy() for name, column in columns.items()}

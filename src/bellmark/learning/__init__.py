@@ -1,1 +1,0 @@
-"""Learning by trial and error: agents, their rules, the stepping loop and its scoring."""

@@ -1,1 +1,0 @@
-"""The agents, as settings, and their registry."""

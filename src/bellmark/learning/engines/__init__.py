@@ -1,1 +1,0 @@
-"""Driving the compiled loop for tables and for features."""

@@ -1,1 +1,0 @@
-"""From recorded steps to a policy, and an honest account of what it is worth."""

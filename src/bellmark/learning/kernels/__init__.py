@@ -1,1 +1,0 @@
-"""The compiled parts of a learner, and the loop that they are put together in."""

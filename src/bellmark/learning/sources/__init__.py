@@ -1,1 +1,0 @@
-"""Where experience comes from: models, simulators, environments and given transitions."""

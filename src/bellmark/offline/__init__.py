@@ -1,0 +1,1 @@
+"""Offline reinforcement learning: a policy and its value from a log."""

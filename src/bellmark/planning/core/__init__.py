@@ -1,0 +1,1 @@
+"""The arrays, backups and error bounds that every method shares."""

@@ -1,0 +1,89 @@
+"""Plain Bellman backups: action values, and sweeps over all states."""
+
+import numpy as np
+
+from bellmark._jit.compile import fast_kernel, in_parallel, inline, kernel, signed
+from bellmark._util.arrays import EPS, Floats, Indices
+from bellmark.model.mdp import MDP
+from bellmark.planning.core.residuals import advantage
+from bellmark.planning.core.sparse_mdp import NONE, SparseMDP, row_range
+
+
+def action_values(mdp: MDP, values: Floats, gamma: float) -> Floats:
+    """One step of look-ahead from `values`, as states × actions, in the model's own terms. NaN where unavailable."""
+    table: Floats = mdp.by_action(mdp.to_user_sign(SparseMDP.of(mdp, gamma).q_values(mdp.to_user_sign(values))), np.nan)
+    return table
+
+
+def sweep(problem: SparseMDP, values: Floats, choice: Indices, count: int, history: Floats | None = None) -> float:
+    """Replace the padded V^k in `values` by V^(k + count), and `choice` by the pairs that attain it.
+
+    The rows of `history` receive each sweep's values. Returns a bound on the rounding that has built up at any of them.
+    """
+    rows = np.empty((0, 0)) if history is None else history
+    parts, scratch = problem.parts(), np.zeros(problem.size)
+    if len(parts) == 1:
+        return _sweep_repeatedly(problem, values, scratch, choice, count, rows)
+    rounding = 0.0
+    for done in range(count):
+        rounding += max(in_parallel(_sweep, parts, problem, values, scratch, choice))
+        values[: problem.size] = scratch
+        if len(rows):
+            rows[done] = scratch
+    return rounding
+
+
+@kernel
+def _sweep_repeatedly(
+    problem: SparseMDP, values: Floats, scratch: Floats, choice: Indices, count: int, history: Floats
+) -> float:
+    rounding = 0.0
+    for done in range(count):
+        rounding += _sweep(problem, values, scratch, choice, 0, len(scratch))
+        for state in range(len(scratch)):
+            values[state] = scratch[state]
+            if len(history):
+                history[done, state] = scratch[state]
+    return rounding
+
+
+@kernel
+def _sweep(problem: SparseMDP, values: Floats, result: Floats, choice: Indices, begin: int, end: int) -> float:
+    rounding = 0.0
+    for state in range(begin, end):
+        best, best_error, top, best_pair = -np.inf, 0.0, -np.inf, NONE
+        for pair in row_range(problem.first_pair, state):
+            if problem.reward[pair] > -np.inf:
+                gain, error = advantage(problem, values, pair, values[state])
+                top = max(top, gain + error)
+                if gain > best:
+                    best, best_error, best_pair = gain, error, signed(pair)
+        choice[state] = best_pair
+        if best_pair != NONE:
+            result[state] = values[state] + best
+            rounding = max(rounding, max(top - best, best_error) + EPS / 2 * abs(result[state]))
+    return rounding
+
+
+@inline
+def gauss_seidel_backup(problem: SparseMDP, values: Floats, state: int, toll: float) -> float:
+    """The best backup when every step also pays `toll`. A state's loop to itself is solved for, not iterated."""
+    best, gamma = -np.inf, problem.gamma
+    for pair in row_range(problem.first_pair, state):
+        total = away = 0.0
+        for outcome in row_range(problem.first_outcome, pair):
+            successor = problem.successor[outcome]
+            chance = problem.probability[outcome] if successor != state else 0.0
+            total += chance * values[successor]
+            away += chance
+        best = max(best, (problem.reward[pair] - toll + gamma * total) / (1.0 - gamma + gamma * away))
+    return best
+
+
+@fast_kernel
+def sweep_in_place(problem: SparseMDP, values: Floats, order: Indices) -> None:
+    """A Gauss-Seidel sweep."""
+    for state in order:
+        value = gauss_seidel_backup(problem, values, state, 0.0)
+        if value > -np.inf:
+            values[state] = value

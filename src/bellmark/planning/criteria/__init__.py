@@ -1,0 +1,1 @@
+"""Criteria beside the discounted one: total reward, average reward and finite horizons."""

@@ -1,0 +1,1 @@
+"""Gauss-Seidel value iteration, in an order that starts from the goals."""

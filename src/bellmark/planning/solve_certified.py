@@ -1,0 +1,146 @@
+"""Run a method until the bound is proved, and choose a policy that earns it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from bellmark._util.arrays import EPS, Flags, Floats, Indices
+from bellmark.errors import UnprovenError
+from bellmark.planning.core.certificate import prove
+from bellmark.planning.core.iterate import Iterate, Progress
+from bellmark.planning.core.residuals import advantages
+from bellmark.planning.core.sparse_mdp import SparseMDP
+from bellmark.planning.graph.attractor import attractor_policy
+from bellmark.planning.graph.reachability import Predecessors
+from bellmark.planning.graph.ties import has_plateau
+from bellmark.planning.methods.auto import automatic
+
+DEFAULT_TOL = 1e-6
+RELATIVE_TOL = 1e-9
+
+
+@dataclass(frozen=True)
+class SolveOptions:
+    """What the caller wants of a solve. Without `tol`, the default may be relaxed where rounding forces it."""
+
+    tol: float | None = None
+    method: Callable[[Iterate], None] = automatic
+    name: str | None = None
+    progress: Progress | None = None
+
+    @property
+    def aim(self) -> float:
+        return self.tol or DEFAULT_TOL
+
+    def allowed(self, scale: float) -> float:
+        return self.tol or max(DEFAULT_TOL, RELATIVE_TOL * scale)
+
+    def require_bound(self, bound: float, scale: float) -> None:
+        if bound <= self.allowed(scale):
+            return
+        proved = f"the best that could be proved is {bound:.3g}" if bound < np.inf else "no bound could be proved"
+        remedies = ["the automatic method"] * (self.name is not None) + [f"tol={2 * bound:.1g}"] * bool(bound < np.inf)
+        raise UnprovenError(
+            f"The error could not be brought below {self.allowed(scale):.3g}; {proved}. "
+            f"Try {' or '.join(remedies) or 'a gamma below 1, as episodes may be too long for floating point'}.",
+            bound,
+        )
+
+
+class RawSolution(NamedTuple):
+    values: Floats
+    choice: Indices  # a pair per state
+    bound: float
+    method: str
+    iterations: int
+    tied: Flags | None = None  # pairs that the proof covers as well as `choice`, where that was worked out
+
+
+def solve_certified(problem: SparseMDP, request: SolveOptions, graph: Predecessors | None = None) -> RawSolution:
+    """At γ = 1, every state with a pair must be able to end the episode, and every cycle must lose."""
+    search = Iterate(problem, request.aim, request.progress, graph)
+    del graph
+    # Where all rewards are smaller than the tolerance, values of 0 would be right, but would point nowhere.
+    aim = search.tol = min(request.aim, 1e-3 * search.residual_radius or np.inf)
+    search.method = request.name or search.method
+    request.method(search)
+    if flat := has_plateau(search):
+        # Tied actions must differ by less than a policy can afford to lose at every step.
+        search.tol = aim * (1 - problem.gamma or 1) / 4
+        request.method(search)
+    search.tol, values = request.aim, _centred(search)
+    scale = float(np.abs(values).max())
+    slack = _slack(search, scale) if flat else 0.0
+    bound = prove(search, slack, request.allowed(scale)) + (2 * EPS * scale if search.residual_midpoint else 0.0)
+    answer = RawSolution(values, search.choice, bound, search.method, search.iterations)
+    if bound > request.aim and search.exhausted and (finer := _refined(problem, answer, flat, request)).bound < bound:
+        answer = finer
+    elif flat:
+        answer = answer._replace(tied=_lead_along_ties(search, slack, values))
+    request.require_bound(answer.bound, scale)
+    return answer._replace(bound=min(answer.bound + _decimal_allowance(problem.gamma, scale), request.allowed(scale)))
+
+
+def _refined(problem: SparseMDP, rough: RawSolution, flat: bool, request: SolveOptions) -> RawSolution:
+    """Find the digits beyond the precision of the values: with the advantages as rewards, the values are V* − V.
+
+    Rounded up they bound it from above, and rounded down the policy's from below. Each rounding error then counts as
+    often as its pair is used, and not at every step.
+    """
+    gains, errors = advantages(problem, problem.padded(rough.values))
+    scale = float(np.abs(rough.values).max())
+
+    def solved(shaped: SparseMDP) -> Iterate:
+        search = Iterate(shaped, request.aim / 8, request.progress)
+        search.method = rough.method
+        request.method(search)
+        return search
+
+    upper = solved(problem.with_rewards(gains + errors))
+    top = _centred(upper) + prove(upper, 0.0, request.allowed(scale))
+    if flat:
+        _lead_along_ties(upper, _slack(upper, 0.0), rough.values)
+    lower = solved(problem.with_rewards(gains - errors).policy_chain(upper.choice))
+    bottom = _centred(lower) - prove(lower, 0.0, request.allowed(scale))
+    if not np.isfinite(width := float(np.max(top - bottom))):
+        return rough
+    values = rough.values + (top + bottom) / 2 * upper.acting
+    return rough._replace(values=values, choice=upper.choice, bound=width / 2 + 2 * EPS * scale)
+
+
+def _lead_along_ties(search: Iterate, slack: float, values: Floats) -> Flags:
+    """Point the search's choices towards the best states, along pairs within `slack` of the best. Returns those."""
+    gains, errors = advantages(search.problem, search.values)
+    gains -= errors
+    del errors
+    least = np.maximum(search.residual, search.residual_midpoint - search.residual_radius) - slack
+    tied = gains >= least.repeat(np.diff(search.problem.first_pair))
+    tied[search.choice[search.acting]] = True
+    del gains
+    attractor_policy(search.problem, tied, np.argsort(-values), search.choice)
+    return tied
+
+
+def _centred(search: Iterate) -> Floats:
+    """The values in the middle of what the residuals allow."""
+    values = search.values[: search.problem.size]
+    leak = 1 - search.problem.gamma
+    return (
+        values + search.acting * (search.residual_midpoint / leak)
+        if search.residual_midpoint and leak
+        else values.copy()
+    )
+
+
+def _slack(search: Iterate, scale: float) -> float:
+    """How far below the best an action may seem and yet be the best, as far as the bound can afford."""
+    doubt, leak = 2 * search.residual_radius + 4 * EPS * scale, 1 - search.problem.gamma
+    return min(doubt / leak, search.tol * leak / 2) if leak else doubt
+
+
+def _decimal_allowance(gamma: float, scale: float) -> float:
+    """What the values would differ by if γ were the decimal that was typed, and not the float nearest to it."""
+    return float(abs(Fraction(repr(gamma)) - Fraction(gamma))) * scale / (1 - gamma) * 1.01 if gamma < 1 else 0.0

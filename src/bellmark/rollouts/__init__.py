@@ -1,0 +1,1 @@
+"""Following a policy without learning, to watch it or to estimate its value."""

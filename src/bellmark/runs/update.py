@@ -1,0 +1,122 @@
+"""One watched step, by label."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bellmark.agents.base import CompiledAgent
+from bellmark.agents.double_q_learning import DoubleQLearning
+from bellmark.agents.prediction import StateValueAgent
+from bellmark.kernels.state import CHANGE, RECORDED_STEP, LearnerState, RaggedActions, UpdateRecord
+from bellmark.kernels.step import Step
+from bellmark.model.mdp import MDP
+from bellmark.model.spaces import Space
+
+CHANGES_KEPT = 200
+
+
+class Change(NamedTuple):
+    """new = old + rate × (target − old), for one value."""
+
+    table: str  # Q or V; Q1 or Q2 in Double Q-learning
+    state: Any
+    action: Any  # None for V
+    old: float
+    rate: float
+    target: float
+    new: float
+
+
+class WeightChange(NamedTuple):
+    """new = old + rate × error × feature, but for what an accumulating trace adds."""
+
+    name: str
+    feature: float
+    old: float
+    new: float
+
+
+@dataclass(frozen=True, eq=False)
+class Update:
+    """What one step did. For a model of costs, `reward` and all values are costs."""
+
+    agent: CompiledAgent
+    number: int
+    episode: int
+    """Both count from 1."""
+    state: Any
+    action: Any
+    reward: float
+    next_state: Any
+    terminated: bool
+    truncated: bool
+    changes: tuple[Change, ...]
+    """The step's own first; then any that were imagined. Monte Carlo and batches change many at once, or none."""
+    change_count: int
+    traced: int
+    """How many values shared the error through an eligibility trace."""
+    visits: int
+    inputs: Step | None
+    """What the agent's `target` was given for the first change, in rewards."""
+    costs: bool
+    weights: tuple[WeightChange, ...] = ()
+    """With features: the weights that the step's own value rests on."""
+
+    @property
+    def old(self) -> float | None:
+        return self.changes[0].old if self.changes else None
+
+    @property
+    def new(self) -> float | None:
+        return self.changes[0].new if self.changes else None
+
+
+def new_update_record(actions: int, steps: int = 1) -> UpdateRecord:
+    return UpdateRecord(
+        np.zeros(steps, RECORDED_STEP), np.zeros(CHANGES_KEPT, CHANGE), np.zeros(actions), np.zeros(actions)
+    )
+
+
+def read_update(record: UpdateRecord, learner: LearnerState, agent: CompiledAgent, space: Space | MDP) -> Update:
+    step = record.step[0]
+
+    def labels(key: int) -> tuple[Any, Any]:
+        if isinstance(learner.indexing, RaggedActions):
+            state = int(np.searchsorted(learner.indexing.first, np.uint32(key), side="right")) - 1
+            return space.states[state], space.actions[learner.indexing.actions[key]]
+        return space.states[key // len(space.actions)], space.actions[key % len(space.actions)]
+
+    def change(entry: int, old: float, rate: float, target: float, new: float) -> Change:
+        if isinstance(agent, StateValueAgent):
+            names = ("V", space.states[entry], None)
+        else:
+            names = (
+                (f"Q{entry % 2 + 1}", *labels(entry // 2))
+                if isinstance(agent, DoubleQLearning)
+                else ("Q", *labels(entry))
+            )
+        return Change(*names, space.to_user_sign(old), rate, space.to_user_sign(target), space.to_user_sign(new))
+
+    written, count, inputs = record.changes[: step["changes"]].tolist(), step["next_count"], None
+    if count:
+        ahead = (record.next_values[:count].copy(), int(step["next_action"]), record.next_chances[:count].copy())
+        inputs = Step(written[0][1], float(step["reward"]), learner.params.gamma, *ahead)
+    state, action = labels(int(step["pair"]))
+    return Update(
+        agent=agent,
+        number=int(learner.counters["steps"]),
+        episode=int(learner.counters["episodes"]) + (not (step["terminated"] or step["truncated"])),
+        state=state,
+        action=action,
+        reward=space.to_user_sign(float(step["reward"])),
+        next_state=space.states[step["next_state"]],
+        terminated=bool(step["terminated"]),
+        truncated=bool(step["truncated"]),
+        changes=tuple(change(*row) for row in written),
+        change_count=int(step["changes"]),
+        traced=int(step["traced"]),
+        visits=int(learner.visits[step["pair"]]),
+        inputs=inputs,
+        costs=space.costs,
+    )

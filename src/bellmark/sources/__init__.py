@@ -1,0 +1,1 @@
+"""Where experience comes from: models, simulators, environments and logs."""

@@ -1,0 +1,1 @@
+"""Driving an agent: `Learner`, `learn`, `resume` and their engines."""

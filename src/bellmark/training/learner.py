@@ -1,0 +1,324 @@
+"""A learner that can be stepped, steered, run at full speed or shown transitions; and `learn`, built on it."""
+
+import os
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from bellmark._jit.rng import Seed, generator
+from bellmark._util.arrays import Floats
+from bellmark._util.calls import checked_call
+from bellmark.agents.base import Agent, CompiledAgent
+from bellmark.agents.linear import LinearAgent
+from bellmark.agents.maximisation_bias import outline
+from bellmark.agents.registry import as_agent, deep
+from bellmark.data.transitions import Transition, is_log, read_transitions
+from bellmark.errors import BellmarkError, whole_number
+from bellmark.model.mdp import checked_gamma
+from bellmark.model.policy import Policy
+from bellmark.runs.run import Run
+from bellmark.runs.update import Update
+from bellmark.sources.source import UNLIMITED
+from bellmark.sources.source_factory import open_source
+from bellmark.training.early_stopping import EarlyStopping
+from bellmark.training.engine import Engine
+from bellmark.training.interrupts import interrupt_held
+from bellmark.training.recording import MOST_RECORDED, check_recordable
+from bellmark.training.tabular_engine import TabularEngine
+
+DEFAULT_STEPS = 100_000
+
+
+class Learner:
+    """An agent on a problem, which can be stepped, steered, shown transitions or run at full speed.
+
+    `problem` is an MDP, a simulator, an environment, or a log whose states and actions are all there is.
+    `score_every` sets the steps between checkpoints, which are otherwise spaced so that scoring costs little.
+    `record` keeps every transition, for the run's `log`. `final` and `columns` are for a log, as in `estimate`.
+    """
+
+    _recording_since: int | None = None
+
+    @checked_call
+    def __init__(
+        self,
+        problem: Any,
+        agent: Agent | type[Agent] | str | None = None,
+        *,
+        rng: Seed = None,
+        gamma: float | None = None,
+        max_episode_steps: int | None = None,
+        score_every: int | None = None,
+        record: bool = False,
+        final: Any = None,
+        columns: Any = None,
+    ) -> None:
+        problem = _read_if_log(problem, final, columns, first=True)
+        gamma = None if gamma is None else checked_gamma(gamma)
+        limit = None if max_episode_steps is None else _count("max_episode_steps", max_episode_steps)
+        every = None if score_every is None else _count("score_every", score_every)
+        self.agent = as_agent(agent)
+        if lost := [name for name, value in self.agent if isinstance(value, str) and value == "given"]:
+            raise BellmarkError(f"This agent is from a saved run, which only resumes. Give its {lost[0]} again.")
+        seed = int(generator(rng).integers(2**63))
+        self._engine = _engine(problem, self.agent, seed, gamma, limit, every)
+        if record:
+            self._start_recording()
+
+    @classmethod
+    @checked_call
+    def from_run(cls, run: Run, problem: Any = None, agent: Agent | None = None, *, record: bool = False) -> "Learner":
+        """Go on from `run`. A run on a model brings its own; `agent` is needed where the run used your code."""
+        if not isinstance(run, Run):
+            raise BellmarkError(f"A run is needed, not {run!r:.60}. Get one from bm.learn or bm.load.")
+        if run.own_code and agent is None and not run.agent.own_code:
+            raise BellmarkError("This run learned by your own code, which no file holds. Pass the same agent= again.")
+        if getattr(problem, "gamma", None) not in (None, run.gamma):
+            raise BellmarkError(
+                f"This run keeps its gamma {run.gamma:g}, but the problem has {problem.gamma:g}. "
+                "Leave out the problem, or start a new run with initial_q=run."
+            )
+        learner = cls.__new__(cls)
+        learner.agent = run.agent if agent is None else as_agent(agent)
+        problem = run.problem() if problem is None else _read_if_log(problem)
+        learner._engine = _engine(problem, learner.agent, run.seed, run.gamma, run.max_episode_steps, run.score_every)
+        learner._engine.restore(run)
+        if record:
+            learner._start_recording()
+        return learner
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy resumes from the run so far. The compiled parts share memory in ways that pickle would lose."""
+        return type(self).from_run, (self.result(), None, self.agent)
+
+    @property
+    def steps(self) -> int:
+        """All so far, those before a resumption included."""
+        return int(self._engine.counters["steps"])
+
+    @property
+    def episodes(self) -> int:
+        """Those that have ended."""
+        return int(self._engine.counters["episodes"])
+
+    @property
+    def recent_return(self) -> float | None:
+        """The mean of the last 100 episodes, exploration included. None until one has ended."""
+        return self._engine.recent_return()
+
+    @property
+    def state(self) -> Any:
+        """Where the agent stands."""
+        return self._engine.state()
+
+    @property
+    def q(self) -> Floats:
+        """A copy of the action values, as states × actions."""
+        return self.result().q
+
+    @property
+    def policy(self) -> Policy:
+        """The greedy policy as it stands."""
+        return self.result().policy
+
+    def result(self) -> Run:
+        """All that has been learned so far, as a copy."""
+        return self._engine.result()
+
+    def step(self, action: Any = None) -> Update:
+        """Take one step, with `action` if it is given, and report what was learned."""
+        return self._engine.step(action)
+
+    @checked_call
+    def observe(
+        self,
+        state: Any,
+        action: Any,
+        reward: float,
+        next_state: Any,
+        terminated: bool = False,
+        *,
+        next_action: Any = None,
+    ) -> Update:
+        """Learn from one given transition. SARSA takes `next_action`, or else chooses one."""
+        return self._tables().observe(Transition(state, action, reward, next_state, terminated), next_action)
+
+    @checked_call
+    def replay(
+        self,
+        transitions: Any,
+        *,
+        final: Any = None,
+        columns: Any = None,
+        progress: Callable[["Learner"], object] | None = None,
+    ) -> None:
+        """Learn from a log, read as `estimate` reads it, or from a list of transitions.
+
+        Each is (state, action, reward, next_state[, terminated[, truncated]]), and one that does not begin where the
+        last one ended starts a new episode.
+        """
+        if isinstance(transitions, str | os.PathLike):
+            raise BellmarkError(f"The transitions are only a file's name. Give bm.read_log({str(transitions)!r}).")
+        with interrupt_held() as interrupts:
+            for _ in self._tables().replay(transitions, final, columns):
+                if interrupts or (progress and progress(self) is True):
+                    break
+
+    @checked_call
+    def run(
+        self,
+        steps: int | None = None,
+        *,
+        episodes: int | None = None,
+        until_stable: int | None = None,
+        progress: Callable[["Learner"], object] | None = None,
+    ) -> Run:
+        """Take that many more steps or episodes, whichever ends first, and return the result so far.
+
+        `until_stable` also stops once the greedy policy has not changed for that many episodes. `progress` is called
+        with the learner several times a second, and stops it by returning True.
+        """
+        if steps is None and episodes is None:
+            steps = 100 * DEFAULT_STEPS if until_stable else DEFAULT_STEPS
+        last_step = UNLIMITED if steps is None else min(self.steps + whole_number("steps", steps), UNLIMITED)
+        last_episode = (
+            UNLIMITED if episodes is None else min(self.episodes + whole_number("episodes", episodes), UNLIMITED)
+        )
+        stability = (
+            None
+            if until_stable is None
+            else EarlyStopping(self._tables(), whole_number("until_stable", until_stable, 1))
+        )
+        if self._recording_since is not None:
+            check_recordable(steps, episodes, self.steps - self._recording_since)
+            last_step = min(last_step, self._recording_since + MOST_RECORDED)
+        with interrupt_held() as interrupts:
+            while self.steps < last_step and self.episodes < last_episode and not interrupts:
+                self._engine.advance(last_step, self.episodes + 1 if stability else last_episode)
+                if (progress and progress(self) is True) or (stability and stability.reached()):
+                    break
+        if self._recording_since is not None and self.steps == self._recording_since + MOST_RECORDED:
+            warnings.warn(f"Stopped after {MOST_RECORDED:,} steps, which are as many as a log holds.", stacklevel=3)
+        return self.result()
+
+    def _start_recording(self) -> None:
+        self._engine.start_recording()
+        self._recording_since = self.steps
+
+    def _tables(self) -> TabularEngine:
+        if not isinstance(self._engine, TabularEngine):
+            raise BellmarkError(
+                f"{self.agent.name} cannot do that. Use an agent that keeps a table, such as q-learning."
+            )
+        return self._engine
+
+
+def _read_if_log(problem: Any, final: Any = None, columns: Any = None, *, first: bool = False) -> Any:
+    if is_log(problem):
+        return read_transitions(problem, final, columns, first=first)
+    if (final, columns) != (None, None):
+        raise BellmarkError("final and columns are for a log. Leave them out, or give them where the model is read.")
+    return problem
+
+
+def _count(name: str, value: object) -> int:
+    return min(whole_number(name, value, least=1), UNLIMITED)
+
+
+def _engine(problem: Any, agent: Agent, seed: int, gamma: float | None, limit: int | None, every: int | None) -> Engine:
+    if not isinstance(agent, CompiledAgent):
+        return deep().DeepLearner(problem, agent, seed, gamma, limit, every)  # type: ignore[no-any-return]
+    if isinstance(agent, LinearAgent):
+        from bellmark.training.linear_engine import LinearEngine
+
+        return LinearEngine(problem, agent, seed, gamma, limit, every)
+    source = open_source(problem, gamma, limit, np.random.default_rng([seed, 1]))
+    agent = agent.suited_to(outline(problem), source.gamma, 1) if is_log(problem) else agent
+    return TabularEngine(source, agent, seed, every)
+
+
+def learn(
+    problem: Any,
+    agent: Agent | type[Agent] | str | None = None,
+    *,
+    steps: int | None = None,
+    episodes: int | None = None,
+    rng: Seed = None,
+    gamma: float | None = None,
+    max_episode_steps: int | None = None,
+    until_stable: int | None = None,
+    score_every: int | None = None,
+    record: bool = False,
+    final: Any = None,
+    columns: Any = None,
+    progress: Callable[[Learner], object] | None = None,
+) -> Run:
+    """Learn by trial and error on an MDP, a simulator or a Gymnasium environment, or from a log, once through.
+
+    `agent` is an agent, its class or its name; Q-learning by default. Learning stops after `steps` or `episodes`,
+    whichever comes first (by default 100,000 steps), or once the greedy policy has stood for `until_stable` episodes.
+    The same `rng` gives the same run. `gamma` and `max_episode_steps` replace the problem's own.
+
+    `score_every` sets the steps between the points of the run's curve, and `record` keeps every transition in its
+    `log`. `progress` is called with the `Learner` several times a second, and stops it by returning True.
+    Ctrl-C stops with a warning, and returns what has been learned, marked as `interrupted`.
+
+    A log is a frame, which is read as `estimate` reads it, with `final` and `columns`; or a list of transitions.
+    """
+    problem = _read_if_log(problem, final, columns, first=True)
+    learner = Learner(
+        problem,
+        agent,
+        rng=rng,
+        gamma=gamma,
+        max_episode_steps=max_episode_steps,
+        score_every=score_every,
+        record=record,
+    )
+    return _drive(learner, problem, steps, episodes, until_stable, progress)
+
+
+def resume(
+    run: Run,
+    problem: Any = None,
+    *,
+    steps: int | None = None,
+    episodes: int | None = None,
+    agent: Agent | None = None,
+    until_stable: int | None = None,
+    record: bool = False,
+    progress: Callable[[Learner], object] | None = None,
+) -> Run:
+    """Go on from `run` for that many more `steps` or `episodes`. On a model, the result equals one unbroken run.
+
+    A run brings its own problem, unless that was a simulator of yours or an environment that its id cannot make again.
+    A run of a log goes on with another log of the same states and actions.
+    Give `agent` to change its settings, or to hand back code of your own. The rest is as in `learn`.
+    """
+    problem = _read_if_log(problem)
+    learner = Learner.from_run(run, problem, agent, record=record)
+    return _drive(learner, problem, steps, episodes, until_stable, progress)
+
+
+def _drive(
+    learner: Learner,
+    problem: Any,
+    steps: int | None,
+    episodes: int | None,
+    until_stable: int | None,
+    progress: Callable[[Learner], object] | None,
+) -> Run:
+    """Ctrl-C keeps what has been learned."""
+    try:
+        if not is_log(problem):
+            return learner.run(steps, episodes=episodes, until_stable=until_stable, progress=progress)
+        if (steps, episodes, until_stable) != (None, None, None):
+            raise BellmarkError("Transitions are replayed once, whole. Leave out steps, episodes and until_stable.")
+        learner.replay(problem, progress=progress)
+        return learner.result()
+    except KeyboardInterrupt:
+        warnings.warn(f"Interrupted after {learner.steps:,} steps. The run holds what was learned.", stacklevel=4)
+        return replace(learner.result(), interrupted=True)

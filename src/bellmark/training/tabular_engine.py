@@ -1,0 +1,253 @@
+"""Driving the compiled loop: making room, stopping at checkpoints, and looking for trouble in between."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bellmark._jit.tuple_methods import bind
+from bellmark._util.arrays import Floats, Indices
+from bellmark.agents.base import CompiledAgent
+from bellmark.agents.dyna_q import DynaQ
+from bellmark.agents.model_based import ModelBased, next_refit, refit
+from bellmark.data.transitions import Transition, checked_transition, read_transitions
+from bellmark.kernels import loop
+from bellmark.kernels.state import NONE, MaskedActions, UpdateRecord, state_dict
+from bellmark.model.mdp import MDP
+from bellmark.model.spaces import LogSpace, Space
+from bellmark.runs.run import Run, recent_return
+from bellmark.runs.scoring import Scorer
+from bellmark.runs.table_run import TableRun
+from bellmark.runs.update import Update, new_update_record, read_update
+from bellmark.sources.log_source import LogReplay, unavailable
+from bellmark.sources.source import UNLIMITED, Source
+from bellmark.training.divergence import check_divergence
+from bellmark.training.eval_schedule import EvalSchedule
+from bellmark.training.initialisation import check_followed, init_state
+from bellmark.training.recording import recorded_rows
+from bellmark.training.validation import check_indices, check_problem, check_shapes
+
+_SECONDS_BETWEEN_LOOKS = 0.05
+_MOST_COPIED = 2_000_000
+_MOST_JOURNALLED = 2**16
+
+
+class TabularEngine:
+    """What `bm.Learner` drives for every agent that the compiled loop runs."""
+
+    def __init__(self, source: Source, agent: CompiledAgent, seed: int, score_every: int | None) -> None:
+        agent = agent.suited_to(source.mdp, source.gamma, len(source.space.actions) if source.acts else 1)
+        self.source, self.agent, self.seed, self.score_every = source, agent, seed, score_every
+        self.learner, self._outcome_room = init_state(agent, source, seed, source.states_after(0), 0), 0
+        self._chunk = max(source.chunk // (1 + getattr(agent, "planning_steps", 0)), 1)
+        self._recorded: list[NDArray[np.void]] | None = None
+        self._needs_reset = False
+        self._begin()
+
+    def _begin(self) -> None:
+        """Take the mind as it now is for the point of departure."""
+        self._checkpoints = EvalSchedule(self._scorer(self.source.mdp) if self.source.mdp else None, self.score_every)
+        self._initial_size = float(np.abs(self.learner.value_function.weights).max(initial=0.0))
+        self._refit_due = self._next_refit()
+
+    def _scorer(self, mdp: MDP) -> Scorer:
+        return Scorer(mdp, self.agent, self.learner.policy)
+
+    def need_states(self, action: str) -> None:
+        """Refuse `action` if the learner keeps no list of states. A table always does."""
+
+    @property
+    def counters(self) -> Any:
+        return self.learner.counters
+
+    def start_recording(self) -> None:
+        self.need_states("record transitions")
+        self._recorded = []
+
+    def recent_return(self) -> float | None:
+        return recent_return(self.learner.returns, self.counters, self.source.mdp)
+
+    def state(self) -> Any:
+        self._get_ready(1)
+        self.source.prepare(self.learner)
+        return self.source.space.states[self.counters["state"]]
+
+    def step(self, action: Any) -> Update:
+        self.state()
+        if action is not None:
+            self.counters["next_action"] = self._choice(self.counters["state"], action)
+        return self._recorded_step(lambda record: self._go(int(self.counters["steps"]) + 1, UNLIMITED, record))
+
+    def advance(self, steps: int, episodes: int) -> None:
+        """Go some way towards those totals, and return soon."""
+        done, begun, record = int(self.counters["steps"]), time.perf_counter(), None
+        if self._recorded is not None:
+            self._chunk = min(self._chunk, _MOST_JOURNALLED)
+            record = new_update_record(len(self.source.space.actions), self._chunk)
+        self._go(min(steps, done + self._chunk), episodes, record)
+        if self.counters["steps"] == done + self._chunk:
+            haste = _SECONDS_BETWEEN_LOOKS / (time.perf_counter() - begun + 1e-9)
+            self._chunk = min(int(self._chunk * min(max(haste, 0.25), 8)) or 1, self.source.longest_chunk)
+
+    def replay(self, given: Any, final: Any, columns: Any) -> Iterator[None]:
+        """Learn from a log, a stretch at each turn."""
+        self.need_states("replay transitions")
+        space = self._present_space()
+        replay = LogReplay(steps := read_transitions(given, final, columns, space.costs), space, self.learner)
+        check_followed(self.agent, self.learner, space, steps)
+        record = None if self._recorded is None else new_update_record(len(space.actions), _MOST_JOURNALLED)
+        stretch = max(_MOST_JOURNALLED // (1 + getattr(self.agent, "planning_steps", 0) // 100), 1)
+        self._needs_reset = self.source.mdp is None
+        while self.counters["steps"] < replay.end:
+            self._go(min(replay.end, int(self.counters["steps"]) + stretch), UNLIMITED, record, replay)
+            yield
+
+    def observe(self, transition: Transition, next_action: Any) -> Update:
+        self.need_states("be shown a transition")
+        row = checked_transition(1, transition)
+        return self._recorded_step(lambda record: self._observe(row, next_action, record))
+
+    def _recorded_step(self, step: Callable[[UpdateRecord], None]) -> Update:
+        record = new_update_record(len(self.source.space.actions))
+        step(record)
+        return self._update(record)
+
+    def _update(self, record: UpdateRecord) -> Update:
+        return read_update(record, self.learner, self.agent, self.source.space)
+
+    def _go(self, steps: int, episodes: int, record: UpdateRecord | None, replay: LogReplay | None = None) -> None:
+        """Act or replay until those totals, or until a solve is due or no more checkpoints fit."""
+        most = max(_MOST_COPIED // max(len(self.learner.value_function.weights), len(self.learner.visits)), 1)
+        due, until = self._checkpoints.plan(min(steps, self._refit_due), most)
+        (self._reserve if replay else self._get_ready)(until - int(self.counters["steps"]))
+        copies, before = np.empty((len(due), len(self.learner.value_function.weights))), self._counts()
+        try:
+            reached = (replay or self.source).advance(self.learner, record, np.array((*due, until)), episodes, copies)
+        finally:  # an environment may raise at any step
+            self._record(record, *before)
+        self._settle(due[:reached], copies[:reached])
+
+    def _observe(self, row: Transition, next_action: Any, record: UpdateRecord | None) -> None:
+        space, mdp = self.source.space, self.source.mdp
+        state, next_state = space.states.index(row.state), space.states.index(row.next_state)
+        terminated = bool(row.terminated or (mdp is not None and mdp.terminal[next_state]))
+        choice = self._choice(state, row.action)
+        next_choice = NONE if next_action is None or terminated else self._choice(next_state, next_action)
+        self._reserve(1)
+        if self.counters["state"] != state:
+            self._abandon()
+        self.counters["state"], self.counters["next_action"], self._needs_reset = state, choice, mdp is None
+        (due, _), before = self._checkpoints.plan(int(self.counters["steps"]) + 1, 1), self._counts()
+        outcome = (
+            space.to_user_sign(float(row.reward)),
+            next_state,
+            terminated,
+            bool(row.truncated),
+            next_choice,
+            False,
+        )
+        bind(loop.observe, self.learner, record, *outcome)(self.learner, record, *outcome)
+        self._record(record, *before)
+        self._settle(due, self.learner.value_function.weights[None])
+
+    def _counts(self) -> tuple[int, int]:
+        return int(self.counters["steps"]), int(self.counters["episodes"])
+
+    def _record(self, record: UpdateRecord | None, steps_before: int, episodes_before: int) -> None:
+        if self._recorded is not None and record is not None:
+            self._recorded.append(recorded_rows(record.step, self.learner, steps_before, episodes_before))
+
+    def _settle(self, due: tuple[int, ...], copies: Floats) -> None:
+        check_divergence(self.learner, self.agent, self.source, self._initial_size)
+        self._checkpoints.score(due, copies)
+        if self.counters["steps"] == self._refit_due:
+            self._refit_due = self._next_refit()
+            refit(self.learner)
+
+    def _next_refit(self) -> int:
+        return next_refit(self.agent, self.counters["steps"]) if isinstance(self.agent, ModelBased) else UNLIMITED
+
+    def _choice(self, state: int, action: Any) -> int:
+        indexing, space = self.learner.indexing, self.source.space
+        if isinstance(indexing, MaskedActions):
+            offered = indexing.available[state, 1 : 1 + indexing.available[state, 0]].tolist()
+        else:
+            offered = indexing.actions[indexing.first[state] : indexing.first[state + 1]].tolist()
+        position = space.actions.index(action)
+        if position not in (space.tried[state] if isinstance(space, LogSpace) else offered):
+            raise unavailable(self._present_space(), state, action)
+        return int(offered.index(position))
+
+    def _abandon(self) -> None:
+        """End the episode where it stands."""
+        if self.counters["episode_steps"]:
+            bind(loop.abandon, self.learner)(self.learner)
+        self.counters["state"] = self.counters["next_action"] = NONE
+
+    def _get_ready(self, steps: int) -> None:
+        """An environment cannot be put where a replay or a saved run left off, so it begins a new episode."""
+        self._reserve(steps)
+        if self._needs_reset and self.source.acts:
+            self._abandon()
+            self._needs_reset = False
+
+    def _reserve(self, steps: int) -> None:
+        """Kernels cannot allocate, so make room beforehand for all that so many steps could bring."""
+        states, outcomes, state_room = self.source.states_after(steps), 0, len(self.learner.state_visits)
+        if isinstance(self.agent, DynaQ | ModelBased):
+            outcomes = getattr(self.learner.rule, "counts", self.learner.rule).used[0] + self.source.new_outcomes(steps)
+        if states > state_room or outcomes > self._outcome_room:
+            known = state_dict(self.learner)
+            self._rebuild(state_room if states <= state_room else 2 * states, max(2 * outcomes, self._outcome_room))
+            self._fill(known)
+
+    def _rebuild(self, states: int, outcomes: int) -> None:
+        self.learner, self._outcome_room = init_state(self.agent, self.source, self.seed, states, outcomes), outcomes
+
+    def _fill(self, known: Mapping[str, NDArray[Any]]) -> None:
+        for name, array in self._state_dict().items():
+            if name in known:
+                array[: len(known[name])] = known[name]
+
+    def _state_dict(self) -> dict[str, NDArray[Any]]:
+        return state_dict(self.learner) | state_dict(self.source.world, "world.")
+
+    def restore(self, run: Run) -> None:
+        self.source.restore(run)
+        check_problem(run, self.source)
+        outcomes = next((array for name, array in run.state_dict.items() if name.endswith(".outcomes")), ())
+        self._rebuild(max(len(run.state_dict.get("state_visits", ())), len(self.source.space.states)), len(outcomes))
+        check_shapes(run.state_dict, self._state_dict())
+        self._fill(run.state_dict)
+        check_indices(self.learner)
+        self._begin()
+        self._checkpoints.restore(run.checkpoints, run.steps)
+        self._initial_size = max(self._initial_size, self.counters["largest_error"])
+        self._needs_reset = self.source.world is None
+
+    def _present_space(self, offered: Indices | None = None) -> Space | MDP:
+        """With the actions that each state of an environment was last seen to offer, or a copy of those."""
+        space, indexing = self.source.space, self.learner.indexing
+        if isinstance(space, Space) and isinstance(indexing, MaskedActions):
+            return replace(space, offered=indexing.available if offered is None else offered)
+        return space
+
+    def result(self) -> TableRun:
+        arrays = {name: array.copy() for name, array in self._state_dict().items()}
+        return TableRun(
+            agent=self.agent,
+            space=self._present_space(arrays.get("indexing.available")),
+            gamma=self.source.gamma,
+            max_episode_steps=self.source.episode_limit,
+            seed=self.seed,
+            state_dict=arrays,
+            checkpoints=self._checkpoints.rows,
+            score_every=self.score_every,
+            environment=self.source.description,
+            simulator=self.source.simulator,
+            own_code=self.agent.own_code,
+            recorded=None if self._recorded is None else tuple(self._recorded),
+        )
