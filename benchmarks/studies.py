@@ -11,8 +11,8 @@ from distributed import Client, LocalCluster
 from loky import ProcessPoolExecutor
 
 import bellmark as bm
+from bellmark.kernels.state import UNLIMITED
 from bellmark.planning.greedy import gap_evaluator
-from bellmark.sources.source import UNLIMITED
 from bellmark.studies import cluster
 from benchmarks.learning import LIMIT, TASKS, millions
 from benchmarks.learning_peers import EPSILON, RATE

@@ -47,6 +47,10 @@ class CallError(BellmarkError, TypeError):
     """Arguments that do not fit a function's parameters."""
 
 
+class AbsentError(BellmarkError, AttributeError):
+    """A part that only another kind of run has."""
+
+
 class NoActionError(BellmarkError, KeyError):
     """A state that a policy does not hold. A mapping has to raise a KeyError for it."""
 

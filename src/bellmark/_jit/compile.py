@@ -28,13 +28,15 @@ signed = cast("Callable[[Any], int]", np.int64)
 
 # Sums may be regrouped and fused, but infinities and NaN keep their meaning.
 _REGROUP = {"reassoc", "contract"}
-_KERNEL_PACKAGES = ("model", "planning", "worlds", "learning", "deep")
 
 
 @cache
-def _sources_digest() -> str:
-    paths = (path for name in _KERNEL_PACKAGES for path in sorted((Path(__file__).parents[1] / name).rglob("*.py")))
-    return hashlib.sha256(b"".join(map(Path.read_bytes, paths))).hexdigest()
+def library_digest() -> str:
+    """Of our own source, but for the interfaces, which decide no result. It changes oftener than the version."""
+    root = Path(__file__).parents[1]
+    paths = sorted(root.rglob("*.py"), key=Path.as_posix)
+    deciding = (path for path in paths if path.relative_to(root).parts[0] not in ("cli", "lab", "views"))
+    return hashlib.sha256(b"".join(map(Path.read_bytes, deciding)).replace(b"\r\n", b"\n")).hexdigest()
 
 
 class _CheckedCacheFile(IndexDataCacheFile):  # type: ignore[misc]
@@ -72,7 +74,7 @@ def _compile(function: Function, **options: Any) -> Function:
     # Numba watches only the kernel's own file, and would run stale code after a helper in another file changed.
     index = dispatcher._cache._cache_file
     # The version is compared first, before an old index could name a class that no longer exists.
-    index.__class__, index._version = _CheckedCacheFile, (index._version, _sources_digest())
+    index.__class__, index._version = _CheckedCacheFile, (index._version, library_digest())
     return cast("Function", dispatcher)
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from inspect import Parameter, Signature
+from textwrap import indent
 from typing import TYPE_CHECKING, Any, Self, dataclass_transform
 
 import numpy as np
@@ -33,6 +34,10 @@ class _Signed(ModelMetaclass):
             setting = found[1] if found else "name"
             raise BellmarkError(f"{name}.{setting} needs a type to be a setting, as in {setting}: float = …") from None
 
+    def __dir__(cls: Any) -> list[str]:
+        """What help() lists: not the methods of pydantic, nor those that only the engines call."""
+        return [name for name in super().__dir__() if name in ("replace", "target")]
+
     @property
     def __signature__(cls: Any) -> Signature:
         return Signature(cls.parameters())
@@ -50,6 +55,20 @@ class Settings(BaseModel, metaclass=_Signed):
     def __init_subclass__(cls, kw_only: bool = True) -> None:
         """`kw_only=False` tells type checkers that these settings are meant to be given in order."""
         super().__init_subclass__()
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **_: Any) -> None:
+        """Write the settings into a public class's help, which would not show them otherwise."""
+        if section := re.search(r"^( *)(References|Examples)\n *---", text := cls.__doc__ or "", re.MULTILINE):
+            listed = "".join(f"{each.name}\n    {cls.description(each.name)}\n" for each in cls.parameters())
+            listed = indent(f"Parameters\n----------\n{listed}\n", section[1])
+            cls.__doc__ = text[: section.start()] + listed + text[section.start() :]
+
+    @classmethod
+    def description(cls, setting: str) -> str:
+        """A subclass that changes only a setting's default keeps its description."""
+        fields = (getattr(base, "model_fields", {}).get(setting) for base in cls.__mro__)
+        return next((field.description for field in fields if field and field.description), "")
 
     def __init__(self, /, *values: Any, **named: Any) -> None:
         """Values without names fill the settings in order."""

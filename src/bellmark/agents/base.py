@@ -1,25 +1,22 @@
-"""Agents are settings. Each names the rule that it learns by; Python, the command line and the lab all read these."""
+"""What every agent is: settings, and the few facts and parts that an engine asks it for."""
 
 from collections import namedtuple
+from collections.abc import Callable
 from functools import cache
 from inspect import Parameter
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, Self
 
-from pydantic import Field, PlainSerializer, PlainValidator, model_validator
+from pydantic import PlainSerializer, model_validator
 
 from bellmark._jit.tuple_methods import with_user_methods
 from bellmark._util.arrays import Floats
 from bellmark._util.settings import Settings
 from bellmark._util.user_code import used_by
-from bellmark.agents.exploration import SHORTHANDS, EpsilonGreedy, Exploration, read_exploration
-from bellmark.agents.maximisation_bias import overestimates_last
-from bellmark.agents.schedules import HarmonicDecay, ProbabilitySchedule, Schedule
+from bellmark.agents.exploration import SHORTHANDS
+from bellmark.agents.schedules import HarmonicDecay, Schedule
 from bellmark.errors import BellmarkError
-from bellmark.kernels import targets
-from bellmark.kernels.step import Step
-from bellmark.kernels.td import OneStepTD, TDLambdaControl
-from bellmark.kernels.traces import Traces, new_traces
-from bellmark.model.mdp import MDP
+from bellmark.kernels.state import UNLIMITED, Behaviour, LearnerState, Rule
+from bellmark.kernels.step import Step, TDTarget
 
 
 class Capacity(NamedTuple):
@@ -28,7 +25,7 @@ class Capacity(NamedTuple):
     states: int
     pairs: int
     weights: int
-    outcomes: int
+    outcomes: int  # as `outcomes_needed` asked for. A rule keeps them in an array of this name
     gamma: float
     episode_limit: int
     initial: Floats  # the weights at the outset
@@ -38,18 +35,18 @@ def by_visits(start: float, end: float, scale: float) -> HarmonicDecay:
     return HarmonicDecay(start=start, end=end, scale=scale, by="visit")
 
 
-OFF_POLICY = EpsilonGreedy(epsilon=by_visits(1, 0.2, 400))
-# An agent that learns the value of its own behaviour would shun any region in which it still acts at random.
-ON_POLICY = EpsilonGreedy(epsilon=by_visits(0.3, 0.05, 100))
-
-
-ExplorationSetting = Annotated[
-    Exploration, PlainValidator(read_exploration), PlainSerializer(lambda way: way.model_dump())
-]
 TableSetting = Annotated[
     Any, PlainSerializer(lambda given: given if isinstance(given, str | float | int | None) else "given")
 ]
 """A table or a policy. A saved run holds its numbers, and so needs only a word in its place."""
+
+
+_SHARED_SETTINGS = SHORTHANDS | {
+    "learning_rate": "The step size alpha: a number, or a schedule.",
+    "exploration": "An EpsilonGreedy, a Softmax or an ExplorationBonus. The last three settings are short for it.",
+    "initial_q": "A number (a high one is optimistic), 'random', or an earlier run's Q.",
+    "initial_policy": "Followed until another action is strictly better.",
+}
 
 
 class Agent(Settings):
@@ -59,6 +56,16 @@ class Agent(Settings):
     """
 
     name: ClassVar[str]
+    engine_path: ClassVar[str]
+    """The class that runs it: see training/engine.py."""
+    is_compiled: ClassVar[bool] = False
+    """Whether it learns in the compiled loop, which lets other threads run."""
+    is_prediction: ClassVar[bool] = False
+    """Whether it evaluates its setting `policy`, and does not seek the best one."""
+    learns_v: ClassVar[bool] = False
+    """Whether its values are those of states, and not of actions."""
+    when_unchanged: ClassVar[str] = ""
+    """What `explain` says of a step that changes no value. It may hold {visits}."""
 
     if TYPE_CHECKING:
         epsilon: float | Schedule | str | None = None
@@ -69,6 +76,10 @@ class Agent(Settings):
     def parameters(cls) -> list[Parameter]:
         short = [name for name in SHORTHANDS if "exploration" in cls.model_fields and name not in cls.model_fields]
         return super().parameters() + [Parameter(name, Parameter.KEYWORD_ONLY, default=None) for name in short]
+
+    @classmethod
+    def description(cls, setting: str) -> str:
+        return super().description(setting) or _SHARED_SETTINGS.get(setting, "")
 
     @property
     def own_code(self) -> bool:
@@ -100,41 +111,63 @@ class Agent(Settings):
     def replace(self, **changes: Any) -> Self:
         """A shorthand changes only its part of the exploration, so a new ε leaves a bonus in place."""
         kept = {name: getattr(self, name) for name in self.model_fields_set}
-        if changes.keys() & set(SHORTHANDS) and (way := kept.pop("exploration", None)):
+        if changes.keys() & set(SHORTHANDS) and (exploration := kept.pop("exploration", None)):
             short = {name: changes.pop(name) for name in SHORTHANDS if name in changes}
-            same_kind = ("temperature" in short) == hasattr(way, "temperature")
-            kept["exploration"] = dict(way) | short if same_kind else short
+            same_kind = ("temperature" in short) == hasattr(exploration, "temperature")
+            kept["exploration"] = dict(exploration) | short if same_kind else short
         return type(self)(**kept | changes)
 
 
 class CompiledAgent(Agent):
     """An agent that the compiled loop runs. A subclass that defines `target` learns by a rule of its own."""
 
-    td_target: ClassVar[Any] = targets.QLearningTarget()
+    engine_path, is_compiled = "bellmark.training.tabular_engine:TabularEngine", True
+    builtin_target: ClassVar[TDTarget]
+    table_names: ClassVar[tuple[str, ...]] = ("Q",)
+    """Of several tables, a rule records the change of a pair under the entry pair × tables + table."""
 
     def target(self, step: Step) -> float:
-        """What the value of the step's state and action is moved towards."""
-        return self.td_target.target(step)  # type: ignore[no-any-return]
+        """What the value of the step's state and action is moved towards. A subclass may define its own."""
+        return self.builtin_target.target(step)
 
-    def suited_to(self, mdp: MDP | None, gamma: float, actions: int) -> Self:
-        """With the settings that were left at None chosen for the problem."""
-        unset = [name for name in self.defaults(cautious=False) if getattr(self, name) is None]
-        if not unset:
-            return self
-        defaults = self.defaults(cautious=overestimates_last(mdp, gamma, actions))
-        return self.replace(**{name: defaults[name] for name in unset})
-
-    def defaults(self, *, cautious: bool) -> dict[str, Any]:
-        return {}
-
-    def rule(self, capacity: Capacity) -> Any:
+    def rule(self, capacity: Capacity) -> Rule:
+        """The compiled update, with fresh arrays of its own."""
         raise NotImplementedError
 
-    def compiled_target(self) -> Any:
+    def behaviour_policy(self) -> Behaviour:
+        return self.exploration.behaviour_policy()  # type: ignore[attr-defined, no-any-return]
+
+    def compiled_target(self) -> TDTarget:
         if type(self).target is CompiledAgent.target:
-            return self.td_target
+            return self.builtin_target
         methods, numbers = used_by(self, "target")
-        return _user_target(tuple(methods.items()), tuple(numbers))(self.td_target.needs(), *numbers.values())
+        kind: Callable[..., TDTarget] = _user_target(tuple(methods.items()), tuple(numbers))
+        return kind(self.builtin_target.needs(), *numbers.values())
+
+    def defaults(self, *, cautious: bool) -> dict[str, Any]:
+        """For the settings that may be left at None. It is to be `cautious` where maximisation bias would last."""
+        return {}
+
+    def suited_to(self, is_cautious: Callable[[], bool]) -> Self:
+        """With the settings that were left at None chosen. `is_cautious` may be slow, so is called only then."""
+        unset = [name for name in self.defaults(cautious=False) if getattr(self, name) is None]
+        defaults = self.defaults(cautious=is_cautious()) if unset else {}
+        return self.replace(**{name: defaults[name] for name in unset}) if unset else self
+
+    @property
+    def updates_per_step(self) -> int:
+        return 1
+
+    def outcomes_needed(self, rule: Any, new: int) -> int:
+        """For an agent that counts a model: the room that its rule needs if that many more outcomes are seen."""
+        return 0
+
+    def next_planning_step(self, steps: int) -> int:
+        """The first step after `steps` on which the compiled loop is to pause for `plan_in_python`."""
+        return UNLIMITED
+
+    def plan_in_python(self, learner: LearnerState) -> None:
+        raise NotImplementedError
 
 
 @cache
@@ -142,40 +175,3 @@ def _user_target(methods: tuple[tuple[str, Any], ...], numbers: tuple[str, ...])
     """What a user's `target` gets as `self` when compiled: the agent's numbers and helper methods."""
     kind = namedtuple("OwnRule", ("need", *numbers), module="user")  # type: ignore[misc]
     return with_user_methods(kind, dict(methods) | {"needs": lambda self: self.need})
-
-
-class ControlAgent(CompiledAgent):
-    """Learns action values, and acts on them."""
-
-    usual_rate: ClassVar[Schedule] = by_visits(1, 0, 20)
-    cautious_rate: ClassVar[Schedule] = by_visits(0.02, 0, 500)
-
-    learning_rate: ProbabilitySchedule | None = Field(
-        default=None, description="α: a number, or a schedule. Default: what suits."
-    )
-    exploration: ExplorationSetting = OFF_POLICY
-    initial_q: TableSetting = Field(
-        default=0.0, description="A number (a high one is optimistic), 'random', or an earlier run's Q."
-    )
-    initial_policy: TableSetting = Field(default=None, description="Followed until another action is strictly better.")
-
-    def defaults(self, *, cautious: bool) -> dict[str, Any]:
-        return {"learning_rate": self.cautious_rate if cautious else self.usual_rate}
-
-
-class TraceSettings(Settings):
-    trace_decay: float = Field(default=0.0, ge=0, le=1, description="λ: how far back an error reaches.")
-    traces: Literal["replacing", "accumulating"] = Field(default="replacing", description="What a second visit does.")
-
-    def new_traces(self, capacity: Capacity) -> Traces:
-        room = capacity.weights if self.trace_decay * capacity.gamma else 0
-        return new_traces(self.trace_decay * capacity.gamma, self.traces == "replacing", room)
-
-
-class TDControlAgent(TraceSettings, ControlAgent):
-    def rule(self, capacity: Capacity) -> Any:
-        if self.trace_decay * capacity.gamma == 0:
-            return OneStepTD(self.compiled_target())
-        return TDLambdaControl(
-            self.compiled_target(), self.new_traces(capacity), off_policy=self.td_target.needs() == targets.VALUES
-        )

@@ -1,12 +1,12 @@
-"""The settings of deep Q-learning. They need no JAX; the learning is in `bellmark.deep`."""
+"""The settings of deep Q-learning. They need no JAX; the update is `dqn_loss`, in deep/dqn_update.py."""
 
 import re
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from bellmark.agents.base import Agent, ExplorationSetting
-from bellmark.agents.exploration import EpsilonGreedy, ExplorationBonus
+from bellmark.agents.base import Agent
+from bellmark.agents.exploration import EpsilonGreedy, ExplorationBonus, ExplorationSetting
 from bellmark.agents.schedules import LinearDecay, ProbabilitySchedule
 from bellmark.errors import BellmarkError
 
@@ -44,9 +44,21 @@ class DQN(Agent):
 
     Names are Stable-Baselines3's where it has them. What is left at None is chosen to suit the observations, and a
     run's `agent` shows the choice.
+
+    References
+    ----------
+    Mnih and others, Human-Level Control Through Deep Reinforcement Learning, 2015. Van Hasselt, Guez and Silver, 2016
+    (double Q). Wang and others, 2016 (dueling). Schaul and others, 2016 (prioritised replay).
+
+    Examples
+    --------
+    >>> run = bm.learn(bm.world("cliff"), bm.DQN(hidden=[32]), steps=100, rng=0)
+    >>> run.agent.batch_size
+    32
     """
 
-    name = "dqn"
+    name, engine_path = "dqn", "bellmark.deep.dqn_engine:DQNEngine"
+    when_unchanged = "Kept in the replay, from which the network learns in batches."
 
     learning_rate: ProbabilitySchedule | None = Field(
         default=None, description="Adam's step size: a number, or a schedule."

@@ -4,17 +4,19 @@ from typing import Any, ClassVar
 
 from pydantic import Field
 
-from bellmark.agents.base import ExplorationSetting, TableSetting, TDControlAgent
-from bellmark.agents.q_learning import QLearning
-from bellmark.agents.sarsa import Sarsa
+from bellmark.agents.base import TableSetting
+from bellmark.agents.control import TDControlAgent
+from bellmark.agents.exploration import ExplorationSetting
+from bellmark.agents.q_learning import QLearning, q_learning_target
+from bellmark.agents.sarsa import Sarsa, sarsa_target
 from bellmark.features.spec import Features, TileCoding
-from bellmark.kernels import targets
 
 
 class LinearAgent(TDControlAgent):
     """A setting that is left at None is chosen to suit the features. A run's `agent` shows what was chosen."""
 
-    tabular_equivalent: ClassVar[Any]
+    engine_path = "bellmark.training.linear_engine:LinearEngine"
+    tabular_equivalent: ClassVar[type[TDControlAgent]]
     """The agent that this one is with one-hot features."""
 
     exploration: ExplorationSetting | None = None  # type: ignore[assignment]
@@ -38,25 +40,47 @@ class LinearAgent(TDControlAgent):
         return settings | ({"features": ",".join(features)} if isinstance(features, tuple) else {})
 
     def defaults(self, *, cautious: bool) -> dict[str, Any]:
-        return self.tabular_equivalent().defaults(cautious=cautious)  # type: ignore[no-any-return]
+        return self.tabular_equivalent().defaults(cautious=cautious)
 
     def completed(self, features: Any, defaults: dict[str, Any]) -> "LinearAgent":
-        chosen = {
-            name: value
-            for name, value in (dict(self.tabular_equivalent()) | defaults).items()
-            if getattr(self, name) is None
-        }
-        return self.replace(**chosen, features=features)
+        defaults = dict(self.tabular_equivalent()) | defaults
+        return self.replace(
+            **{name: it for name, it in defaults.items() if getattr(self, name) is None}, features=features
+        )
 
 
 class LinearQ(LinearAgent):
-    """Q-learning with features. With `trace_decay` it is Watkins's Q(λ)."""
+    """Q-learning with features. With `trace_decay` it is Watkins's Q(λ).
 
-    name, tabular_equivalent = "linear-q", QLearning
+    Settings that are left at None are chosen to suit the features, and a run's `agent` shows what was chosen.
+
+    References
+    ----------
+    Sutton and Barto, Reinforcement Learning, 2018, sections 9.4 and 11.1.
+
+    Examples
+    --------
+    >>> run = bm.learn(bm.world("cat-and-mouse"), bm.LinearQ(), steps=5_000, rng=0)
+    >>> "bias" in run.weights
+    True
+    """
+
+    name, builtin_target, tabular_equivalent = "linear-q", q_learning_target, QLearning
 
 
 class LinearSarsa(LinearAgent):
-    """SARSA(λ) with features."""
+    """SARSA(λ) with features.
 
-    name, tabular_equivalent = "linear-sarsa", Sarsa
-    td_target: ClassVar[Any] = targets.SarsaTarget()
+    Settings that are left at None are chosen to suit the features, and a run's `agent` shows what was chosen.
+
+    References
+    ----------
+    Sutton and Barto, Reinforcement Learning, 2018, sections 10.1 and 12.7.
+
+    Examples
+    --------
+    >>> bm.learn(bm.world("cliff"), bm.LinearSarsa(features="tiles"), steps=100, rng=0).agent.trace_decay
+    0.9
+    """
+
+    name, builtin_target, tabular_equivalent = "linear-sarsa", sarsa_target, Sarsa

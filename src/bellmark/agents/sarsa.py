@@ -1,39 +1,55 @@
-"""SARSA and SARSA(λ)."""
-
-from typing import Any, ClassVar, NamedTuple
+"""SARSA and SARSA(λ). The update that uses the target is `td_update`, in kernels/td.py."""
 
 from pydantic import Field
 
-from bellmark._jit.tuple_methods import with_methods
-from bellmark.agents.base import ON_POLICY, ExplorationSetting, TDControlAgent, by_visits
-from bellmark.kernels import targets
-from bellmark.kernels.step import NEXT_ACTION, Step
+from bellmark.agents.base import by_visits
+from bellmark.agents.control import ON_POLICY, TDControlAgent
+from bellmark.agents.exploration import ExplorationSetting
+from bellmark.kernels.step import NEXT_ACTION, Step, td_target
 
 
-@with_methods
-class SarsaTarget(NamedTuple):
-    """SARSA: r + γ Q(s′, a′). Rummery and Niranjan, 1994. With one value per state it is TD: r + γ V(s′)."""
-
-    filler: bool = False
-
-    def needs(self) -> int:
-        return NEXT_ACTION
-
-    def target(self, step: Step) -> float:
-        return step.reward + step.discount * step.next_values[step.next_action]  # type: ignore[no-any-return]
+@td_target(needs=NEXT_ACTION)
+def sarsa_target(step: Step) -> float:
+    """r + γ Q(s′, a′). Rummery and Niranjan, 1994; Sutton and Barto, equation 6.7."""
+    return step.reward + step.discount * step.next_values[step.next_action]  # type: ignore[no-any-return]
 
 
 class Sarsa(TDControlAgent):
-    """Learns the values of its own, exploring, policy. With `trace_decay` it is SARSA(λ)."""
+    """Learns the values of its own, exploring, policy. With `trace_decay` it is SARSA(λ).
 
-    name = "sarsa"
-    td_target: ClassVar[Any] = targets.SarsaTarget()
+    This is on-policy TD control: Q(s, a) += α (r + γ Q(s', a') - Q(s, a)), where a' is the action taken next.
+
+    References
+    ----------
+    Rummery and Niranjan, On-Line Q-Learning Using Connectionist Systems, 1994. Sutton and Barto, Reinforcement
+    Learning, 2018, section 6.4.
+
+    Examples
+    --------
+    It keeps away from the edge of the cliff, and so takes a longer way than the best one.
+
+    >>> bm.learn(bm.world("cliff"), bm.Sarsa(epsilon=0.1), rng=0).gap > 0
+    True
+    """
+
+    name, builtin_target = "sarsa", sarsa_target
     usual_rate, cautious_rate = by_visits(1, 0, 30), by_visits(1, 0, 3)  # with no maximum, averaging will do
     exploration: ExplorationSetting = ON_POLICY
 
 
 class SarsaLambda(Sarsa):
-    """SARSA with eligibility traces."""
+    """SARSA(λ): SARSA with eligibility traces, so that an error also reaches the steps before.
+
+    References
+    ----------
+    Sutton and Barto, Reinforcement Learning, 2018, section 12.7.
+
+    Examples
+    --------
+    >>> learner = bm.Learner(bm.world("cliff"), bm.SarsaLambda(trace_decay=0.9), rng=0)
+    >>> [learner.step("north").traced for _ in range(3)]
+    [1, 2, 3]
+    """
 
     name = "sarsa-lambda"
     usual_rate = by_visits(1, 0, 10)

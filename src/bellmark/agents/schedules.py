@@ -17,10 +17,12 @@ class Schedule(Settings, kw_only=False):
     name: ClassVar[str]
     shape: ClassVar[int]
 
-    start: float = Field(ge=0)
-    end: float = Field(ge=0)
-    scale: float = Field(gt=0)
-    by: Literal["step", "episode", "visit"] = "step"
+    start: float = Field(ge=0, description="The first value.")
+    end: float = Field(ge=0, description="The value that is approached.")
+    scale: float = Field(gt=0, description="How many steps, episodes or visits the change takes.")
+    by: Literal["step", "episode", "visit"] = Field(
+        default="step", description="What is counted: 'step', 'episode' or 'visit'."
+    )
 
     def __str__(self) -> str:
         numbers = (
@@ -30,7 +32,13 @@ class Schedule(Settings, kw_only=False):
 
 
 class LinearDecay(Schedule):
-    """A schedule that goes in a line from `start` to `end` over `scale` steps, episodes or visits, as `by` says."""
+    """A schedule that goes in a line from `start` to `end` over `scale` steps, episodes or visits, as `by` says.
+
+    Examples
+    --------
+    >>> bm.QLearning(epsilon=bm.LinearDecay(1, 0.1, 5000)) == bm.QLearning(epsilon="linear(1, 0.1, 5000)")
+    True
+    """
 
     name, shape = "linear", LINEAR
 
@@ -39,13 +47,28 @@ class HarmonicDecay(Schedule):
     """A schedule that has scale / (scale + n) of the way from `start` to `end` left after n steps, episodes or visits.
 
     With 1, 0, 1 by visit, a learning rate takes the plain mean.
+
+    References
+    ----------
+    Sutton and Barto, Reinforcement Learning, 2018, equation 2.7, gives the conditions that it meets.
+
+    Examples
+    --------
+    >>> print(bm.HarmonicDecay(1, 0, 1, by="visit"))
+    harmonic(1, 0, 1, visit)
     """
 
     name, shape = "harmonic", HARMONIC
 
 
 class ExponentialDecay(Schedule):
-    """A schedule from `start` that halves its distance from `end` every `scale` steps, episodes or visits."""
+    """A schedule from `start` that halves its distance from `end` every `scale` steps, episodes or visits.
+
+    Examples
+    --------
+    >>> print(bm.ExponentialDecay(1, 0.05, 100, by="episode"))
+    exponential(1, 0.05, 100, episode)
+    """
 
     name, shape = "exponential", EXPONENTIAL
 

@@ -1,6 +1,6 @@
 """TD(0) and TD(λ), which learn the state values of a given policy."""
 
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -8,29 +8,39 @@ from pydantic import Field, model_validator
 from bellmark._jit.compile import inline
 from bellmark._jit.tuple_methods import with_methods
 from bellmark._util.arrays import Floats, Indices
-from bellmark.agents.base import Capacity, TraceSettings
+from bellmark.agents.base import Capacity
+from bellmark.agents.control import TraceSettings
 from bellmark.agents.prediction import StateValueAgent
 from bellmark.errors import BellmarkError
-from bellmark.kernels.state import IndexedTransition, LearnerState, UpdateRecord
-from bellmark.kernels.td import learning_rate, record_step, scalar_step, td_update, trace_update
+from bellmark.kernels.index_checks import require, within
+from bellmark.kernels.state import IndexedTransition, LearnerState, Rule
+from bellmark.kernels.step import NEXT_ACTION, Step, TDTarget, td_target
+from bellmark.kernels.td import learning_rate, scalar_step, td_update, trace_update
 from bellmark.kernels.traces import Traces
+from bellmark.kernels.update_record import UpdateRecord, record_step
+
+
+@td_target(needs=NEXT_ACTION)
+def td_prediction_target(step: Step) -> float:
+    """r + γ V(s′). Sutton, 1988; Sutton and Barto, equation 6.2."""
+    return step.reward + step.discount * step.next_values[0]  # type: ignore[no-any-return]
 
 
 @inline
 def _state_target(
-    td_target: Any, learner: LearnerState, transition: IndexedTransition, record: UpdateRecord | None
+    td_target: TDTarget, learner: LearnerState, transition: IndexedTransition, record: UpdateRecord | None
 ) -> float:
     next_value = 0.0 if transition.terminated else learner.value_function.value(transition.next_state)
     step = scalar_step(learner, learner.value_function.value(transition.state), next_value, transition.reward)
     record_step(record, step)
-    return td_target.target(step)  # type: ignore[no-any-return]
+    return td_target.target(step)
 
 
 @with_methods
 class TDPrediction(NamedTuple):
     """TD(λ): V(s) += α (r + γ V(s′) − V(s)), for s and all that is still eligible. Sutton, 1988."""
 
-    td_target: Any
+    td_target: TDTarget
     traces: Traces
 
     def learn(self, learner: LearnerState, transition: IndexedTransition, record: UpdateRecord | None) -> None:
@@ -44,12 +54,15 @@ class TDPrediction(NamedTuple):
     def finish(self, learner: LearnerState, state: int, terminated: bool, record: UpdateRecord | None) -> None:
         self.traces.reset()
 
+    def validate(self, learner: LearnerState) -> None:
+        self.traces.validate(learner)
+
 
 @with_methods
 class BatchTD(NamedTuple):
     """TD(0) with V held still for `size` steps. Each state then moves once, towards the mean of its targets."""
 
-    td_target: Any
+    td_target: TDTarget
     size: int
     length: Indices  # one number: the states that are waiting
     waiting: Indices
@@ -74,11 +87,26 @@ class BatchTD(NamedTuple):
     def finish(self, learner: LearnerState, state: int, terminated: bool, record: UpdateRecord | None) -> None:
         pass
 
+    def validate(self, learner: LearnerState) -> None:
+        waiting = self.waiting[: within(self.length, len(self.waiting) + 1)]
+        require(np.array_equal(np.sort(waiting), np.flatnonzero(self.counts)))
+
 
 class TD(TraceSettings, StateValueAgent):
-    """Temporal-difference learning of V. With `trace_decay` it is TD(λ)."""
+    """Temporal-difference learning of V. With `trace_decay` it is TD(λ).
 
-    name = "td"
+    References
+    ----------
+    Sutton, Learning to Predict by the Methods of Temporal Differences, 1988. Sutton and Barto, Reinforcement
+    Learning, 2018, section 6.1.
+
+    Examples
+    --------
+    >>> bm.learn(bm.world("random-walk"), bm.TD(policy="uniform"), rng=0).error < 0.03
+    True
+    """
+
+    name, builtin_target, when_unchanged = "td", td_prediction_target, "Nothing changes until the end of the batch."
     batch_size: int = Field(default=1, ge=1, le=10**9, description="Steps between updates.")
 
     @model_validator(mode="after")
@@ -87,7 +115,7 @@ class TD(TraceSettings, StateValueAgent):
             raise BellmarkError("TD updates in batches or with traces. Leave out batch_size or trace_decay.")
         return self
 
-    def rule(self, capacity: Capacity) -> Any:
+    def rule(self, capacity: Capacity) -> Rule:
         if self.batch_size == 1:
             return TDPrediction(self.compiled_target(), self.new_traces(capacity))
         waiting, counts, updates = np.zeros((3, capacity.states), np.int64)
@@ -96,7 +124,17 @@ class TD(TraceSettings, StateValueAgent):
 
 
 class TDLambda(TD):
-    """TD learning of V with eligibility traces."""
+    """TD learning of V with eligibility traces.
+
+    References
+    ----------
+    Sutton and Barto, Reinforcement Learning, 2018, section 12.2.
+
+    Examples
+    --------
+    >>> bm.learn(bm.world("random-walk"), bm.TDLambda(trace_decay=0.5), rng=0).error < 0.05
+    True
+    """
 
     name = "td-lambda"
     trace_decay: float = Field(default=0.8, ge=0, le=1)

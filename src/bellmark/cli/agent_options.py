@@ -17,17 +17,12 @@ if TYPE_CHECKING:
     from bellmark.agents.base import Agent
 
 NAMES = ", ".join(AGENTS)
-_SHORTHANDS = {
-    "epsilon": "The chance of a random action: a number, or a schedule such as 'linear(1, 0.1, 5000)'.",
-    "temperature": "Explore by softmax: a number, or a schedule.",
-    "bonus": "Explore by adding this, divided by the visits, to each value.",
-}
 _OBJECTS = ("exploration", "network")  # which only Python can give
 
 
 def _takers() -> dict[str, list[type[Agent]]]:
     """The agents that have each setting."""
-    takers: dict[str, list[type[Agent]]] = {name: [] for name in ("learning_rate", *_SHORTHANDS)}
+    takers: dict[str, list[type[Agent]]] = {name: [] for name in ("learning_rate", "epsilon", "temperature", "bonus")}
     for kind in map(agent_class, AGENTS):
         for parameter in kind.parameters():
             takers.setdefault(parameter.name, []).append(kind)
@@ -42,7 +37,7 @@ def _flag(setting: str, kinds: Sequence[type[Agent]]) -> Flag:
     from bellmark._util.settings import setting_text
 
     fields = [kind.model_fields[setting] for kind in kinds if setting in kind.model_fields]
-    text = _SHORTHANDS.get(setting) or next((field.description for field in fields if field.description), "")
+    text = kinds[0].description(setting)
     defaults = {setting_text(field.default) for field in fields}
     if len(fields) == len(kinds) and len(defaults) == 1 and fields[0].default is not None:
         text += f" Default {defaults.pop()}."

@@ -107,14 +107,14 @@ def learn(
             changed = earlier.agent.replace(**changes) if changes else None
             learner = bm.Learner.from_run(earlier, opened.problem, changed, record=record)
         output.check_states(opened.problem)
-        is_deep = isinstance(learner.agent, bm.DQN)
+        is_compiled = learner.agent.is_compiled
         with opened:
-            budget = _budget(Budget(steps, episodes, until_stable), opened, is_deep)
+            budget = _budget(Budget(steps, episodes, until_stable), opened, is_compiled)
             run, updates = _drive(learner, budget, explain or 0, progress, brake, saver, log and opened.problem)
         worked = [bm.explain(update, "latex" if latex else "text") for update in updates]
         run = replace(run, environment=opened.description or run.environment, interrupted=brake.pulled)
         run.gap  # noqa: B018 - scored here, where it can be watched and stopped
-        return opened.title.replace(" and compiled", "") if is_deep else opened.title, run, worked
+        return opened.title if is_compiled else opened.title.replace(" and compiled", ""), run, worked
 
     title, run, worked = watched(work, brake)
     from bellmark.views.runs import run_json, run_report
@@ -142,8 +142,8 @@ def _check_unchanged(run: bm.Run, agent: str | None, **given: float | None) -> N
             raise BellmarkError(f"A resumed run keeps its {flag_of(name)}, {kept}. Leave it out.")
 
 
-def _budget(given: Budget, opened: Opened, is_deep: bool) -> Budget:
-    is_compiled = isinstance(opened.problem, bm.MDP | bm.Simulator) and not is_deep
+def _budget(given: Budget, opened: Opened, is_compiled: bool) -> Budget:
+    is_compiled &= isinstance(opened.problem, bm.MDP | bm.Simulator)
     return Budget(COMPILED_STEPS if is_compiled else STEPPED_STEPS, None, None) if set(given) == {None} else given
 
 

@@ -38,7 +38,6 @@ class DeepRun(Run):
 
     @property
     def is_enumerated(self) -> bool:
-        """Whether it has `q` and `policy`."""
         return len(self.states) > 0
 
     def problem(self, **changes: Any) -> Any:
@@ -76,18 +75,15 @@ class DeepRun(Run):
 
     @cached_property
     def parameters(self) -> Weights:
-        """Each layer's matrix and bias; or the arrays of your own network."""
         return unflattened(self.state_dict["kept"], self._network.shapes)
 
     @property
     def network(self) -> Any:
-        """Your own Equinox module, with the weights that it learned."""
         if not isinstance(self._network, CustomNetwork):
             raise BellmarkError("This run's network is a built-in one. Use `parameters`, or `action_values`.")
         return self._network.with_weights(self.parameters)
 
     def action_values(self, observation: Any) -> Floats:
-        """The network's Q-values of one observation, or a row for each of a batch."""
         batched = self.sight.is_batch(observation)
         values = in_batches(self._network, self.parameters, self.sight.read(observation, batched=batched))
         return self.space.to_user_sign(values if batched else values[0])  # type: ignore[no-any-return]
@@ -154,14 +150,16 @@ class DeepRun(Run):
         return np.array([np.nan if self.mdp is None else exact_gap(self.mdp, self.state_dict["table"]), np.nan])
 
     @property
+    def networks_evaluated(self) -> int:
+        return len(self.state_dict["trials"])
+
+    @property
     def best_step(self) -> int:
-        """When the network that is kept was learned."""
         trials = self.state_dict["trials"]
         return int(trials[best_row(trials), STEP]) if len(trials) else self.steps
 
     @property
     def evaluations(self) -> Floats:
-        """A row for each evaluation by episodes: the step, and the greedy policy's mean undiscounted return."""
         trials = self.state_dict["trials"]
         trials = trials[~np.isnan(trials[:, RETURN])]
         return np.column_stack([trials[:, STEP], self.space.to_user_sign(trials[:, RETURN])])

@@ -2,7 +2,7 @@
 
 import math
 import time
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +24,7 @@ from bellmark.kernels.loop import record_return
 from bellmark.runs.run import Run, recent_return
 from bellmark.runs.update import Update
 from bellmark.training.divergence import divergence, largest_sound_error
+from bellmark.training.engine import RunOptions
 from bellmark.training.initialisation import RETURNS_KEPT, new_counters
 from bellmark.training.validation import check_problem, check_shapes
 
@@ -35,9 +36,10 @@ _STEPS_BETWEEN_CHECKS = 100  # by the step, so that whether a run diverges does 
 class DQNEngine:
     """What `bm.Learner` drives for `bm.DQN`."""
 
-    def __init__(
-        self, problem: Any, given: DQN, seed: int, gamma: float | None, limit: int | None, score_every: int | None
-    ) -> None:
+    run_class: ClassVar[type[Run]] = DeepRun
+
+    def __init__(self, problem: Any, given: DQN, options: RunOptions) -> None:
+        seed, gamma, limit, score_every = options
         self.source, self.seed, self.score_every = DQNSource(problem, given.pixels, gamma, limit), seed, score_every
         self.lanes = lanes = self.source.lanes
         sight, actions, randomness = lanes.sight, len(lanes.actions), np.random.default_rng(seed)
@@ -203,9 +205,6 @@ class DQNEngine:
             costs=space.costs,
         )
 
-    def start_recording(self) -> None:
-        raise BellmarkError("dqn keeps no log of its transitions. Leave out record, or use an agent with a table.")
-
     def _state_dict(self) -> dict[str, NDArray[Any]]:
         """The parts whose shapes the settings fix."""
         place = np.array([self._capacity, self.actor.choices, self._latest[0]], np.int64)
@@ -213,10 +212,15 @@ class DQNEngine:
         return {name: array.copy() for name, array in own.items()} | self.trainer.state_dict()
 
     def result(self) -> DeepRun:
+        run = self.snapshot()
+        run.state_dict.update({f"replay.{name}": array for name, array in self.replay.state_dict().items()})
+        return run
+
+    def snapshot(self) -> DeepRun:
         self._check_health()
         trials, present = self.trials, flattened(self.trainer.weights)
         kept = trials.best if len(trials.rows) else present
-        state_dict = self._state_dict() | {f"replay.{name}": array for name, array in self.replay.state_dict().items()}
+        state_dict = self._state_dict()
         state_dict |= {"kept": kept, "trials": trials.rows, "trail": np.array(self._trail, np.int64)}
         state_dict["table"] = in_batches(self.network, unflattened(kept, self.network.shapes), trials.observations)
         state_dict["sight"] = np.frombuffer(self.network.sight.model_dump_json().encode(), np.uint8)

@@ -14,9 +14,9 @@ from bellmark.deep.networks import Network, Weights, flattened, in_batches
 from bellmark.deep.observations import ObservationSpec
 from bellmark.envs.scenes import state_images
 from bellmark.errors import BellmarkError
+from bellmark.kernels.state import UNLIMITED
 from bellmark.model.mdp import MDP
 from bellmark.planning.greedy import gap_evaluator
-from bellmark.sources.source import UNLIMITED
 
 PERIODS = {"vector": 2_500, "state": 1_000, "image": 10_000, "screen": 50_000}
 STEP, GAP, RETURN, DISCOUNTED = range(4)

@@ -9,6 +9,7 @@ import gymnasium
 import numpy as np
 from gymnasium.spaces import Discrete
 
+from bellmark.envs.adapters import ModelEnv, SimulatorEnv
 from bellmark.envs.verify_table import (
     TransitionTable,
     UnusableTableError,
@@ -42,7 +43,7 @@ def from_gymnasium(env: Environment | str, gamma: float, start: Start) -> MDP:
             return from_gymnasium(made, gamma, start)
     if not isinstance(env, gymnasium.Env):
         raise BellmarkError(f"env is {env!r:.60}. Give one Gymnasium environment, or its id.")
-    if type(env.unwrapped).__module__ == "bellmark.envs.adapters":  # a subclass could step in its own way
+    if type(env.unwrapped) in (ModelEnv, SimulatorEnv):  # a subclass could step in its own way
         return replace(_own_model(env).replace(gamma=gamma, start=start), max_episode_steps=own_limit(env))
     if getattr(env.unwrapped, "P", None) is None:
         raise unusable(env, "has no table of outcomes (env.unwrapped.P)")

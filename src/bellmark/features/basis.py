@@ -9,7 +9,6 @@ import numpy as np
 from bellmark._jit.compile import kernel
 from bellmark._jit.tuple_methods import bind
 from bellmark._util.arrays import Floats, Indices
-from bellmark.agents.exploration import EpsilonGreedy
 from bellmark.errors import BellmarkError
 from bellmark.kernels.value_functions import LinearValues
 from bellmark.labels import Labels
@@ -35,7 +34,7 @@ class Basis:
     def defaults(self, sample: LinearValues) -> dict[str, Any]:
         """The agent's settings that suit. Here a step takes a value at most a tenth of the way to its target."""
         largest = float(np.einsum("ij,ij->i", sample.features, sample.features).max(initial=1.0))
-        return {"learning_rate": float(f"{0.1 / largest:.2g}"), "exploration": EpsilonGreedy(epsilon=0.1)}
+        return {"learning_rate": float(f"{0.1 / largest:.2g}"), "exploration": {"epsilon": 0.1}}
 
     def empty(self, keys: int) -> LinearValues:
         if keys * self.n_active > MAX_TERMS:

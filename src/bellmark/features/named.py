@@ -9,8 +9,6 @@ from bellmark._jit.compile import unsigned
 from bellmark._jit.intrinsics import no_unroll
 from bellmark._jit.tuple_methods import with_methods
 from bellmark._util.arrays import Floats, Indices
-from bellmark.agents.exploration import EpsilonGreedy
-from bellmark.agents.schedules import HarmonicDecay
 from bellmark.errors import BellmarkError, suggestion
 from bellmark.features.basis import Basis, Writer
 from bellmark.kernels.value_functions import LinearValues
@@ -31,10 +29,7 @@ class NamedBasis(Basis):
     def defaults(self, sample: LinearValues) -> dict[str, Any]:
         if self.simulator.recipe is None:
             return super().defaults(sample)
-        return {
-            "learning_rate": HarmonicDecay(start=0.03, end=0, scale=1000),
-            "exploration": EpsilonGreedy(epsilon=0.2),
-        }
+        return {"learning_rate": "harmonic(0.03, 0, 1000)", "exploration": {"epsilon": 0.2}}
 
     def writer(self, value_function: LinearValues) -> Writer:
         """The observations must be the simulator's own, or have passed its check."""

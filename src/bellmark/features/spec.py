@@ -26,12 +26,21 @@ class TileCoding(Settings, kw_only=False):
     """`tilings` grids, each shifted a little, with `tiles` to a side: by default 8, or fewer in many dimensions.
 
     `low` and `high` default to the problem's own. A dimension without both is squashed by tanh(x / 2).
+
+    References
+    ----------
+    Sutton and Barto, Reinforcement Learning, 2018, section 9.5.4.
+
+    Examples
+    --------
+    >>> bm.LinearSarsa(features=bm.TileCoding(16, 4)) == bm.LinearSarsa(features="tiles(16, 4)")
+    True
     """
 
-    tilings: int = Field(default=8, ge=1, le=256)
-    tiles: int | None = Field(default=None, ge=1, le=100_000)
-    low: Bounds = None
-    high: Bounds = None
+    tilings: int = Field(default=8, ge=1, le=256, description="How many grids are laid over one another.")
+    tiles: int | None = Field(default=None, ge=1, le=100_000, description="Tiles to a side of each grid.")
+    low: Bounds = Field(default=None, description="The least value of each number of an observation.")
+    high: Bounds = Field(default=None, description="The greatest value of each.")
 
 
 def read_features(value: Any) -> Any:

@@ -10,8 +10,6 @@ from bellmark._jit.compile import unsigned
 from bellmark._jit.intrinsics import no_unroll
 from bellmark._jit.tuple_methods import with_methods
 from bellmark._util.arrays import Floats
-from bellmark.agents.exploration import EpsilonGreedy
-from bellmark.agents.schedules import HarmonicDecay, LinearDecay
 from bellmark.errors import BellmarkError
 from bellmark.features.basis import Basis, Writer, numbers_of
 from bellmark.features.spec import TileCoding
@@ -54,9 +52,8 @@ class TileBasis(Basis):
         return f"tiling {tiling}, tile {label_text(tuple(tile))}, action {label_text(self.actions[action])}"
 
     def defaults(self, sample: LinearValues) -> dict[str, Any]:
-        rate = HarmonicDecay(start=0.5 / self.n_active, end=0, scale=300, by="episode")
-        epsilon = LinearDecay(start=0.25, end=0, scale=400, by="episode")
-        return {"learning_rate": rate, "exploration": EpsilonGreedy(epsilon=epsilon), "trace_decay": 0.9}
+        rate, epsilon = f"harmonic({0.5 / self.n_active}, 0, 300, episode)", "linear(0.25, 0, 400, episode)"
+        return {"learning_rate": rate, "exploration": {"epsilon": epsilon}, "trace_decay": 0.9}
 
     def writer(self, value_function: LinearValues) -> Writer:
         return self._compiled_writer(value_function, np.zeros(len(self.encoder.low)))

@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from bellmark.agents.registry import agent_class, run_class
+from bellmark.agents.registry import agent_class, engine_class
 from bellmark.files import archived_models
 from bellmark.labels import Labels
 from bellmark.model.action_sets import ActionSets
 from bellmark.model.spaces import LogSpace, Space
 from bellmark.runs.run import Run
+from bellmark.runs.stored_keys import from_stored, to_stored
 from bellmark.storage.archives import Archive, damaged
 from bellmark.storage.label_codec import MAX_UNUSED, decode_labels, encode_labels
 
@@ -21,7 +22,9 @@ def to_archive(run: Run) -> Archive:
     known = agent_class(run.agent.name).model_fields
     metadata = {name: getattr(run, name) for name in _PLAIN}
     metadata["agent"] = {"name": run.agent.name, "settings": run.agent.model_dump(mode="json", include=set(known))}
-    arrays = {"checkpoints": run.checkpoints} | {f"memory.{name}": array for name, array in run.state_dict.items()}
+    arrays = {"checkpoints": run.checkpoints} | {
+        f"memory.{name}": array for name, array in to_stored(run.state_dict).items()
+    }
     if run.mdp is None:
         metadata |= {
             "states": encode_labels(run.states),
@@ -39,7 +42,7 @@ def to_archive(run: Run) -> Archive:
 
 
 def from_archive(archive: Archive) -> Run:
-    metadata, state_dict = archive.metadata, _section(archive, "memory.")
+    metadata, state_dict = archive.metadata, from_stored(_section(archive, "memory."))
     if archive.version == 1:  # it also held a table that is made from the model
         state_dict.pop("world.sampler.cells", None)
     try:
@@ -62,7 +65,7 @@ def from_archive(archive: Archive) -> Run:
             )
             tried = archive.arrays.get("tried")
             space = Space(*labels, *facts) if tried is None else LogSpace(*labels, *facts, tried=_tried(tried, *labels))
-        run = run_class(agent)(
+        run = engine_class(agent).run_class(
             agent=agent,
             space=space,
             state_dict=state_dict,

@@ -21,7 +21,7 @@ def save(thing: Any, path: FilePath) -> None:
     if isinstance(thing, MDP) and file.suffix.lower() == ".npz":
         write_archive(file, archived_models.to_archive(thing))
         return
-    if hasattr(thing, "memory") and file.suffix.lower() == ".npz":
+    if hasattr(thing, "state_dict") and file.suffix.lower() == ".npz":
         from bellmark.files import archived_runs
 
         write_archive(file, archived_runs.to_archive(thing))

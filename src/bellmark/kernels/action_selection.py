@@ -1,4 +1,4 @@
-"""Choosing an action. An explorer can `choose` one, and give the `probabilities` of all."""
+"""The behaviour policies: ε-greedy, softmax and a given one. Every action here is a local action."""
 
 import math
 from typing import Any, NamedTuple
@@ -24,9 +24,8 @@ class CountBonus(NamedTuple):
 @inline
 def action_values(learner: LearnerState, state: int) -> Row:
     """The values of the state's available actions, with any exploration bonus. Good until the next call."""
-    return _with_bonus(
-        learner.bonus, learner, state, learner.indexing.row(learner.value_function, state, learner.scratch[0]).values
-    )
+    values = learner.indexing.row(learner.value_function, state, learner.scratch[0]).values
+    return _with_bonus(learner.bonus, learner, state, values)
 
 
 @inline
@@ -34,60 +33,58 @@ def _with_bonus(bonus: Any, learner: LearnerState, state: int, values: Floats) -
     if bonus is None:
         return Row(values)
     out = unchecked_slice(learner.scratch[0], 0, len(values))
-    for local_action in range(len(values)):
+    for action in range(len(values)):
         no_unroll()
-        pair = learner.indexing.pair(state, local_action)
-        out[local_action] = values[local_action] + bonus.extra(
-            state, learner.indexing.action(pair), learner.visits[pair]
-        )
+        pair = learner.indexing.pair(state, action)
+        out[action] = values[action] + bonus.extra(state, learner.indexing.action(pair), learner.visits[pair])
     return Row(out)
 
 
 @inline
 def max_value(values: Floats) -> float:
     best = values[0]
-    for local_action in range(unsigned(1), unsigned(len(values))):
+    for action in range(unsigned(1), unsigned(len(values))):
         no_unroll()
-        best = select(values[local_action] > best, values[local_action], best)
+        best = select(values[action] > best, values[action], best)
     return best  # type: ignore[no-any-return]
 
 
 @inline
 def argmax(values: Floats) -> tuple[int, float, bool]:
     """The position of the highest value, that value, and whether another equals it."""
-    best, local_action, second = values[0], unsigned(0), -math.inf
+    best, action, second = values[0], unsigned(0), -math.inf
     for other in range(unsigned(1), unsigned(len(values))):
         no_unroll()
         value = values[other]
         lesser = select(value < best, value, best)
         second = select(lesser > second, lesser, second)
-        local_action, best = select(value > best, other, local_action), select(value > best, value, best)
-    return signed(local_action), best, second == best
+        action, best = select(value > best, other, action), select(value > best, value, best)
+    return signed(action), best, second == best
 
 
 @inline
 def _count(values: Floats, wanted: float) -> int:
     count = 0
-    for local_action in range(unsigned(len(values))):
+    for action in range(unsigned(len(values))):
         no_unroll()
-        count += values[local_action] == wanted
+        count += values[action] == wanted
     return count
 
 
 @inline
 def _random_tie(values: Floats, best: float, bits: int) -> int:
     """One of the positions that hold `best`, each as likely as the others."""
-    passed, local_action = bounded_int(bits, _count(values, best)), 0
+    passed, action = bounded_int(bits, _count(values, best)), 0
     for other in range(unsigned(len(values) - 1)):
         no_unroll()
         passed -= values[other] == best
-        local_action += passed >= 0
-    return local_action
+        action += passed >= 0
+    return action
 
 
 @inline
-def schedule_value(curve: CompiledSchedule, learner: LearnerState, state: int) -> float:
-    return curve.at(learner.counters["steps"], learner.counters["episodes"], learner.state_visits[unsigned(state)])
+def schedule_value(schedule: CompiledSchedule, learner: LearnerState, state: int) -> float:
+    return schedule.at(learner.counters["steps"], learner.counters["episodes"], learner.state_visits[unsigned(state)])
 
 
 @with_methods
@@ -99,9 +96,9 @@ class EpsilonGreedyPolicy(NamedTuple):
         if unit_float(bits) < schedule_value(self.epsilon, learner, state):
             return bounded_int(bits, learner.indexing.n_actions(state))
         values = action_values(learner, state).values
-        local_action, best, tied = argmax(values)
+        action, best, tied = argmax(values)
         if not tied:
-            return local_action
+            return action
         if len(learner.policy):
             return sample(_greedy_probabilities(learner, state, values, 0.0).values, unit_float(bits >> unsigned(32)))
         return _random_tie(values, best, bits)
@@ -124,9 +121,9 @@ class SoftmaxPolicy(NamedTuple):
         if temperature == 0:
             return _greedy_probabilities(learner, state, values, 0.0)
         best, out, total = max_value(values), unchecked_slice(learner.scratch[1], 0, len(values)), 0.0
-        for local_action in range(unsigned(len(out))):
-            out[local_action] = math.exp((values[local_action] - best) / temperature)
-            total += out[local_action]
+        for action in range(unsigned(len(out))):
+            out[action] = math.exp((values[action] - best) / temperature)
+            total += out[action]
         return _mixed(out, total, 0.0)
 
 
@@ -146,21 +143,21 @@ class FixedPolicy(NamedTuple):
 @inline
 def policy_probabilities(learner: LearnerState, state: int, epsilon: float) -> Row:
     out, total = unchecked_slice(learner.scratch[1], 0, learner.indexing.n_actions(state)), 0.0
-    for local_action in range(len(out)):
+    for action in range(len(out)):
         no_unroll()
-        out[local_action] = learner.policy[learner.indexing.pair(state, local_action)]
-        total += out[local_action]
+        out[action] = learner.policy[learner.indexing.pair(state, action)]
+        total += out[action]
     return _mixed(out, total, epsilon) if total > 0 else _mixed(out, 1.0, 1.0)
 
 
 @inline
 def sample(weights: Floats, uniform: float) -> int:
-    local_action, before = unsigned(0), 0.0
+    action, before = unsigned(0), 0.0
     for other in range(unsigned(len(weights))):
         no_unroll()
-        local_action = select((before <= uniform) & (weights[other] > 0), other, local_action)
+        action = select((before <= uniform) & (weights[other] > 0), other, action)
         before += weights[other]
-    return signed(local_action)
+    return signed(action)
 
 
 @inline
@@ -168,19 +165,17 @@ def _greedy_probabilities(learner: LearnerState, state: int, values: Floats, eps
     """The best actions share alike, unless the initial policy names some of them."""
     (_, best, tied), out, total = argmax(values), unchecked_slice(learner.scratch[1], 0, len(values)), 0.0
     if len(learner.policy):
-        for local_action in range(len(out)):
+        for action in range(len(out)):
             no_unroll()
-            out[local_action] = learner.policy[learner.indexing.pair(state, local_action)] * (
-                values[local_action] == best
-            )
-            total += out[local_action]
+            out[action] = learner.policy[learner.indexing.pair(state, action)] * (values[action] == best)
+            total += out[action]
         if total > 0:
             return _mixed(out, total, epsilon)
     floor = epsilon / len(values)
     share = floor + ((1.0 - epsilon) / _count(values, best) if tied else 1.0 - epsilon)
-    for local_action in range(unsigned(len(out))):
+    for action in range(unsigned(len(out))):
         no_unroll()
-        out[local_action] = select(values[local_action] == best, share, floor)
+        out[action] = select(values[action] == best, share, floor)
     return Row(out)
 
 
@@ -188,7 +183,7 @@ def _greedy_probabilities(learner: LearnerState, state: int, values: Floats, eps
 def _mixed(weights: Floats, total: float, epsilon: float) -> Row:
     """Scale `weights`, which sum to `total`, to 1 − ε, and share ε equally."""
     scale, floor = (1.0 - epsilon) / total, epsilon / len(weights)
-    for local_action in range(unsigned(len(weights))):
+    for action in range(unsigned(len(weights))):
         no_unroll()
-        weights[local_action] = weights[local_action] * scale + floor
+        weights[action] = weights[action] * scale + floor
     return Row(weights)

@@ -6,7 +6,8 @@ from bellmark._jit.compile import inline, kernel, unsigned
 from bellmark._jit.rng import SplitMix64
 from bellmark._jit.tuple_methods import with_methods
 from bellmark._util.arrays import Flags, Floats, Indices
-from bellmark.kernels.state import NONE, IndexedTransition, LearnerState, UpdateRecord
+from bellmark.kernels.state import NONE, IndexedTransition, LearnerState
+from bellmark.kernels.update_record import UpdateRecord
 from bellmark.model.alias_sampler import AliasSampler
 
 
@@ -38,16 +39,11 @@ def advance(
                 break
             if counters["episodes"] >= episodes or counters["diverged"]:
                 return reached
-            pair = learner.indexing.pair(
-                state,
-                learner.behaviour.choose(learner, state)
-                if counters["next_action"] == NONE
-                else counters["next_action"],
-            )
+            action = counters["next_action"]
+            pair = learner.indexing.pair(state, learner.behaviour.choose(learner, state) if action == NONE else action)
             next_state, reward, terminated = world.step(learner, state, pair)
-            state = _experience(
-                learner, IndexedTransition(state, pair, reward, next_state, terminated, NONE), False, record
-            )
+            transition = IndexedTransition(state, pair, reward, next_state, terminated, NONE)
+            state = _experience(learner, transition, False, record)
         if reached < len(copies):
             for weight in range(unsigned(len(learner.value_function.weights))):
                 copies[reached, weight] = learner.value_function.weights[weight]
@@ -65,7 +61,7 @@ def _decide(learner: LearnerState) -> int:
     counters = learner.counters
     if counters["next_action"] == NONE:
         counters["next_action"] = learner.behaviour.choose(learner, counters["state"])
-    return learner.indexing.action(learner.indexing.pair(counters["state"], counters["next_action"]))  # type: ignore[no-any-return]
+    return learner.indexing.action(learner.indexing.pair(counters["state"], counters["next_action"]))
 
 
 @kernel
@@ -82,12 +78,8 @@ def observe(
     """Learn what came of the decided action. If `eager` and the episode goes on, returns the next action, else NONE."""
     counters = learner.counters
     pair = learner.indexing.pair(counters["state"], counters["next_action"])
-    _experience(
-        learner,
-        IndexedTransition(counters["state"], pair, reward, next_state, terminated, next_action),
-        truncated,
-        record,
-    )
+    transition = IndexedTransition(counters["state"], pair, reward, next_state, terminated, next_action)
+    _experience(learner, transition, truncated, record)
     return _decide(learner) if eager and counters["state"] != NONE and not counters["diverged"] else NONE
 
 
@@ -125,10 +117,8 @@ def replay(learner: LearnerState, rows: IndexedTransitions, record: UpdateRecord
         if learner.counters["state"] != state:
             _abandon(learner)
         goes_on = row + 1 < len(rows.state) and not (terminated or truncated)
-        pair, next_action = (
-            learner.indexing.pair(state, rows.local_action[row]),
-            rows.local_action[row + 1] if goes_on else NONE,
-        )
+        pair = learner.indexing.pair(state, rows.local_action[row])
+        next_action = rows.local_action[row + 1] if goes_on else NONE
         transition = IndexedTransition(state, pair, rows.reward[row], rows.next_state[row], terminated, next_action)
         _experience(learner, transition, truncated, record)
 
@@ -164,13 +154,9 @@ def _experience(
         counters["largest_reward"] = abs(transition.reward)
     over = transition.terminated or truncated or counters["episode_steps"] >= learner.params.episode_limit
     if record is not None:
-        step = record.step[counters["steps"] % len(record.step)]  # a longer journal records many steps
-        step["state"], step["pair"], step["reward"], step["next_state"] = (
-            transition.state,
-            transition.pair,
-            transition.reward,
-            transition.next_state,
-        )
+        step = record.step[counters["steps"] % len(record.step)]  # a longer record holds many steps
+        step["state"], step["pair"] = transition.state, transition.pair
+        step["reward"], step["next_state"] = transition.reward, transition.next_state
         step["terminated"], step["truncated"] = transition.terminated, over and not transition.terminated
     if over:
         _end_episode(learner, transition.next_state, transition.terminated, record)
@@ -191,10 +177,8 @@ def record_return(returns: Floats, counters: Any) -> None:
     """Close the episode's account. When the record is full, neighbours are merged, so it never grows."""
     if counters["returns_kept"] == len(returns):
         for kept in range(len(returns) // 2):
-            returns[kept, 0], returns[kept, 1] = (
-                returns[2 * kept, 0] + returns[2 * kept + 1, 0],
-                returns[2 * kept + 1, 1],
-            )
+            returns[kept, 0] = returns[2 * kept, 0] + returns[2 * kept + 1, 0]
+            returns[kept, 1] = returns[2 * kept + 1, 1]
         returns[len(returns) // 2 :, 0] = 0.0
         counters["returns_kept"] //= 2
         counters["episodes_per_return"] *= 2

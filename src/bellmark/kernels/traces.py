@@ -7,6 +7,8 @@ import numpy as np
 from bellmark._jit.compile import unsigned
 from bellmark._jit.tuple_methods import with_methods
 from bellmark._util.arrays import Floats, Indices
+from bellmark.kernels.index_checks import require, within
+from bellmark.kernels.state import LearnerState
 
 CUTOFF = 1e-6
 
@@ -47,17 +49,21 @@ class Traces(NamedTuple):
             live -= unsigned(1)
             self.place[self.weight[live]] = at + unsigned(1)
             self.place[self.weight[at]] = 0
-            self.weight[at], self.eligibility[at], self.rate[at] = (
-                self.weight[live],
-                self.eligibility[live],
-                self.rate[live],
-            )
+            self.weight[at], self.rate[at] = self.weight[live], self.rate[live]
+            self.eligibility[at] = self.eligibility[live]
         self.live[0] = live
 
     def reset(self) -> None:
         for at in range(self.live[0]):
             self.place[self.weight[at]] = 0
         self.live[0] = 0
+
+    def validate(self, learner: LearnerState) -> None:
+        live = self.weight[: within(self.live, len(self.weight) + 1)]
+        within(live, len(learner.value_function.weights))
+        require(
+            np.array_equal(self.place[live], np.arange(len(live)) + 1) and np.count_nonzero(self.place) == len(live)
+        )
 
 
 def new_traces(decay: float, replacing: bool, weights: int) -> Traces:

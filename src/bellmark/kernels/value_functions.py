@@ -1,4 +1,4 @@
-"""Where values live. A store reads and moves the value of a key, and says which of its weights a key rests on."""
+"""A table, and its linear generalisation. Each gives the value of a pair, and the features that are active for it."""
 
 from typing import NamedTuple
 
@@ -68,7 +68,7 @@ class LinearValues(NamedTuple):
 
 
 @inline
-def add_gradient(value_function: TabularValues, pair: int, amount: float) -> None:
+def add_gradient(value_function: TabularValues | LinearValues, pair: int, amount: float) -> None:
     """w_i += amount × f_i. For a table that is Q += amount."""
     for index in range(value_function.n_active()):
         no_unroll()

@@ -55,7 +55,7 @@ class Runner:
 
     def result(self) -> Run:
         run = self.learner.result()
-        self.size = sum(array.nbytes for array in run.state_dict.values())
+        self.size = run.nbytes
         early = run.steps < (run.score_every or 0) * 20 and run.mdp and len(run.mdp.states) > SMALL
         if early and run.gap is not None and run.steps >= 1.03 * max(self.glimpses, default=0):
             self.glimpses[run.steps] = run.gap

@@ -7,13 +7,12 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from pydantic.fields import FieldInfo
 
 from bellmark._util.settings import Settings
-from bellmark.agents.base import CompiledAgent
 from bellmark.agents.exploration import Exploration
 from bellmark.agents.registry import AGENTS, agent_class
 from bellmark.agents.schedules import Schedule
 from bellmark.lab.requests import WorldParams
 
-LAB_AGENTS = [name for name in AGENTS if issubclass(agent_class(name), CompiledAgent)]
+LAB_AGENTS = [name for name in AGENTS if agent_class(name).is_compiled]
 """Those that the compiled loop runs: with a table, or with linear weights."""
 
 
@@ -27,7 +26,9 @@ def dial_forms() -> dict[str, Any]:
 
 def _form(settings: Settings) -> dict[str, Any]:
     kind, defaults = type(settings), settings.model_dump()
-    fields = [_field(name, kind.model_fields[name], default) for name, default in defaults.items()]
+    fields = [
+        _field(name, kind.model_fields[name], it) | {"about": kind.description(name)} for name, it in defaults.items()
+    ]
     return {"title": kind.__name__, "about": (kind.__doc__ or "").split("\n")[0].replace("`", ""), "fields": fields}
 
 

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from bellmark.agents.prediction import StateValueAgent
 from bellmark.errors import BellmarkError
 from bellmark.lab.charts import gap_chart, return_chart
 from bellmark.lab.comparison import Comparison, Runner
@@ -13,9 +12,7 @@ from bellmark.lab.packing import written
 from bellmark.lab.page_layout import ChaseLayout
 from bellmark.lab.requests import AgentSetup, LearnRequest
 from bellmark.planning.results import near_best
-from bellmark.runs.linear_run import LinearRun
 from bellmark.runs.run import Run
-from bellmark.runs.table_run import TableRun
 from bellmark.views.explanations import typeset
 
 
@@ -80,15 +77,14 @@ def _board(subject: LabProblem, runner: Runner, run: Run, focus: Any) -> dict[st
         "trail": [scene.place(state, focus) for state in trail],
         "story": typeset(runner.trail[-1]) if runner.trail else None,
     }
-    if isinstance(run, LinearRun) and isinstance(run.agent.features, tuple):
-        board["weights"] = {"names": list(run.weights), "values": run.weight_array}
+    if isinstance(run.features, tuple):
+        board["weights"] = {"names": list(run.weights), "values": np.array(list(run.weights.values()))}
         if isinstance(scene, ChaseLayout) and subject.optimum is None:
             board |= _unlisted(scene, run, focus)
     if subject.optimum is None:
         return board
-    assert isinstance(run, TableRun)
     q, wrong, visits = None, None, run.visits.sum(axis=1)
-    if not isinstance(run.agent, StateValueAgent):
+    if not run.agent.learns_v:
         q, wrong = run.q, subject.optimum.mistakes(run)
         facts["Not optimal"] = f"{np.count_nonzero(wrong):,}"
     return board | scene.at_places(
@@ -96,7 +92,7 @@ def _board(subject: LabProblem, runner: Runner, run: Run, focus: Any) -> dict[st
     )
 
 
-def _unlisted(scene: ChaseLayout, run: LinearRun, focus: Any) -> dict[str, Any]:
+def _unlisted(scene: ChaseLayout, run: Run, focus: Any) -> dict[str, Any]:
     """Where states cannot be listed, weights still give a value to each that is in view."""
     rows, situations = scene.situations(focus)
     q, _ = run.preferences(situations)

@@ -89,9 +89,9 @@ def estimate(
 
 
 def _assumptions(counts: Counts) -> tuple[str, ...]:
-    word = "cost" if counts.mdp.costs else "reward"
+    word, signed = "cost" if counts.mdp.costs else "reward", counts.mdp.to_user_sign
     ranges = (
-        f"from {' to '.join(f'{end:.6g}' for end in sorted(map(counts.mdp.to_user_sign, limits)))} for a step that {kind}"
+        f"from {' to '.join(f'{end:.6g}' for end in sorted(map(signed, limits)))} for a step that {kind}"
         for limits, kind in zip(counts.limits, ("goes on", "ends the episode"), strict=True)
         if limits
     )

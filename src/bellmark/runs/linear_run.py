@@ -43,6 +43,10 @@ class LinearRun(TableRun):
     agent: LinearAgent
 
     @property
+    def features(self) -> Any:
+        return self.agent.features
+
+    @property
     def is_enumerated(self) -> bool:
         return self.agent.features == ONE_HOT or VALUES in self.state_dict
 
@@ -54,21 +58,20 @@ class LinearRun(TableRun):
 
     @cached_property
     def weights(self) -> dict[str, float]:
-        """By name. Of tiles, only those whose weight is not 0."""
-        if self.agent.features == ONE_HOT:
+        if self.features == ONE_HOT:
             states, actions = self.states.texts(), self.actions.texts()
             sets, q = self.space.action_sets, self.space.to_user_sign(self.pair_values).tolist()
             pairs = zip(sets.state.tolist(), sets.action.tolist(), q, strict=True)
             return {f"{states[state]}: {actions[action]}": value for state, action, value in pairs}
         weights = self.weight_array
-        if not isinstance(self.agent.features, TileCoding):
+        if not isinstance(self.features, TileCoding):
             return dict(zip(self.state_dict[NAMES].tolist(), weights.tolist(), strict=True))
         name = self._basis(None).name
         return {name(weight): float(weights[weight]) for weight in np.flatnonzero(weights).tolist()}
 
     def check(self) -> None:
         super().check() if self.is_enumerated else Run.check(self)
-        weights, features = self.state_dict["value_function.weights"], self.agent.features
+        weights, features = self.state_dict["value_function.weights"], self.features
         if features != ONE_HOT:
             names = self.state_dict[NAMES]
             needed = self._basis(None).size if isinstance(features, TileCoding) else len(names)
@@ -104,7 +107,7 @@ class LinearRun(TableRun):
 
     def policy_on(self, problem: Any) -> Policy:
         """The greedy policy on a model, which need not be the one that it learned on."""
-        features = self.agent.features
+        features = self.features
         by_label = type(features) is tuple or self.mdp is not None or not self.is_enumerated
         if self.is_enumerated and (problem is self.mdp or features in (ONE_HOT, GIVEN) or not by_label):
             return self.policy
@@ -118,7 +121,7 @@ class LinearRun(TableRun):
 
     def actor(self, env: Any) -> Callable[[Any, Any], int] | None:
         """From an observation of `env` and its mask to the greedy action. None if only `predict` can tell."""
-        features, ours = self.agent.features, inner_problem(env) is not env
+        features, ours = self.features, inner_problem(env) is not env
         if features == ONE_HOT or (self.is_enumerated and (features == GIVEN or not (ours or self.mdp is None))):
             return None
         if env.action_space.n != len(self.actions):
@@ -155,14 +158,14 @@ class LinearRun(TableRun):
 
     @cached_property
     def _own(self) -> tuple[Basis, Callable[[Any], Floats]]:
-        basis = self._basis((self.simulator or self.problem()) if type(self.agent.features) is tuple else None)
+        basis = self._basis((self.simulator or self.problem()) if type(self.features) is tuple else None)
         return basis, self._valuer(basis)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name not in ("_own", "_scorer")}
 
     def _basis(self, problem: Any) -> Basis:
-        basis = basis_for(self.agent.features, problem, self.actions, self.state_dict[NAMES].tolist())
+        basis = basis_for(self.features, problem, self.actions, self.state_dict[NAMES].tolist())
         actions = getattr(problem, "actions", self.actions)
         if len(actions) != len(self.actions) or (self.mdp and actions != self.actions):
             raise BellmarkError(f"This run's actions are {self.actions}, and the problem's are {actions}.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +15,7 @@ from bellmark._util.arrays import Flags, Floats, Indices
 from bellmark._util.display import Displayed
 from bellmark.agents.base import Agent
 from bellmark.data.transitions import log_frame
-from bellmark.errors import BellmarkError
+from bellmark.errors import AbsentError, BellmarkError
 from bellmark.kernels.state import COUNTERS
 from bellmark.labels import Labels
 from bellmark.model.action_sets import ActionSets
@@ -53,7 +54,7 @@ class Run(Displayed):
     max_episode_steps: int
     seed: int
     state_dict: dict[str, NDArray[Any]]
-    """All that the learner knew. `bm.resume` goes on from it."""
+    """Internal: all that the learner knew, for `bm.resume` to go on from."""
     checkpoints: Floats
     """One row per checkpoint: the step, the gap and the error."""
     score_every: int | None = None
@@ -133,7 +134,7 @@ class Run(Displayed):
     def check(self) -> None:
         """Raise a ValueError unless the arrays, which may come from a file, are safe to read."""
         if self.state_dict["counters"].dtype != COUNTERS or self.episodes_per_return < 1 or not 0 <= self.gamma <= 1:
-            raise ValueError("its clock is wrong")
+            raise ValueError("its counters are wrong")
         if len(self.returns) != self.episodes // self.episodes_per_return:
             raise ValueError("its returns are incomplete")
         counts = (self.seed, self.max_episode_steps - 1, 0 if self.score_every is None else self.score_every - 1)
@@ -201,6 +202,77 @@ class Run(Displayed):
     def q(self) -> Floats:
         """States × actions; NaN where an action is unavailable."""
         raise NotImplementedError
+
+    @property
+    def visits(self) -> Indices:
+        """For an agent with a table: how often each action was taken in each state."""
+        raise self._absent("visits", "an agent with a table")
+
+    @property
+    def weights(self) -> dict[str, float]:
+        """For a linear agent: the weight of each feature, by name. Of tiles, only those whose weight is not 0."""
+        raise self._absent("weights", "linear-q or linear-sarsa")
+
+    @property
+    def best_step(self) -> int:
+        """For DQN: when the network that is kept was learned."""
+        raise self._absent("best_step", "dqn")
+
+    @property
+    def parameters(self) -> Sequence[Any]:
+        """For DQN: each layer's matrix and bias; or the arrays of your own network."""
+        raise self._absent("parameters", "dqn")
+
+    @property
+    def network(self) -> Any:
+        """For DQN: your own Equinox module, with the weights that it learned."""
+        raise self._absent("network", "dqn")
+
+    def action_values(self, observation: Any) -> Floats:
+        """For DQN: the network's Q-values of one observation, or a row for each of a batch."""
+        raise self._absent("action_values", "dqn")
+
+    def _absent(self, name: str, owner: str) -> AbsentError:
+        return AbsentError(f"A run of {self.agent.name} has no {name}. That is for {owner}.")
+
+    # What views ask of any run.
+    @property
+    def features(self) -> Any:
+        """The setting of a linear agent, and None for any other."""
+        return None
+
+    @property
+    def is_enumerated(self) -> bool:
+        """Whether its states are listed, so that it has `q` and `policy`."""
+        return True
+
+    @property
+    def visited_states(self) -> Indices | None:
+        """Those in which an agent with a table has acted."""
+        return None
+
+    @property
+    def networks_evaluated(self) -> int | None:
+        """None for an agent that has no network."""
+        return None
+
+    @property
+    def evaluations(self) -> Floats:
+        """A row for each evaluation by episodes: the step, and the greedy policy's mean undiscounted return."""
+        return np.empty((0, 2))
+
+    @property
+    def unscored(self) -> str | None:
+        """Why a run on a model has no gap."""
+        return None
+
+    @property
+    def ran_compiled(self) -> bool:
+        return self.agent.is_compiled and (self.mdp is not None or "world.state" in self.state_dict)
+
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for array in self.state_dict.values())
 
     @cached_property
     def pair_values(self) -> Floats:

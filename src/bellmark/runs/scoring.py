@@ -7,7 +7,6 @@ import numpy as np
 
 from bellmark._util.arrays import Flags, Floats, row_ids
 from bellmark.agents.base import CompiledAgent
-from bellmark.agents.prediction import PredictionAgent, StateValueAgent
 from bellmark.errors import BellmarkError
 from bellmark.model.mdp import MDP
 from bellmark.model.policy import weighted_policy
@@ -29,11 +28,11 @@ class Scorer:
         """Per row: the gap, and for a prediction the root mean square error."""
         estimates, scores = np.ascontiguousarray(self.estimates(weights)), np.full((len(weights), 2), np.nan)
         try:
-            if isinstance(self.agent, PredictionAgent) and not self.fault:
+            if self.agent.is_prediction and not self.fault:
                 counted, exact = self._exact
                 # Row by row, since the order of a sum would otherwise depend on how many rows are scored at once.
                 scores[:, 1] = [np.sqrt(np.mean((row[counted] - exact[counted]) ** 2)) for row in estimates]
-            if not isinstance(self.agent, StateValueAgent) and not self.fault:
+            if not self.agent.learns_v and not self.fault:
                 scores[:, 0] = gap_evaluator(self.mdp).gaps(estimates, self.policy)
         except BellmarkError as error:
             self.fault = str(error)
@@ -52,6 +51,6 @@ class Scorer:
         shape = len(mdp.states), len(mdp.states)
         graph = csr_array((np.ones(moves.sum()), (rows.state[moves], rows.next_state[moves])), shape=shape)
         reached = np.isfinite(dijkstra(graph, indices=np.flatnonzero(mdp.start_probabilities), min_only=True))
-        if isinstance(self.agent, StateValueAgent):
+        if self.agent.learns_v:
             return reached & ~mdp.terminal, mdp.to_user_sign(evaluation.values)
         return taken & reached[sets.state], evaluation.pair_values

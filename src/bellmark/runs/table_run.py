@@ -7,7 +7,6 @@ import numpy as np
 
 from bellmark._util.arrays import Floats, Indices
 from bellmark.agents.base import CompiledAgent
-from bellmark.agents.prediction import PredictionAgent, StateValueAgent
 from bellmark.errors import BellmarkError
 from bellmark.model.action_sets import ActionSets
 from bellmark.model.policy import Policy, weighted_policy
@@ -24,14 +23,12 @@ class TableRun(Run):
     def check(self) -> None:
         super().check()
         keys = len(keyed_sets(self.space).action)
-        needed = len(self.states) if isinstance(self.agent, StateValueAgent) else keys
+        needed = len(self.states) if self.agent.learns_v else keys
         weights, policy = self.state_dict["value_function.weights"], self.state_dict["policy"]
         shaped = all(array.ndim == 1 and array.dtype == np.float64 for array in (weights, policy))
         fits = len(self._estimates) == needed if self.mdp else len(self._estimates) >= needed
         fits &= len(self.state_dict["visits"]) == keys or not (self.mdp or self.is_of_log)
-        guided = len(policy) == len(self.state_dict["visits"]) or not (
-            len(policy) or isinstance(self.agent, PredictionAgent)
-        )
+        guided = len(policy) == len(self.state_dict["visits"]) or not (len(policy) or self.agent.is_prediction)
         if not (shaped and fits and guided and np.isfinite(weights).all()):
             raise ValueError("its values do not fit its states")
         self._by_pair(self.state_dict["visits"])  # raises if they do not fit either
@@ -46,7 +43,7 @@ class TableRun(Run):
 
     @cached_property
     def pair_values(self) -> Floats:
-        if isinstance(self.agent, StateValueAgent):
+        if self.agent.learns_v:
             raise BellmarkError(f"{self.agent.name} learns V and not Q. Use `values`, or bm.SarsaPrediction.")
         return self._by_pair(self._estimates)  # type: ignore[no-any-return]
 
@@ -57,18 +54,21 @@ class TableRun(Run):
 
     @cached_property
     def values(self) -> Floats:
-        if not isinstance(self.agent, StateValueAgent):
+        if not self.agent.learns_v:
             return super().values
         return self.space.to_user_sign(self._estimates[: len(self.states)]) * (self.space.action_sets.sizes > 0)  # type: ignore[no-any-return]
 
     @property
     def visits(self) -> Indices:
-        """How often each action was taken in each state."""
         return self.space.action_sets.table(self._by_pair(self.state_dict["visits"]), 0)  # type: ignore[no-any-return]
+
+    @property
+    def visited_states(self) -> Indices:
+        return np.flatnonzero(self.state_dict["state_visits"])
 
     @cached_property
     def best_sets(self) -> ActionSets:
-        return self._followed.support if isinstance(self.agent, StateValueAgent) else super().best_sets
+        return self._followed.support if self.agent.learns_v else super().best_sets
 
     @cached_property
     def _followed(self) -> Policy:
@@ -77,16 +77,16 @@ class TableRun(Run):
         return weighted_policy(self.states, self.actions, self.space.action_sets, weights)
 
     def _policy(self) -> Policy:
-        return self._followed if isinstance(self.agent, StateValueAgent) else super()._policy()
+        return self._followed if self.agent.learns_v else super()._policy()
 
     @property
     def is_stochastic(self) -> bool:
-        return isinstance(self.agent, StateValueAgent) and self._followed.is_stochastic
+        return self.agent.learns_v and self._followed.is_stochastic
 
     @cached_property
     def choices(self) -> Indices:
         """An agent that learns V has no policy but the one that it followed, whose likeliest actions these then are."""
-        if isinstance(self.agent, StateValueAgent):
+        if self.agent.learns_v:
             return self._followed.choices
         q, sets, preferred = self.pair_values, self.space.action_sets, self.state_dict["policy"]
         if self.mdp is not None:
@@ -109,14 +109,13 @@ class TableRun(Run):
 
     @property
     def unscored(self) -> str | None:
-        """Why a run on a model has no gap."""
         return self._scorer.fault if self._scorer and np.isnan(self._score).all() else None
 
     @cached_property
     def _ranking(self) -> Floats:
         """Per pair: a number of which the policy's action has the highest. A stochastic one has log probabilities."""
         sets = self.space.action_sets
-        if isinstance(self.agent, StateValueAgent):
+        if self.agent.learns_v:
             with np.errstate(divide="ignore"):
                 return np.log(self._followed.on_pairs(sets))
         return np.where(sets.action == self.choices[sets.state], np.inf, self.pair_values)

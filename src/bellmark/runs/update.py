@@ -6,10 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bellmark.agents.base import CompiledAgent
-from bellmark.agents.double_q_learning import DoubleQLearning
-from bellmark.agents.prediction import StateValueAgent
-from bellmark.kernels.state import CHANGE, RECORDED_STEP, LearnerState, RaggedActions, UpdateRecord
+from bellmark.kernels.state import LearnerState
 from bellmark.kernels.step import Step
+from bellmark.kernels.update_record import CHANGE, RECORDED_STEP, UpdateRecord
 from bellmark.model.mdp import MDP
 from bellmark.model.spaces import Space
 
@@ -81,22 +80,14 @@ def new_update_record(actions: int, steps: int = 1) -> UpdateRecord:
 def read_update(record: UpdateRecord, learner: LearnerState, agent: CompiledAgent, space: Space | MDP) -> Update:
     step = record.step[0]
 
-    def labels(key: int) -> tuple[Any, Any]:
-        if isinstance(learner.indexing, RaggedActions):
-            state = int(np.searchsorted(learner.indexing.first, np.uint32(key), side="right")) - 1
-            return space.states[state], space.actions[learner.indexing.actions[key]]
-        return space.states[key // len(space.actions)], space.actions[key % len(space.actions)]
+    def labels(pair: int) -> tuple[Any, Any]:
+        return space.states[learner.indexing.state_of(pair)], space.actions[learner.indexing.actions_of(pair)]
 
     def change(entry: int, old: float, rate: float, target: float, new: float) -> Change:
-        if isinstance(agent, StateValueAgent):
-            names = ("V", space.states[entry], None)
-        else:
-            names = (
-                (f"Q{entry % 2 + 1}", *labels(entry // 2))
-                if isinstance(agent, DoubleQLearning)
-                else ("Q", *labels(entry))
-            )
-        return Change(*names, space.to_user_sign(old), rate, space.to_user_sign(target), space.to_user_sign(new))
+        entry, table = divmod(entry, len(agent.table_names))
+        state, action = (space.states[entry], None) if agent.learns_v else labels(entry)
+        old, target, new = map(space.to_user_sign, (old, target, new))
+        return Change(agent.table_names[table], state, action, old, rate, target, new)
 
     written, count, inputs = record.changes[: step["changes"]].tolist(), step["next_count"], None
     if count:

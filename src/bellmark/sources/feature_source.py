@@ -1,7 +1,7 @@
 """Experience for features that are computed from observations in Python, one step at a time."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from bellmark.envs.adapters import SimulatorEnv
 from bellmark.errors import BellmarkError
 from bellmark.features.basis import Basis, Writer
 from bellmark.kernels.state import LearnerState
+from bellmark.kernels.value_functions import LinearValues
 from bellmark.labels import Labels
 from bellmark.model.mdp import default_limit
 from bellmark.model.simulator import Simulator
@@ -51,7 +52,10 @@ class FeatureGymSource(GymSource):
 
     def index_of(self, learner: LearnerState, observation: Any) -> int:
         if learner.value_function is not self._store:
-            self._store, self._write = learner.value_function, self._basis.writer(learner.value_function)
+            self._store, self._write = (
+                learner.value_function,
+                self._basis.writer(cast("LinearValues", learner.value_function)),
+            )
         slot = self._slot = (self._slot + 1) % SLOTS
         seen = self._look() if self._look else observation
         self._write(seen, slot)

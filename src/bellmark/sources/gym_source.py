@@ -14,7 +14,8 @@ from bellmark.envs.inspection import action_labels, checked_mask, describe, mode
 from bellmark.envs.wrappers import members
 from bellmark.errors import BellmarkError
 from bellmark.kernels import loop
-from bellmark.kernels.state import NONE, LearnerState, UpdateRecord
+from bellmark.kernels.state import NONE, LearnerState
+from bellmark.kernels.update_record import UpdateRecord
 from bellmark.labels import Labels
 from bellmark.model.mdp import GYMNASIUM_GAMMA, MDP
 from bellmark.model.policy import Policy
@@ -117,7 +118,7 @@ class GymSource(Source):
         if mask is None or self._masks.get(state) == (mask := np.asarray(mask)).tobytes():
             return
         actions = np.flatnonzero(checked_mask(mask, len(self._space.actions)))
-        learner.indexing.available[state, : len(actions) + 1] = [len(actions), *actions]
+        learner.indexing.available[state, : len(actions) + 1] = [len(actions), *actions]  # type: ignore[union-attr]
         self._masks[state] = mask.tobytes()
 
 

@@ -8,13 +8,16 @@ import numpy as np
 
 from bellmark._jit.tuple_methods import bind
 from bellmark._util.arrays import Floats, Indices, frozen
+from bellmark.agents.maximisation_bias import lasts_in_log
 from bellmark.errors import BellmarkError
 from bellmark.kernels import loop
-from bellmark.kernels.state import LearnerState, RaggedActions, UpdateRecord
+from bellmark.kernels.indexing import RaggedActions
+from bellmark.kernels.state import UNLIMITED, LearnerState
+from bellmark.kernels.update_record import UpdateRecord
 from bellmark.model.action_sets import ActionSets, positions_in
 from bellmark.model.mdp import MDP
 from bellmark.model.spaces import LogSpace, Space
-from bellmark.sources.source import UNLIMITED, Source
+from bellmark.sources.source import Source
 
 if TYPE_CHECKING:
     from bellmark.data.log_steps import Steps
@@ -38,6 +41,10 @@ class LogSource(Source):
             notes.append(f"{count:,} state(s) are only ever arrived at, with no ending, and keep their initial value.")
         space = LogSpace(steps.states, steps.actions, costs=steps.costs, notes=tuple(notes), tried=tried)
         super().__init__(space, gamma, limit or UNLIMITED)
+        self._steps = steps
+
+    def overestimates_last(self) -> bool:
+        return lasts_in_log(self._steps, self.gamma)
 
     def restore(self, run: Run) -> None:
         """The run's states and actions stay, so that it can go on with any log of those."""

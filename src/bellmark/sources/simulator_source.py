@@ -72,8 +72,9 @@ class SimulatorStepper(NamedTuple):
 
     def set_mask(self, learner: LearnerState, row: int) -> bool:
         """List the available actions, and say whether there are any."""
-        available, count = learner.indexing.available[row], 0
-        for action in range(learner.indexing.action_count):
+        indexing: Any = learner.indexing
+        available, count = indexing.available[row], 0
+        for action in range(indexing.action_count):
             no_unroll()
             if self.rules.allows(self.state, action):
                 count += 1

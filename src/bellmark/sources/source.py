@@ -7,9 +7,12 @@ import numpy as np
 from bellmark._jit.rng import new_splitmix64
 from bellmark._jit.tuple_methods import bind
 from bellmark._util.arrays import Floats, Indices
+from bellmark.agents.maximisation_bias import MANY_ACTIONS, lasts_in_model
 from bellmark.errors import BellmarkError
 from bellmark.kernels import loop
-from bellmark.kernels.state import LearnerState, MaskedActions, RaggedActions, UpdateRecord
+from bellmark.kernels.indexing import MaskedActions, RaggedActions
+from bellmark.kernels.state import UNLIMITED, LearnerState
+from bellmark.kernels.update_record import UpdateRecord
 from bellmark.model.alias_sampler import alias_sampler
 from bellmark.model.mdp import MDP, default_limit
 from bellmark.model.policy import Policy
@@ -20,7 +23,6 @@ from bellmark.model.spaces import Space
 if TYPE_CHECKING:
     from bellmark.runs.run import Run
 
-UNLIMITED = 2**62
 MAX_KEYS = 200_000_000
 _CANNOT_ACT = "This learner has only transitions, and cannot act. Give it a model or an environment."
 
@@ -30,7 +32,7 @@ class Source:
 
     mdp: MDP | None = None
     world: Any = None
-    """The compiled part, whose memory is saved with the mind's."""
+    """The compiled part, whose memory is saved with the learner's."""
     description: dict[str, Any] | None = None
     """How to make an environment again."""
     simulator: Simulator | None = None
@@ -74,6 +76,12 @@ class Source:
 
     def new_outcomes(self, steps: int) -> int:
         return steps
+
+    def overestimates_last(self) -> bool:
+        """Whether maximisation bias would last here, so that a learning rate has to be cautious."""
+        if self.mdp is not None:
+            return lasts_in_model(self.mdp)
+        return self.gamma == 1 and len(self.space.actions) > MANY_ACTIONS
 
     def prepare(self, learner: LearnerState) -> None:
         """See to it that an episode is under way."""

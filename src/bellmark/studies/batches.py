@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bellmark._util.arrays import Floats, Indices
-from bellmark.agents.prediction import PredictionAgent
 from bellmark.errors import BellmarkError, DivergenceError
 from bellmark.runs.run import Run
 from bellmark.studies.plans import MEASURES, Plan
@@ -53,7 +52,7 @@ def run_batch(plan: Plan, task: Task, stopped: Callable[[], bool] = lambda: Fals
             with problem.fresh() as source:
                 learner = Learner(source, entry.agent, rng=plan.first_seed + seed, **terms)
                 run = learner.run(plan.steps, progress=lambda _: stopped())
-                if not (problem.mdp or isinstance(entry.agent, PredictionAgent) or stopped()):
+                if not (problem.mdp or entry.agent.is_prediction or stopped()):
                     batch.greedy[row] = _greedy_return(source, run, plan.first_seed + seed, problem.stepped)
                 _measure(run, plan.stops, batch.curves[row])
             batch.status[row] = FINISHED

@@ -10,9 +10,9 @@ from uuid import uuid4
 
 from distributed import Client, SchedulerPlugin, WorkerPlugin
 
+from bellmark._jit.compile import library_digest
 from bellmark.errors import BellmarkError
 from bellmark.studies.batches import Batch, Task
-from bellmark.studies.fingerprints import library_digest
 from bellmark.studies.plans import Plan
 from bellmark.studies.workers import Workers, packed, receive, received, run_received
 

@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 
 from bellmark._jit import compile
+from bellmark._jit.compile import library_digest
 from bellmark._jit.rng import Seed
 from bellmark.errors import BellmarkError, whole_number
 from bellmark.studies.agent_configs import Grid, read_agent_configs
 from bellmark.studies.batches import MISSING
 from bellmark.studies.dispatch import arrivals
-from bellmark.studies.fingerprints import library_digest, versions
+from bellmark.studies.fingerprints import versions
 from bellmark.studies.folders import Folder, stored_rng
 from bellmark.studies.plans import MEASURES, Plan, read_points, read_rng
 from bellmark.studies.study import Study

@@ -17,9 +17,11 @@ from pydantic import BaseModel
 import bellmark
 from bellmark._util.env_copies import reduced
 from bellmark._util.user_code import code_names
+from bellmark.runs.stored_keys import to_stored
+from bellmark.studies.stored_names import stored_name
 
 _LIBRARIES = ("numpy", "scipy", "numba", "gymnasium", "jax")
-_IRRELEVANT = ("past_edge",)  # to learning
+_IRRELEVANT = ("past_edge", "has_all_states")  # to learning
 _INSTALLED = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 
 
@@ -32,17 +34,6 @@ def versions() -> dict[str, str]:
         except PackageNotFoundError:
             continue
     return found
-
-
-@cache
-def library_digest() -> str:
-    """Of our own source, which changes more often than its version does."""
-    root = Path(bellmark.__file__).parent
-    paths = sorted(root.rglob("*.py"), key=Path.as_posix)
-    sources = (
-        path.read_text("utf-8") for path in paths if path.relative_to(root).parts[0] not in ("cli", "lab", "views")
-    )
-    return hashlib.sha256("".join(sources).encode()).hexdigest()
 
 
 def fingerprint(thing: Any) -> str:
@@ -80,7 +71,9 @@ class _Describer(pickle.Pickler):
             constants = [sorted(map(repr, each)) if isinstance(each, frozenset) else each for each in thing.co_consts]
             return [thing.co_code, constants, thing.co_names]
         if isinstance(thing, type | FunctionType):
-            return None if thing is tuple else [thing.__module__, thing.__qualname__, *self._content(thing)]
+            return (
+                None if thing is tuple else [*stored_name(thing.__module__, thing.__qualname__), *self._content(thing)]
+            )
         if isinstance(thing, property | cached_property | staticmethod | classmethod) or hasattr(thing, "py_func"):
             return [getattr(thing, name, None) for name in ("fget", "func", "__func__", "py_func")]
         if isinstance(thing, BaseModel):
@@ -88,7 +81,11 @@ class _Describer(pickle.Pickler):
         if type(thing).__module__.startswith("bellmark.") and hasattr(thing, "__dict__"):
             kept = (name for name in vars(thing) if not isinstance(getattr(type(thing), name, None), cached_property))
             items = list(thing) if isinstance(thing, tuple) else []
-            return [type(thing), items, *((name, vars(thing)[name]) for name in kept if name not in _IRRELEVANT)]
+            return [
+                type(thing),
+                items,
+                *(_attribute(name, vars(thing)[name]) for name in kept if name not in _IRRELEVANT),
+            ]
         return None
 
     def _content(self, code: Any) -> list[Any]:
@@ -104,6 +101,10 @@ class _Describer(pickle.Pickler):
         used = [(name, code.__globals__[name]) for name in code_names(code.__code__) if name in code.__globals__]
         enclosed = [cell.cell_contents for cell in code.__closure__ or ()]
         return [code.__code__, code.__defaults__, code.__kwdefaults__, enclosed, used]
+
+
+def _attribute(name: str, value: Any) -> tuple[str, Any]:
+    return ("memory", to_stored(value)) if name == "state_dict" else (name, value)
 
 
 def _is_users(module: str | None) -> bool:

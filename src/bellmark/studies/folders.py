@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from bellmark._jit.compile import library_digest
 from bellmark._util.arrays import Floats, Indices
 from bellmark.agents.base import Agent, CompiledAgent
 from bellmark.errors import BellmarkError
@@ -14,7 +15,7 @@ from bellmark.planning.solve_certified import DEFAULT_TOL
 from bellmark.storage.archives import Archive, read_archive, write_archive
 from bellmark.storage.attempts import Attempts
 from bellmark.studies.batches import FAILED, FINISHED, MISSING, Batch, Task, failed_batch, run_batch
-from bellmark.studies.fingerprints import fingerprint, library_digest, versions
+from bellmark.studies.fingerprints import fingerprint, versions
 from bellmark.studies.plans import MEASURES, Plan
 
 VERSION = 2
@@ -43,7 +44,7 @@ def _stored_makers(root: Path) -> list[Provenance]:
 
 def _fingerprints(agent: Agent) -> list[str]:
     """The agent's own, and then the one that it had up to 0.2.0, which filled in the usual defaults at once."""
-    usual = agent.suited_to(None, 0.0, 1) if isinstance(agent, CompiledAgent) else agent
+    usual = agent.suited_to(lambda: False) if isinstance(agent, CompiledAgent) else agent
     return list(dict.fromkeys(map(fingerprint, (agent, usual))))
 
 

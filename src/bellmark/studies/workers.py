@@ -13,7 +13,6 @@ from threading import Event, Thread
 from typing import Any, NamedTuple
 
 from bellmark._util.env_copies import reduced
-from bellmark.agents.base import CompiledAgent
 from bellmark.errors import BellmarkError
 from bellmark.studies.batches import Batch, Task, run_batch
 from bellmark.studies.plans import Plan
@@ -31,9 +30,7 @@ class Workers(NamedTuple):
 
 def local_workers(plan: Plan, count: int) -> AbstractContextManager[Workers]:
     """Compiled loops let other threads run. A loop in Python does not, so it needs processes."""
-    in_python = sum(
-        plan.problems[name].stepped or not isinstance(entry.agent, CompiledAgent) for name, entry in plan.cells
-    )
+    in_python = sum(plan.problems[name].stepped or not entry.agent.is_compiled for name, entry in plan.cells)
     if not in_python:
         return _threads(plan, count)
     # The workers of a multiprocessing pool, and Dask's, are daemons, which may start no processes.

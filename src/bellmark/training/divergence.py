@@ -6,7 +6,6 @@ import numpy as np
 
 from bellmark.agents.base import CompiledAgent
 from bellmark.errors import BellmarkError, DivergenceError
-from bellmark.kernels.action_selection import FixedPolicy
 from bellmark.kernels.state import LearnerState
 from bellmark.sources.source import Source
 
@@ -18,12 +17,13 @@ def check_divergence(learner: LearnerState, agent: CompiledAgent, source: Source
     counters = learner.counters
     if source.mdp is None:
         _check_rewards(learner)
-        _check_guidance(learner, source)
+        if agent.is_prediction:
+            _check_guidance(learner, source)
     # The user's code may add to the rewards: a bonus, by any amount.
     reward = float(counters["largest_reward"])
     if learner.bonus is not None:
         reward += math.inf if agent.own_code else learner.bonus.size
-    updates = (int(counters["steps"]) + 1) * (1 + getattr(agent, "planning_steps", 0))
+    updates = (int(counters["steps"]) + 1) * agent.updates_per_step
     most = largest_sound_error(max(reward, agent.own_code), learner.params.gamma, updates, initial_size)
     if counters["diverged"] or counters["largest_error"] > most:
         counters["diverged"] = 1
@@ -51,7 +51,7 @@ def _check_rewards(learner: LearnerState) -> None:
 
 def _check_guidance(learner: LearnerState, source: Source) -> None:
     """Which states an environment can reach is not known beforehand, so a given policy may leave some out."""
-    if isinstance(learner.behaviour, FixedPolicy) and source.acts:
+    if source.acts:
         given = learner.policy.reshape(len(learner.state_visits), -1).any(axis=1)
         if len(unguided := np.flatnonzero(~given & (learner.state_visits > 0))):
             raise BellmarkError(f"The policy has no action for state {source.space.states[unguided[0]]!r}. Give one.")

@@ -5,36 +5,28 @@ import numpy as np
 from bellmark._jit.compile import kernel
 from bellmark._jit.tuple_methods import bind
 from bellmark._util.arrays import Indices
-from bellmark.agents.prediction import StateValueAgent
-from bellmark.errors import BellmarkError
 from bellmark.kernels.action_selection import max_value
 from bellmark.kernels.state import LearnerState
-from bellmark.training.tabular_engine import TabularEngine
 
 
 class EarlyStopping:
     """Compares the best actions after each episode. Until a reward has been seen, nothing counts as stable."""
 
-    def __init__(self, learner: TabularEngine, episodes: int) -> None:
-        if isinstance(learner.agent, StateValueAgent):
-            raise BellmarkError(f"{learner.agent.name} never changes its policy. Leave out until_stable.")
-        learner.need_states("stop at a stable policy")
-        self.learner, self.needed = learner, episodes
+    def __init__(self, needed: int, episode: int) -> None:
+        self._needed, self._since = needed, episode
         self._marks, self._episode = np.zeros(0, np.int64), -1
-        self._since = int(learner.counters["episodes"])
 
-    def reached(self) -> bool:
-        learner, episode = self.learner.learner, int(self.learner.counters["episodes"])
-        if episode > self._episode:
+    def reached(self, learner: LearnerState) -> bool:
+        if (episode := int(learner.counters["episodes"])) > self._episode:
             self._marks = np.resize(self._marks, len(learner.state_visits))
-            changed = bind(_remark, learner, self._marks)(learner, self._marks)
+            changed = bind(_policy_changed, learner, self._marks)(learner, self._marks)
             self._since = episode if changed or not learner.counters["largest_reward"] else self._since
             self._episode = episode
-        return episode - self._since >= self.needed
+        return episode - self._since >= self._needed
 
 
 @kernel
-def _remark(learner: LearnerState, marks: Indices) -> bool:
+def _policy_changed(learner: LearnerState, marks: Indices) -> bool:
     """Keep a fingerprint of each state's set of best actions, and say whether any has changed."""
     changed = False
     for state in range(len(marks)):

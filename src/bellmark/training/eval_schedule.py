@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from bellmark._util.arrays import Floats
+from bellmark.kernels.state import UNLIMITED
 from bellmark.model.mdp import MDP
 from bellmark.planning.greedy import SMALL
 from bellmark.runs.scoring import Scorer
-from bellmark.sources.source import UNLIMITED
 
 
 def spacing(mdp: MDP, *, widening: bool = False) -> int:

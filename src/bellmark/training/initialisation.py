@@ -1,21 +1,16 @@
-"""From an agent's settings to a fresh mind."""
+"""From an agent's settings to the state in which its learner starts."""
 
-from collections import namedtuple
 from collections.abc import Mapping
-from functools import cache
 from typing import Any
 
 import numpy as np
 
 from bellmark._jit.rng import new_splitmix64
-from bellmark._jit.tuple_methods import jit_user, with_methods
 from bellmark._util.arrays import Floats
 from bellmark.agents.base import Capacity, CompiledAgent
-from bellmark.agents.exploration import ExplorationBonus, Softmax
-from bellmark.agents.prediction import PredictionAgent, StateValueAgent
+from bellmark.agents.exploration import ExplorationBonus
 from bellmark.agents.schedules import compiled_schedule
 from bellmark.errors import BellmarkError
-from bellmark.kernels.action_selection import CountBonus, EpsilonGreedyPolicy, FixedPolicy, SoftmaxPolicy
 from bellmark.kernels.state import COUNTERS, NONE, Hyperparameters, LearnerState
 from bellmark.kernels.value_functions import TabularValues
 from bellmark.model.action_sets import positions_in
@@ -33,55 +28,32 @@ def new_counters() -> Any:
 
 
 def init_state(agent: CompiledAgent, source: Source, seed: int, states: int, outcomes: int) -> LearnerState:
-    """With room for that many states and counted outcomes. A roomier mind of the same seed starts out alike."""
-    indexing, keys = source.indexing(states)
-    randomness = np.random.default_rng(seed)
-    stream = new_splitmix64(randomness)
-    value_function = source.value_function or TabularValues(
-        _initial_values(agent, source, states if isinstance(agent, StateValueAgent) else keys, randomness)
+    """With room for that many states and counted outcomes. A larger state of the same seed starts out alike."""
+    (indexing, pairs), randomness = source.indexing(states), np.random.default_rng(seed)
+    random, exploration = new_splitmix64(randomness), getattr(agent, "exploration", None)
+    values = source.value_function or TabularValues(
+        _initial_values(agent, source, states if agent.learns_v else pairs, randomness)
     )
-    way = getattr(agent, "exploration", None)
+    rate, gamma, limit = compiled_schedule(getattr(agent, "learning_rate", 0.0)), source.gamma, source.episode_limit
     return LearnerState(
-        params=Hyperparameters(
-            source.gamma, compiled_schedule(getattr(agent, "learning_rate", 0.0)), source.episode_limit
-        ),
+        params=Hyperparameters(gamma, rate, limit),
         counters=new_counters(),
-        random=stream,
+        random=random,
         indexing=indexing,
-        value_function=value_function,
-        behaviour=_explorer(agent, way),
-        rule=agent.rule(
-            Capacity(
-                states,
-                keys,
-                len(value_function.weights),
-                outcomes,
-                source.gamma,
-                source.episode_limit,
-                value_function.weights,
-            )
-        ),
-        bonus=_bonus(way) if isinstance(way, ExplorationBonus) else None,
-        visits=np.zeros(keys, np.int64),
+        value_function=values,
+        behaviour=agent.behaviour_policy(),
+        rule=agent.rule(Capacity(states, pairs, len(values.weights), outcomes, gamma, limit, values.weights)),
+        bonus=exploration.compiled_bonus() if isinstance(exploration, ExplorationBonus) else None,
+        visits=np.zeros(pairs, np.int64),
         state_visits=np.zeros(states, np.int64),
-        policy=_policy(agent, source, keys),
+        policy=_policy(agent, source, pairs),
         scratch=np.zeros((2, len(source.space.actions))),
         returns=np.zeros((RETURNS_KEPT, 2)),
     )
 
 
-def _explorer(agent: CompiledAgent, way: Any) -> Any:
-    if isinstance(agent, PredictionAgent):
-        return FixedPolicy(compiled_schedule(getattr(agent, "epsilon", 0.0)))
-    return (
-        SoftmaxPolicy(compiled_schedule(way.temperature))
-        if isinstance(way, Softmax)
-        else EpsilonGreedyPolicy(compiled_schedule(way.epsilon))
-    )
-
-
 def _initial_values(agent: CompiledAgent, source: Source, count: int, randomness: np.random.Generator) -> Floats:
-    name = "initial_v" if isinstance(agent, StateValueAgent) else "initial_q"
+    name = "initial_v" if agent.learns_v else "initial_q"
     given, space = getattr(agent, name), source.space
     if isinstance(given, str) and given in ("random", "given"):
         values = randomness.random(count)
@@ -102,27 +74,27 @@ def _initial_values(agent: CompiledAgent, source: Source, count: int, randomness
     return space.to_user_sign(values)  # type: ignore[no-any-return]
 
 
-def _policy(agent: CompiledAgent, source: Source, keys: int) -> Floats:
-    name = "policy" if isinstance(agent, PredictionAgent) else "initial_policy"
+def _policy(agent: CompiledAgent, source: Source, pairs: int) -> Floats:
+    name = "policy" if agent.is_prediction else "initial_policy"
     given = getattr(agent, name)
     if given is None and name == "initial_policy":
         return np.empty(0)
     if isinstance(given, str) and given in ("uniform", "given"):
-        return np.ones(keys)
+        return np.ones(pairs)
     policy = source.policy(name, given, partial=name == "initial_policy" or source.mdp is None)
     if policy.horizon is not None:
         raise BellmarkError(
             f"{name} changes by step, but a learner's must be the same at every step. "
             "Give one of its steps, such as policy.at_step(0), or a solution without a horizon."
         )
-    probabilities = np.zeros(keys)
+    probabilities = np.zeros(pairs)
     probabilities[keys_of(source.space)] = policy.on_pairs(source.space.action_sets)
     return probabilities
 
 
 def check_followed(agent: CompiledAgent, learner: LearnerState, space: Any, steps: Any) -> None:
     """An agent that learns V learns that of a log's behaviour, so a policy given to it has to be that behaviour."""
-    if not isinstance(agent, StateValueAgent) or (isinstance(agent.policy, str) and agent.policy == "uniform"):
+    if not agent.learns_v or (isinstance(given := dict(agent)["policy"], str) and given == "uniform"):
         return
     sets, chance = space.action_sets, learner.policy[keys_of(space)]
     state, action = positions_in(space.states, steps.states), positions_in(space.actions, steps.actions)
@@ -136,14 +108,3 @@ def check_followed(agent: CompiledAgent, learner: LearnerState, space: Any, step
             f"{taken[at]:,} of {visits[at]:,.0f} steps, but the policy gives it the probability {chance[at]:.3g}. "
             f"{agent.name} can learn only what the logged behaviour is worth. Leave out policy, or use SarsaPrediction."
         )
-
-
-def _bonus(way: ExplorationBonus) -> Any:
-    return CountBonus(way.bonus) if way.function is None else _own_bonus(way.function)(way.bonus)
-
-
-@cache
-def _own_bonus(function: Any) -> Any:
-    compiled, kind = jit_user(function), namedtuple("OwnBonus", "size", module="user")
-    kind.extra = lambda self, state, action, visits: self.size * compiled(state, action, visits)  # type: ignore[attr-defined]
-    return with_methods(kind)

@@ -6,28 +6,21 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from bellmark._jit.rng import Seed, generator
 from bellmark._util.arrays import Floats
 from bellmark._util.calls import checked_call
-from bellmark.agents.base import Agent, CompiledAgent
-from bellmark.agents.linear import LinearAgent
-from bellmark.agents.maximisation_bias import outline
-from bellmark.agents.registry import as_agent, deep
+from bellmark.agents.base import Agent
+from bellmark.agents.registry import as_agent, engine_class
 from bellmark.data.transitions import Transition, is_log, read_transitions
 from bellmark.errors import BellmarkError, whole_number
+from bellmark.kernels.state import UNLIMITED
 from bellmark.model.mdp import checked_gamma
 from bellmark.model.policy import Policy
 from bellmark.runs.run import Run
 from bellmark.runs.update import Update
-from bellmark.sources.source import UNLIMITED
-from bellmark.sources.source_factory import open_source
-from bellmark.training.early_stopping import EarlyStopping
-from bellmark.training.engine import Engine
+from bellmark.training.engine import RunOptions, TransitionEngine
 from bellmark.training.interrupts import interrupt_held
 from bellmark.training.recording import MOST_RECORDED, check_recordable
-from bellmark.training.tabular_engine import TabularEngine
 
 DEFAULT_STEPS = 100_000
 
@@ -64,7 +57,7 @@ class Learner:
         if lost := [name for name, value in self.agent if isinstance(value, str) and value == "given"]:
             raise BellmarkError(f"This agent is from a saved run, which only resumes. Give its {lost[0]} again.")
         seed = int(generator(rng).integers(2**63))
-        self._engine = _engine(problem, self.agent, seed, gamma, limit, every)
+        self._engine = engine_class(self.agent)(problem, self.agent, RunOptions(seed, gamma, limit, every))
         if record:
             self._start_recording()
 
@@ -84,7 +77,8 @@ class Learner:
         learner = cls.__new__(cls)
         learner.agent = run.agent if agent is None else as_agent(agent)
         problem = run.problem() if problem is None else _read_if_log(problem)
-        learner._engine = _engine(problem, learner.agent, run.seed, run.gamma, run.max_episode_steps, run.score_every)
+        options = RunOptions(run.seed, run.gamma, run.max_episode_steps, run.score_every)
+        learner._engine = engine_class(learner.agent)(problem, learner.agent, options)
         learner._engine.restore(run)
         if record:
             learner._start_recording()
@@ -117,12 +111,12 @@ class Learner:
     @property
     def q(self) -> Floats:
         """A copy of the action values, as states × actions."""
-        return self.result().q
+        return self._engine.snapshot().q
 
     @property
     def policy(self) -> Policy:
         """The greedy policy as it stands."""
-        return self.result().policy
+        return self._engine.snapshot().policy
 
     def result(self) -> Run:
         """All that has been learned so far, as a copy."""
@@ -144,7 +138,9 @@ class Learner:
         next_action: Any = None,
     ) -> Update:
         """Learn from one given transition. SARSA takes `next_action`, or else chooses one."""
-        return self._tables().observe(Transition(state, action, reward, next_state, terminated), next_action)
+        return self._transitions("be shown a transition").observe(
+            Transition(state, action, reward, next_state, terminated), next_action
+        )
 
     @checked_call
     def replay(
@@ -163,7 +159,7 @@ class Learner:
         if isinstance(transitions, str | os.PathLike):
             raise BellmarkError(f"The transitions are only a file's name. Give bm.read_log({str(transitions)!r}).")
         with interrupt_held() as interrupts:
-            for _ in self._tables().replay(transitions, final, columns):
+            for _ in self._transitions("replay transitions").replay(transitions, final, columns):
                 if interrupts or (progress and progress(self) is True):
                     break
 
@@ -187,31 +183,31 @@ class Learner:
         last_episode = (
             UNLIMITED if episodes is None else min(self.episodes + whole_number("episodes", episodes), UNLIMITED)
         )
-        stability = (
-            None
-            if until_stable is None
-            else EarlyStopping(self._tables(), whole_number("until_stable", until_stable, 1))
-        )
+        is_stable = None
+        if until_stable is not None:
+            is_stable = self._transitions("stop at a stable policy").early_stopping(
+                whole_number("until_stable", until_stable, 1)
+            )
         if self._recording_since is not None:
             check_recordable(steps, episodes, self.steps - self._recording_since)
             last_step = min(last_step, self._recording_since + MOST_RECORDED)
         with interrupt_held() as interrupts:
             while self.steps < last_step and self.episodes < last_episode and not interrupts:
-                self._engine.advance(last_step, self.episodes + 1 if stability else last_episode)
-                if (progress and progress(self) is True) or (stability and stability.reached()):
+                self._engine.advance(last_step, self.episodes + 1 if is_stable else last_episode)
+                if (progress and progress(self) is True) or (is_stable and is_stable()):
                     break
         if self._recording_since is not None and self.steps == self._recording_since + MOST_RECORDED:
             warnings.warn(f"Stopped after {MOST_RECORDED:,} steps, which are as many as a log holds.", stacklevel=3)
         return self.result()
 
     def _start_recording(self) -> None:
-        self._engine.start_recording()
+        self._transitions("record its transitions").start_recording()
         self._recording_since = self.steps
 
-    def _tables(self) -> TabularEngine:
-        if not isinstance(self._engine, TabularEngine):
+    def _transitions(self, wanted: str) -> TransitionEngine:
+        if not isinstance(self._engine, TransitionEngine):
             raise BellmarkError(
-                f"{self.agent.name} cannot do that. Use an agent that keeps a table, such as q-learning."
+                f"{self.agent.name} cannot {wanted}. Use an agent that keeps a table, such as q-learning."
             )
         return self._engine
 
@@ -226,18 +222,6 @@ def _read_if_log(problem: Any, final: Any = None, columns: Any = None, *, first:
 
 def _count(name: str, value: object) -> int:
     return min(whole_number(name, value, least=1), UNLIMITED)
-
-
-def _engine(problem: Any, agent: Agent, seed: int, gamma: float | None, limit: int | None, every: int | None) -> Engine:
-    if not isinstance(agent, CompiledAgent):
-        return deep().DeepLearner(problem, agent, seed, gamma, limit, every)  # type: ignore[no-any-return]
-    if isinstance(agent, LinearAgent):
-        from bellmark.training.linear_engine import LinearEngine
-
-        return LinearEngine(problem, agent, seed, gamma, limit, every)
-    source = open_source(problem, gamma, limit, np.random.default_rng([seed, 1]))
-    agent = agent.suited_to(outline(problem), source.gamma, 1) if is_log(problem) else agent
-    return TabularEngine(source, agent, seed, every)
 
 
 def learn(

@@ -1,8 +1,8 @@
-"""The compiled loop with a linear store. Where states can be listed, their features are computed once."""
+"""The compiled loop with linear weights. Where states can be listed, their features are computed once."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import fields, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from bellmark.features.named import NamedBasis
 from bellmark.features.spec import ONE_HOT
 from bellmark.features.tile_coding import TileBasis
 from bellmark.kernels.index_checks import within
-from bellmark.kernels.state import UpdateRecord
+from bellmark.kernels.update_record import UpdateRecord
 from bellmark.kernels.value_functions import LinearValues
 from bellmark.labels import Labels
 from bellmark.model.mdp import MDP
@@ -31,17 +31,18 @@ from bellmark.runs.update import CHANGES_KEPT, Update, WeightChange
 from bellmark.sources.simulator_source import SLOTS, FeatureSimulatorSource
 from bellmark.sources.source import Source
 from bellmark.sources.source_factory import open_source
+from bellmark.training.engine import RunOptions
 from bellmark.training.tabular_engine import TabularEngine
 
 
 class LinearEngine(TabularEngine):
     """With one-hot features the weights are a table, and there is no basis."""
 
+    run_class = LinearRun
     agent: LinearAgent
 
-    def __init__(
-        self, problem: Any, agent: LinearAgent, seed: int, gamma: float | None, limit: int | None, every: int | None
-    ) -> None:
+    def __init__(self, problem: Any, agent: LinearAgent, options: RunOptions) -> None:
+        seed, gamma, limit, _ = options
         features, randomness = agent.features or suitable(problem), np.random.default_rng([seed, 1])
         self.basis: Basis | None = None
         self.is_enumerated = features == ONE_HOT or _is_listed(problem)
@@ -50,7 +51,7 @@ class LinearEngine(TabularEngine):
         if features == ONE_HOT:
             if agent.initial_weights is not None:
                 raise BellmarkError("With one-hot features the weights are Q. Give initial_q, not initial_weights.")
-            super().__init__(source, agent.completed(ONE_HOT, {}), seed, every)
+            self._start(source, agent.completed(ONE_HOT, {}), options)
             return
         if self.is_enumerated:
             basis = basis_for(features, problem if simulator_of(problem) else source.space, source.space.actions)
@@ -68,39 +69,37 @@ class LinearEngine(TabularEngine):
             )
         source.value_function = rows._replace(weights=_initial_weights(agent, basis, source, seed))
         self._reach = float(np.abs(sample.features).sum(axis=1).max())
-        super().__init__(source, agent, seed, every)
+        self._start(source, agent, options)
+
+    @property
+    def _linear(self) -> LinearValues:
+        return cast("LinearValues", self.learner.value_function)
 
     def _begin(self) -> None:
         super()._begin()
         self._initial_size *= self._reach if self.basis else 1.0
 
     def _scorer(self, mdp: MDP) -> Scorer:
-        return Scorer(
-            mdp, self.agent, self.learner.policy, self.learner.value_function.estimates if self.basis else None
-        )
+        return Scorer(mdp, self.agent, self.learner.policy, self._linear.estimates if self.basis else None)
 
     def need_states(self, action: str) -> None:
         if not self.is_enumerated:
             raise BellmarkError(f"A linear agent can {action} only where states are listed. Use a model.")
 
     def _recorded_step(self, step: Callable[[UpdateRecord], None]) -> Update:
-        self._before = self.learner.value_function.weights.copy() if self.basis else np.empty(0)
+        self._before = self._linear.weights.copy() if self.basis else np.empty(0)
         return super()._recorded_step(step)
 
     def _update(self, record: UpdateRecord) -> Update:
-        update, value_function, before = super()._update(record), self.learner.value_function, self._before
+        update, linear, before = super()._update(record), self._linear, self._before
         if self.basis is None:
             return update
-        key, reported = record.step[0]["pair"], self.source.space.to_user_sign
+        pair, reported = record.step[0]["pair"], self.source.space.to_user_sign
         terms = [
-            term
-            for term in zip(value_function.indices[key].tolist(), value_function.features[key].tolist(), strict=True)
-            if term[1]
+            term for term in zip(linear.indices[pair].tolist(), linear.features[pair].tolist(), strict=True) if term[1]
         ]
         changes = (
-            WeightChange(
-                self.basis.name(weight), feature, reported(before[weight]), reported(value_function.weights[weight])
-            )
+            WeightChange(self.basis.name(weight), feature, reported(before[weight]), reported(linear.weights[weight]))
             for weight, feature in terms[:CHANGES_KEPT]
         )
         return replace(update, weights=tuple(changes))
@@ -116,7 +115,7 @@ class LinearEngine(TabularEngine):
         state_dict = {name: array for name, array in run.state_dict.items() if name not in (NAMES, VALUES, RANK)}
         super().restore(replace(run, space=space, state_dict=state_dict))
         if self.basis:
-            within(self.learner.value_function.indices, len(self.learner.value_function.weights))
+            within(self._linear.indices, len(self._linear.weights))
 
     def result(self) -> LinearRun:
         run = super().result()
@@ -124,7 +123,7 @@ class LinearEngine(TabularEngine):
         if self.basis:
             run.state_dict[NAMES] = np.array(getattr(self.basis, "names", []), np.str_)
         if self.basis and self.is_enumerated:
-            run.state_dict[VALUES] = self.learner.value_function.estimates(self.learner.value_function.weights)
+            run.state_dict[VALUES] = self._linear.estimates(self._linear.weights)
         elif self.basis:
             run.state_dict[RANK] = np.array([self._rank])
             parts["space"] = Space(Labels("state", ()), run.actions)

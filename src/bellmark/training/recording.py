@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from bellmark.data.transitions import ROW
 from bellmark.errors import BellmarkError
-from bellmark.kernels.state import LearnerState, RaggedActions
+from bellmark.kernels.state import LearnerState
 
 if TYPE_CHECKING:
     pass
@@ -33,16 +33,12 @@ def check_recordable(steps: float | None, episodes: float | None, recorded: int 
 def recorded_rows(
     steps: NDArray[np.void], learner: LearnerState, steps_before: int, episodes_before: int
 ) -> NDArray[np.void]:
-    """What a journal's `steps` gained since then. They are a ring: the nth step lies at n modulo the length."""
+    """What a record's `steps` gained since then. They are a ring: the nth step lies at n modulo the length."""
     taken = steps[(np.arange(steps_before, learner.counters["steps"]) + 1) % len(steps)]
     rows, indexing = np.empty(len(taken), ROW), learner.indexing
     for name in ("state", "reward", "next_state", "terminated", "truncated"):
         rows[name] = taken[name]
-    rows["action"] = (
-        indexing.actions[taken["pair"]]
-        if isinstance(indexing, RaggedActions)
-        else taken["pair"] % indexing.action_count
-    )
+    rows["action"] = indexing.actions_of(taken["pair"])
     ends = rows["terminated"] | rows["truncated"]
     rows["episode"] = episodes_before + 1 + np.cumsum(ends) - ends
     return rows

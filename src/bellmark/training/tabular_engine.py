@@ -1,9 +1,9 @@
-"""Driving the compiled loop: making room, stopping at checkpoints, and looking for trouble in between."""
+"""Driving the compiled loop: reserving memory, stopping at checkpoints, and looking for trouble in between."""
 
 import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 from bellmark._jit.tuple_methods import bind
 from bellmark._util.arrays import Floats, Indices
 from bellmark.agents.base import CompiledAgent
-from bellmark.agents.dyna_q import DynaQ
-from bellmark.agents.model_based import ModelBased, next_refit, refit
 from bellmark.data.transitions import Transition, checked_transition, read_transitions
+from bellmark.errors import BellmarkError
 from bellmark.kernels import loop
-from bellmark.kernels.state import NONE, MaskedActions, UpdateRecord, state_dict
+from bellmark.kernels.indexing import MaskedActions
+from bellmark.kernels.state import NONE, UNLIMITED, state_dict
+from bellmark.kernels.update_record import UpdateRecord
 from bellmark.model.mdp import MDP
 from bellmark.model.spaces import LogSpace, Space
 from bellmark.runs.run import Run, recent_return
@@ -23,8 +24,11 @@ from bellmark.runs.scoring import Scorer
 from bellmark.runs.table_run import TableRun
 from bellmark.runs.update import Update, new_update_record, read_update
 from bellmark.sources.log_source import LogReplay, unavailable
-from bellmark.sources.source import UNLIMITED, Source
+from bellmark.sources.source import Source
+from bellmark.sources.source_factory import open_source
 from bellmark.training.divergence import check_divergence
+from bellmark.training.early_stopping import EarlyStopping
+from bellmark.training.engine import RunOptions
 from bellmark.training.eval_schedule import EvalSchedule
 from bellmark.training.initialisation import check_followed, init_state
 from bellmark.training.recording import recorded_rows
@@ -32,26 +36,32 @@ from bellmark.training.validation import check_indices, check_problem, check_sha
 
 _SECONDS_BETWEEN_LOOKS = 0.05
 _MOST_COPIED = 2_000_000
-_MOST_JOURNALLED = 2**16
+_MOST_RECORDED = 2**16
 
 
 class TabularEngine:
     """What `bm.Learner` drives for every agent that the compiled loop runs."""
 
-    def __init__(self, source: Source, agent: CompiledAgent, seed: int, score_every: int | None) -> None:
-        agent = agent.suited_to(source.mdp, source.gamma, len(source.space.actions) if source.acts else 1)
-        self.source, self.agent, self.seed, self.score_every = source, agent, seed, score_every
-        self.learner, self._outcome_room = init_state(agent, source, seed, source.states_after(0), 0), 0
-        self._chunk = max(source.chunk // (1 + getattr(agent, "planning_steps", 0)), 1)
+    run_class: ClassVar[type[Run]] = TableRun
+
+    def __init__(self, problem: Any, agent: CompiledAgent, options: RunOptions) -> None:
+        randomness = np.random.default_rng([options.seed, 1])
+        self._start(open_source(problem, options.gamma, options.max_episode_steps, randomness), agent, options)
+
+    def _start(self, source: Source, agent: CompiledAgent, options: RunOptions) -> None:
+        agent, seed = agent.suited_to(source.overestimates_last), options.seed
+        self.source, self.agent, self.seed, self.score_every = source, agent, seed, options.score_every
+        self.learner, self._outcome_capacity = init_state(agent, source, seed, source.states_after(0), 0), 0
+        self._chunk = max(source.chunk // agent.updates_per_step, 1)
         self._recorded: list[NDArray[np.void]] | None = None
         self._needs_reset = False
         self._begin()
 
     def _begin(self) -> None:
-        """Take the mind as it now is for the point of departure."""
-        self._checkpoints = EvalSchedule(self._scorer(self.source.mdp) if self.source.mdp else None, self.score_every)
+        """Take the learner's state as it now is for the point of departure."""
+        self._eval_schedule = EvalSchedule(self._scorer(self.source.mdp) if self.source.mdp else None, self.score_every)
         self._initial_size = float(np.abs(self.learner.value_function.weights).max(initial=0.0))
-        self._refit_due = self._next_refit()
+        self._planning_due = self.agent.next_planning_step(self.counters["steps"])
 
     def _scorer(self, mdp: MDP) -> Scorer:
         return Scorer(mdp, self.agent, self.learner.policy)
@@ -67,6 +77,13 @@ class TabularEngine:
         self.need_states("record transitions")
         self._recorded = []
 
+    def early_stopping(self, episodes: int) -> Callable[[], bool]:
+        if self.agent.learns_v:
+            raise BellmarkError(f"{self.agent.name} never changes its policy. Leave out until_stable.")
+        self.need_states("stop at a stable policy")
+        stopping = EarlyStopping(episodes, int(self.counters["episodes"]))
+        return lambda: stopping.reached(self.learner)
+
     def recent_return(self) -> float | None:
         return recent_return(self.learner.returns, self.counters, self.source.mdp)
 
@@ -78,14 +95,14 @@ class TabularEngine:
     def step(self, action: Any) -> Update:
         self.state()
         if action is not None:
-            self.counters["next_action"] = self._choice(self.counters["state"], action)
+            self.counters["next_action"] = self._local_action(self.counters["state"], action)
         return self._recorded_step(lambda record: self._go(int(self.counters["steps"]) + 1, UNLIMITED, record))
 
     def advance(self, steps: int, episodes: int) -> None:
         """Go some way towards those totals, and return soon."""
         done, begun, record = int(self.counters["steps"]), time.perf_counter(), None
         if self._recorded is not None:
-            self._chunk = min(self._chunk, _MOST_JOURNALLED)
+            self._chunk = min(self._chunk, _MOST_RECORDED)
             record = new_update_record(len(self.source.space.actions), self._chunk)
         self._go(min(steps, done + self._chunk), episodes, record)
         if self.counters["steps"] == done + self._chunk:
@@ -98,8 +115,8 @@ class TabularEngine:
         space = self._present_space()
         replay = LogReplay(steps := read_transitions(given, final, columns, space.costs), space, self.learner)
         check_followed(self.agent, self.learner, space, steps)
-        record = None if self._recorded is None else new_update_record(len(space.actions), _MOST_JOURNALLED)
-        stretch = max(_MOST_JOURNALLED // (1 + getattr(self.agent, "planning_steps", 0) // 100), 1)
+        record = None if self._recorded is None else new_update_record(len(space.actions), _MOST_RECORDED)
+        stretch = max(_MOST_RECORDED // (1 + self.agent.updates_per_step // 100), 1)
         self._needs_reset = self.source.mdp is None
         while self.counters["steps"] < replay.end:
             self._go(min(replay.end, int(self.counters["steps"]) + stretch), UNLIMITED, record, replay)
@@ -121,7 +138,7 @@ class TabularEngine:
     def _go(self, steps: int, episodes: int, record: UpdateRecord | None, replay: LogReplay | None = None) -> None:
         """Act or replay until those totals, or until a solve is due or no more checkpoints fit."""
         most = max(_MOST_COPIED // max(len(self.learner.value_function.weights), len(self.learner.visits)), 1)
-        due, until = self._checkpoints.plan(min(steps, self._refit_due), most)
+        due, until = self._eval_schedule.plan(min(steps, self._planning_due), most)
         (self._reserve if replay else self._get_ready)(until - int(self.counters["steps"]))
         copies, before = np.empty((len(due), len(self.learner.value_function.weights))), self._counts()
         try:
@@ -134,21 +151,14 @@ class TabularEngine:
         space, mdp = self.source.space, self.source.mdp
         state, next_state = space.states.index(row.state), space.states.index(row.next_state)
         terminated = bool(row.terminated or (mdp is not None and mdp.terminal[next_state]))
-        choice = self._choice(state, row.action)
-        next_choice = NONE if next_action is None or terminated else self._choice(next_state, next_action)
+        action = self._local_action(state, row.action)
+        following = NONE if next_action is None or terminated else self._local_action(next_state, next_action)
         self._reserve(1)
         if self.counters["state"] != state:
             self._abandon()
-        self.counters["state"], self.counters["next_action"], self._needs_reset = state, choice, mdp is None
-        (due, _), before = self._checkpoints.plan(int(self.counters["steps"]) + 1, 1), self._counts()
-        outcome = (
-            space.to_user_sign(float(row.reward)),
-            next_state,
-            terminated,
-            bool(row.truncated),
-            next_choice,
-            False,
-        )
+        self.counters["state"], self.counters["next_action"], self._needs_reset = state, action, mdp is None
+        (due, _), before = self._eval_schedule.plan(int(self.counters["steps"]) + 1, 1), self._counts()
+        outcome = space.to_user_sign(float(row.reward)), next_state, terminated, bool(row.truncated), following, False
         bind(loop.observe, self.learner, record, *outcome)(self.learner, record, *outcome)
         self._record(record, *before)
         self._settle(due, self.learner.value_function.weights[None])
@@ -162,20 +172,13 @@ class TabularEngine:
 
     def _settle(self, due: tuple[int, ...], copies: Floats) -> None:
         check_divergence(self.learner, self.agent, self.source, self._initial_size)
-        self._checkpoints.score(due, copies)
-        if self.counters["steps"] == self._refit_due:
-            self._refit_due = self._next_refit()
-            refit(self.learner)
+        self._eval_schedule.score(due, copies)
+        if self.counters["steps"] == self._planning_due:
+            self._planning_due = self.agent.next_planning_step(self.counters["steps"])
+            self.agent.plan_in_python(self.learner)
 
-    def _next_refit(self) -> int:
-        return next_refit(self.agent, self.counters["steps"]) if isinstance(self.agent, ModelBased) else UNLIMITED
-
-    def _choice(self, state: int, action: Any) -> int:
-        indexing, space = self.learner.indexing, self.source.space
-        if isinstance(indexing, MaskedActions):
-            offered = indexing.available[state, 1 : 1 + indexing.available[state, 0]].tolist()
-        else:
-            offered = indexing.actions[indexing.first[state] : indexing.first[state + 1]].tolist()
+    def _local_action(self, state: int, action: Any) -> int:
+        offered, space = self.learner.indexing.offered(state).tolist(), self.source.space
         position = space.actions.index(action)
         if position not in (space.tried[state] if isinstance(space, LogSpace) else offered):
             raise unavailable(self._present_space(), state, action)
@@ -196,16 +199,20 @@ class TabularEngine:
 
     def _reserve(self, steps: int) -> None:
         """Kernels cannot allocate, so make room beforehand for all that so many steps could bring."""
-        states, outcomes, state_room = self.source.states_after(steps), 0, len(self.learner.state_visits)
-        if isinstance(self.agent, DynaQ | ModelBased):
-            outcomes = getattr(self.learner.rule, "counts", self.learner.rule).used[0] + self.source.new_outcomes(steps)
-        if states > state_room or outcomes > self._outcome_room:
+        states, state_capacity = self.source.states_after(steps), len(self.learner.state_visits)
+        outcomes = self.agent.outcomes_needed(self.learner.rule, self.source.new_outcomes(steps))
+        if states > state_capacity or outcomes > self._outcome_capacity:
             known = state_dict(self.learner)
-            self._rebuild(state_room if states <= state_room else 2 * states, max(2 * outcomes, self._outcome_room))
+            self._rebuild(
+                state_capacity if states <= state_capacity else 2 * states, max(2 * outcomes, self._outcome_capacity)
+            )
             self._fill(known)
 
     def _rebuild(self, states: int, outcomes: int) -> None:
-        self.learner, self._outcome_room = init_state(self.agent, self.source, self.seed, states, outcomes), outcomes
+        self.learner, self._outcome_capacity = (
+            init_state(self.agent, self.source, self.seed, states, outcomes),
+            outcomes,
+        )
 
     def _fill(self, known: Mapping[str, NDArray[Any]]) -> None:
         for name, array in self._state_dict().items():
@@ -224,7 +231,7 @@ class TabularEngine:
         self._fill(run.state_dict)
         check_indices(self.learner)
         self._begin()
-        self._checkpoints.restore(run.checkpoints, run.steps)
+        self._eval_schedule.restore(run.checkpoints, run.steps)
         self._initial_size = max(self._initial_size, self.counters["largest_error"])
         self._needs_reset = self.source.world is None
 
@@ -235,6 +242,9 @@ class TabularEngine:
             return replace(space, offered=indexing.available if offered is None else offered)
         return space
 
+    def snapshot(self) -> Run:
+        return self.result()
+
     def result(self) -> TableRun:
         arrays = {name: array.copy() for name, array in self._state_dict().items()}
         return TableRun(
@@ -244,7 +254,7 @@ class TabularEngine:
             max_episode_steps=self.source.episode_limit,
             seed=self.seed,
             state_dict=arrays,
-            checkpoints=self._checkpoints.rows,
+            checkpoints=self._eval_schedule.rows,
             score_every=self.score_every,
             environment=self.source.description,
             simulator=self.source.simulator,

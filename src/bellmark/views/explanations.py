@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from bellmark.agents.model_based import ModelBased
 from bellmark.errors import BellmarkError
 from bellmark.kernels.step import Step
 from bellmark.runs.update import Change, Update
@@ -130,14 +129,7 @@ def _worked_target(update: Update, sign: int) -> TracedFloat | None:
 
 
 def _remarks(update: Update) -> list[str]:
-    remarks = []
-    if isinstance(update.agent, ModelBased):
-        remarks.append(f"Counted as try {update.visits:,} of that action there. Q changes at the next solve.")
-    elif update.agent.name == "dqn":
-        remarks.append("Kept in the replay, from which the network learns in batches.")
-    elif not update.changes:
-        period = "batch" if hasattr(update.agent, "batch_size") else "episode"
-        remarks.append(f"Nothing changes until the end of the {period}.")
+    remarks = [] if update.changes else [update.agent.when_unchanged.format(visits=update.visits)]
     if update.inputs is not None and update.change_count > 1:
         remarks.append("All but the first are from imagined steps.")
     if update.change_count > _MOST_LINES:

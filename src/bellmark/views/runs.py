@@ -11,9 +11,9 @@ from rich.table import Column
 
 from bellmark._util.settings import setting_text
 from bellmark.features.spec import ONE_HOT
+from bellmark.kernels.state import UNLIMITED
 from bellmark.rollouts.runner import SampledEvaluation
 from bellmark.runs.run import RECENT_EPISODES, Run
-from bellmark.sources.source import UNLIMITED
 from bellmark.views.as_json import object_pieces, policy_members
 from bellmark.views.formats import counted, line, number, numbers, open_table
 from bellmark.views.grids import grid_view
@@ -39,27 +39,19 @@ def run_report(
         line(""),
         _policy(run, width),
         line(""),
-        *map(
-            line,
-            [
-                *_experience(run),
-                *_kept(run),
-                *_scores(run),
-                *(f"Note: {note}" for note in run.notes),
-            ],
-        ),
+        *map(line, [*_experience(run), *_kept(run), *_scores(run), *(f"Note: {note}" for note in run.notes)]),
     )
 
 
 def _policy(run: Run, width: int) -> RenderableType:
     grid = run.mdp and grid_view(run.mdp, run.values, run.best_sets, policy=run.policy, width=width)
-    if getattr(run.agent, "features", ONE_HOT) != ONE_HOT:
-        return Group(*[grid, line("")] if grid else [], weights_view(run.weights))  # type: ignore[attr-defined]
+    if run.features not in (None, ONE_HOT):
+        return Group(*[grid, line("")] if grid else [], weights_view(run.weights))
     if grid:
         return Group(grid, *(line(remark, "dim") for remark in drawing_remarks(run.space, run.policy)))
-    if run.mdp is None and "state_visits" not in run.state_dict:
+    if (visited := run.visited_states) is None and run.mdp is None:
         return line("The policy is a network. To watch it, save with --out and use bellmark play.")
-    seen = None if run.mdp else np.flatnonzero(run.state_dict["state_visits"]).tolist()
+    seen = None if run.mdp or visited is None else visited.tolist()
     table = policy_view(run.space, run.values, run.best_sets, policy=run.policy, error=1e-4 * _scale(run), among=seen)
     return table if run.mdp else Group(table, line("States in which the agent never acted are left out.", "dim"))
 
@@ -92,13 +84,11 @@ def _experience(run: Run) -> list[str]:
     return facts
 
 
-def _kept(run: Any) -> list[str]:
-    if not hasattr(run, "best_step") or not len(run.state_dict["trials"]):
+def _kept(run: Run) -> list[str]:
+    if not run.networks_evaluated:
         return []
     earned = "".join(f", whose greedy return was {mean:.4g}" for step, mean in run.evaluations if step == run.best_step)
-    return [
-        f"Kept the best of {counted(len(run.state_dict['trials']), 'network')} evaluated: step {run.best_step:,}{earned}."
-    ]
+    return [f"Kept the best of {counted(run.networks_evaluated, 'network')} evaluated: step {run.best_step:,}{earned}."]
 
 
 def _scores(run: Run) -> list[str]:
@@ -118,7 +108,7 @@ def _scores(run: Run) -> list[str]:
             f"and the optimum is {number(best)}.{verdict}",
             f"Gap: {number(run.gap)}{share}",
         ]
-    return facts or [f"There is no exact answer to compare with. {getattr(run, 'unscored', '')}"]
+    return facts or [f"There is no exact answer to compare with. {run.unscored or ''}"]
 
 
 def _start_value(run: Run) -> float | None:
@@ -134,17 +124,14 @@ def run_json(run: Run, **extra: Any) -> Iterator[str]:
     facts |= {"start_value": _start_value(run), "agent": run.agent.name, "settings": run.agent.settings()}
     facts |= {name: getattr(run, name) for name in ("steps", "episodes", "gamma", "max_episode_steps")}
     facts |= {**extra, "saw_reward": run.saw_reward, "interrupted": run.interrupted}
-    facts |= {
-        "costs": run.space.costs,
-        "compiled": "world.state" in run.state_dict or (run.mdp is not None and "trials" not in run.state_dict),
-    }
+    facts |= {"costs": run.space.costs, "compiled": run.ran_compiled}
     facts["curve"] = [{"step": int(step), "gap": gap, "error": error} for step, gap, error in run.scores.tolist()]
-    if hasattr(run, "best_step"):
-        evaluations = [{"step": int(step), "greedy_return": mean} for step, mean in run.evaluations.tolist()]  # type: ignore[attr-defined]
+    if run.networks_evaluated is not None:
+        evaluations = [{"step": int(step), "greedy_return": mean} for step, mean in run.evaluations.tolist()]
         facts |= {"best_step": run.best_step, "evaluations": evaluations}
-    if hasattr(run, "weights"):
+    if run.features is not None:
         facts["weights"] = run.weights
-    return object_pieces(facts, policy_members(run) if getattr(run, "is_listed", True) else None)
+    return object_pieces(facts, policy_members(run) if run.is_enumerated else None)
 
 
 def sampled_report(result: SampledEvaluation, *, title: str, seed: int, costs: bool = False) -> RenderableType:

@@ -1,7 +1,6 @@
 """The panels of a run, a sampled evaluation and walked episodes."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -31,12 +30,12 @@ def run_panels(run: Run) -> Panels:
             panels[name] = Panel(draw, height=3.2)
     if "greedy_return" in curve:
         panels["evaluations"] = Panel(partial(_evaluations, run=run), height=3.2)
-    if isinstance(features := getattr(run.agent, "features", None), tuple) or features == "given" or callable(features):
-        panels["weights"] = Panel(partial(_weights, weights=run.weights), height=3.2)  # type: ignore[attr-defined]
+    if isinstance(run.features, tuple) or run.features == "given" or callable(run.features):
+        panels["weights"] = Panel(partial(_weights, weights=run.weights), height=3.2)
     return panels | _learned_panels(run)
 
 
-def _evaluations(axes: Axes, *, run: Any) -> None:
+def _evaluations(axes: Axes, *, run: Run) -> None:
     steps, means = run.evaluations.T
     axes.plot(steps, means, ".-", color=BLUE, markersize=3, clip_on=False)
     axes.plot(run.best_step, means[steps == run.best_step], "o", color=RED, clip_on=False, label="the network kept")

@@ -130,11 +130,7 @@ def _horizon_panels(result: Values) -> Panels:
         columns, draws = zip(*((rule.choices[states], rule.is_stochastic) for rule in rules), strict=True)
         choices, what = np.array(columns).T, "Likeliest action" if any(draws) else "Policy"
         action_image(axes, choices, mdp.actions, extent=(-0.5, horizon - 0.5, len(states) - 0.5, -0.5))
-        rows(
-            axes,
-            [mdp.states[state] for state in states],
-            f"{what} at each step",
-        )
+        rows(axes, [mdp.states[state] for state in states], f"{what} at each step")
         _whole_steps(axes, "step")
         axes.grid(False)
 
