@@ -90,7 +90,7 @@ import os, sys
 os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: int(sys.argv[1])])
 import bellmark as bm, gymnasium, hashlib
 agent = bm.DQN(hidden=(512, 512), batch_size=512, learning_starts=50)
-print(hashlib.sha256(bm.learn(gymnasium.make("CartPole-v1"), agent, steps=60, rng=0).memory["learned"]).hexdigest())
+print(hashlib.sha256(bm.learn(gymnasium.make("CartPole-v1"), agent, steps=60, rng=0).state_dict["learned"]).hexdigest())
 """
     one, two = (subprocess.check_output([sys.executable, "-c", script, cores]) for cores in "12")
     assert one == two

@@ -161,7 +161,7 @@ def test_refusals(world, settings, message):
 
 
 def test_a_damaged_run_never_reaches_a_kernel():
-    for name, value in (("world.state", 0), ("store.indices", 99)):
+    for name, value in (("world.state", 0), ("value_function.indices", 99)):
         run = bm.learn(bm.world("cat-and-mouse-large"), "linear-q", steps=3, rng=0)
         run.state_dict[name][0] = value
         with pytest.raises(bm.BellmarkError):

@@ -90,7 +90,7 @@ def test_a_run_with_a_part_missing_or_misshapen_is_refused(agent, tmp_path):
     ("agent", "name", "field"),
     [
         ("sarsa", "clock", "state"),
-        ("sarsa", "clock", "next_action"),
+        ("sarsa", "clock", "pending"),
         ("sarsa", "clock", "returns_kept"),
         ("sarsa-lambda", "rule.traces.live", None),
         ("sarsa-lambda", "rule.traces.place", None),

@@ -75,7 +75,7 @@ def test_a_prize_that_sends_the_agent_back_is_found_in_a_few_rounds(gamma):
 def test_the_digits_do_not_depend_on_the_threads_of_blas():
     script = (
         "from test_linear_systems import *; problem, _, rewards = chain(lattice(24, 24, 24), 0.999);"
-        "print(krylov(problem, rewards, 1e-9, 99, int)[0].tobytes().hex())"
+        "print(bicgstab(problem, rewards, 1e-9, 99, int)[0].tobytes().hex())"
     )
 
     def digits(threads):

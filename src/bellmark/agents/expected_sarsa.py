@@ -25,7 +25,8 @@ class ExpectedSarsa(Sarsa):
 
     Examples
     --------
-    >>> bm.ExpectedSarsa().target(bm.Step(0.0, 1.0, 0.5, np.array([2.0, 4.0]), 0, np.array([0.5, 0.5])))
+    >>> step = bm.Step(0.0, 1.0, 0.5, np.array([2.0, 4.0]), 0, np.array([0.5, 0.5]))
+    >>> print(bm.ExpectedSarsa().target(step))
     2.5
     """
 

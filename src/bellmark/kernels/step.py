@@ -30,7 +30,8 @@ class Step(NamedTuple):
 
     Examples
     --------
-    >>> bm.QLearning().target(bm.Step(0.0, 1.0, 0.5, np.array([2.0, 4.0]), 0, np.array([0.5, 0.5])))
+    >>> step = bm.Step(0.0, 1.0, 0.5, np.array([2.0, 4.0]), 0, np.array([0.5, 0.5]))
+    >>> print(bm.QLearning().target(step))
     3.0
     """
 

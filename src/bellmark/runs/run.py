@@ -46,6 +46,23 @@ class Run(Displayed):
     """What `learn` returns: the values, the policy, the record of learning, and all that resuming needs.
 
     For a model of costs, every value and return is a cost.
+
+    Attributes
+    ----------
+    policy, values, q
+        The greedy policy by label, its learned value for each state, and the action values as states × actions.
+    gap
+        What the greedy policy loses against the optimum at the start, exactly. It is None without a model.
+    steps, episodes, returns
+        How long it learned, and what each episode earned.
+    agent
+        The settings, with every default filled in.
+
+    Examples
+    --------
+    >>> run = bm.learn(bm.world("cliff"), rng=0)
+    >>> run.steps, run.gap, run.best_actions((3, 0))
+    (100000, 0.0, ['north'])
     """
 
     agent: Agent

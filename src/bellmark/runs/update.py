@@ -38,7 +38,23 @@ class WeightChange(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Update:
-    """What one step did. For a model of costs, `reward` and all values are costs."""
+    """What one step of a `Learner` did. For a model of costs, `reward` and all values are costs.
+
+    Attributes
+    ----------
+    state, action, reward, next_state, terminated, truncated
+        The transition, by label.
+    old, new
+        The step's own value, before and after. Both are None if nothing changed.
+    changes
+        Each value that moved, with its `old`, `rate`, `target` and `new`.
+
+    Examples
+    --------
+    >>> update = bm.Learner(bm.world("cliff"), bm.QLearning(learning_rate=0.5), rng=0).step("north")
+    >>> update.next_state, update.changes[0].target, update.new
+    ((2, 0), -1.0, -0.5)
+    """
 
     agent: CompiledAgent
     number: int

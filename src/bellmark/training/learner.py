@@ -28,9 +28,32 @@ DEFAULT_STEPS = 100_000
 class Learner:
     """An agent on a problem, which can be stepped, steered, shown transitions or run at full speed.
 
-    `problem` is an MDP, a simulator, an environment, or a log whose states and actions are all there is.
-    `score_every` sets the steps between checkpoints, which are otherwise spaced so that scoring costs little.
-    `record` keeps every transition, for the run's `log`. `final` and `columns` are for a log, as in `estimate`.
+    Parameters
+    ----------
+    problem
+        An MDP, a simulator, a Gymnasium environment, or a log. A log is a frame, which is read as `estimate` reads it,
+        or a list of (state, action, reward, next_state[, terminated[, truncated]]).
+    agent
+        An agent, its class or its name. The default is Q-learning.
+    rng
+        A seed or a NumPy Generator. The same seed gives the same run.
+    gamma, max_episode_steps
+        The discount and the longest episode, in place of the problem's own.
+    score_every
+        The steps between the points of the run's curve. By default they are spaced so that scoring costs little.
+    record
+        Whether to keep every transition, for the run's `log`.
+    final, columns
+        For a log, as in `estimate`.
+
+    Examples
+    --------
+    >>> learner = bm.Learner(bm.world("cliff"), bm.QLearning(learning_rate=0.5), rng=0)
+    >>> update = learner.step("north")
+    >>> update.old, update.new
+    (0.0, -0.5)
+    >>> learner.run(999).steps
+    1000
     """
 
     _recording_since: int | None = None
@@ -240,17 +263,47 @@ def learn(
     columns: Any = None,
     progress: Callable[[Learner], object] | None = None,
 ) -> Run:
-    """Learn by trial and error on an MDP, a simulator or a Gymnasium environment, or from a log, once through.
+    """Learn by trial and error, or from a log, once through.
 
-    `agent` is an agent, its class or its name; Q-learning by default. Learning stops after `steps` or `episodes`,
-    whichever comes first (by default 100,000 steps), or once the greedy policy has stood for `until_stable` episodes.
-    The same `rng` gives the same run. `gamma` and `max_episode_steps` replace the problem's own.
+    Parameters
+    ----------
+    problem
+        An MDP, a simulator, a Gymnasium environment, or a log. A log is a frame, which is read as `estimate` reads it,
+        or a list of (state, action, reward, next_state[, terminated[, truncated]]).
+    agent
+        An agent, its class or its name. The default is Q-learning.
+    steps, episodes
+        Learning stops at whichever comes first. The default is 100,000 steps.
+    until_stable
+        Also stop once the greedy policy has not changed for this many episodes.
+    rng
+        A seed or a NumPy Generator. The same seed gives the same run.
+    gamma, max_episode_steps
+        The discount and the longest episode, in place of the problem's own.
+    score_every
+        The steps between the points of the run's curve. By default they are spaced so that scoring costs little.
+    record
+        Whether to keep every transition, for the run's `log`.
+    final, columns
+        For a log, as in `estimate`.
+    progress
+        A function that is called with the `Learner` several times a second, and stops it by returning True.
 
-    `score_every` sets the steps between the points of the run's curve, and `record` keeps every transition in its
-    `log`. `progress` is called with the `Learner` several times a second, and stops it by returning True.
-    Ctrl-C stops with a warning, and returns what has been learned, marked as `interrupted`.
+    Returns
+    -------
+    Run
+        The values, the policy and, on a model, its exact `gap` to the optimum. Ctrl-C stops with a warning, and returns
+        what has been learned, marked as `interrupted`.
 
-    A log is a frame, which is read as `estimate` reads it, with `final` and `columns`; or a list of transitions.
+    References
+    ----------
+    Sutton and Barto, Reinforcement Learning, 2018, chapter 6. Each agent's help has its own source.
+
+    Examples
+    --------
+    >>> run = bm.learn(bm.world("cliff"), "q-learning", steps=50_000, rng=0)
+    >>> run.gap, run.policy[3, 0]
+    (0.0, 'north')
     """
     problem = _read_if_log(problem, final, columns, first=True)
     learner = Learner(
@@ -276,11 +329,31 @@ def resume(
     record: bool = False,
     progress: Callable[[Learner], object] | None = None,
 ) -> Run:
-    """Go on from `run` for that many more `steps` or `episodes`. On a model, the result equals one unbroken run.
+    """Go on from a run. On a model, the result equals one unbroken run.
 
-    A run brings its own problem, unless that was a simulator of yours or an environment that its id cannot make again.
-    A run of a log goes on with another log of the same states and actions.
-    Give `agent` to change its settings, or to hand back code of your own. The rest is as in `learn`.
+    Parameters
+    ----------
+    run
+        What `learn` or `load` returned.
+    problem
+        A run brings its own, unless that was a simulator of yours or an environment that its id cannot make again.
+        A run of a log goes on with another log of the same states and actions.
+    steps, episodes
+        How many more to take.
+    agent
+        Give one to change the settings, or to hand back code of your own.
+    until_stable, record, progress
+        As in `learn`.
+
+    Returns
+    -------
+    Run
+        A new run, whose counts include the earlier one's.
+
+    Examples
+    --------
+    >>> bm.resume(bm.learn(bm.world("cliff"), steps=1000, rng=0), steps=500).steps
+    1500
     """
     problem = _read_if_log(problem)
     learner = Learner.from_run(run, problem, agent, record=record)
