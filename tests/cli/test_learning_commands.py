@@ -64,7 +64,7 @@ def test_a_new_agent_gets_its_flags(bellmark, monkeypatch):
             return self.whimsy * self.careful
 
     monkeypatch.setattr(agents, "Novel", Novel, raising=False)
-    monkeypatch.setitem(AGENTS, "novel", "learning.agents.tabular.Novel")
+    monkeypatch.setitem(AGENTS, "novel", "base:Novel")
     assert re.search(r"Settings of novel:\s+--whimsy VALUE +How whimsical. Default 1.", bellmark("learn --help").out)
     assert "whimsy 3, careful False" in bellmark("learn cliff --agent novel --whimsy 3 --no-careful --steps 0").out
 
