@@ -16,15 +16,15 @@ PAGE = (Path(__file__).parents[1] / "docs" / "api.md").read_text("utf-8")
 # Public for the other packages, but not for users.
 INTERNAL = {
     "MDP": "action_sets at_start board by_action by_pair discount dynamics outcomes past_edge refuse_undeclared_edges "
-    "reported simulator start_probabilities",
+    "simulator start_probabilities to_user_sign",
     "Simulator": "checked compiled_rules describer recipe size_text won",
     "Policy": "get has_all_states items keys of_environment on_pairs probability support values",
     "Solution": "best_sets pair_regrets pair_values",
     "Evaluation": "evaluated optimum pair_values tol",
     "Sensitivity": "actions pairs ranges rivals states",
-    "Run": "actor check checkpoints environment evaluations is_listed memory own_code policy_on preferences recorded "
+    "Run": "actor check checkpoints environment evaluations is_enumerated own_code policy_on preferences recorded "
     "best_sets compiled_actor is_of_log is_stochastic pair_values scores seed sight simulator space "
-    "unscored weight_array",
+    "unscored weight_array features nbytes networks_evaluated ran_compiled state_dict visited_states",
     "Update": "change_count costs inputs traced visits",
     "Step": "count index",
     "Study": "faults greedy measured near plan scores status",
@@ -76,7 +76,7 @@ def test_a_name_has_its_parameters_and_a_docstring_of_its_own(name):
 def test_a_class_has_its_members(name):
     kinds = [getattr(bm, name)]
     if name == "Run":
-        kinds = [run_class(agent) for agent in (bm.QLearning(), bm.LinearQ(), bm.DQN())]
+        kinds = [engine_class(agent).run_class for agent in (bm.QLearning(), bm.LinearQ(), bm.DQN())]
     members = {}
     for kind in kinds:
         source = "".join(inspect.getsource(each) for each in kind.__mro__ if each.__module__.startswith("bellmark."))

@@ -20,9 +20,8 @@ else:
 _OF_THE_RUN = {"gamma": "gamma", "seed": "rng", "rng": "rng", "steps": "steps", "episodes": "episodes"}
 
 
-@dataclass_transform(kw_only_default=True, field_specifiers=(Field,))
 class _Signed(ModelMetaclass):
-    """Shows the settings to help() and to type checkers. Pydantic would only once a first instance had been made."""
+    """Shows the settings to help() and to notebooks. Pydantic would only once a first instance had been made."""
 
     def __new__(cls, name: str, *parts: Any, **options: Any) -> Any:
         try:
@@ -47,6 +46,7 @@ class _Signed(ModelMetaclass):
         pass
 
 
+@dataclass_transform(kw_only_default=True, field_specifiers=(Field,))
 class Settings(BaseModel, metaclass=_Signed):
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=False, defer_build=True

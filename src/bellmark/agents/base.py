@@ -4,9 +4,9 @@ from collections import namedtuple
 from collections.abc import Callable
 from functools import cache
 from inspect import Parameter
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
-from pydantic import PlainSerializer, model_validator
+from pydantic import Field, PlainSerializer, model_validator
 
 from bellmark._jit.tuple_methods import with_user_methods
 from bellmark._util.arrays import Floats
@@ -35,6 +35,8 @@ def by_visits(start: float, end: float, scale: float) -> HarmonicDecay:
     return HarmonicDecay(start=start, end=end, scale=scale, by="visit")
 
 
+TraceDecay = Annotated[float, Field(ge=0, le=1)]
+TraceKind = Literal["replacing", "accumulating"]
 TableSetting = Annotated[
     Any, PlainSerializer(lambda given: given if isinstance(given, str | float | int | None) else "given")
 ]
@@ -45,6 +47,8 @@ _SHARED_SETTINGS = SHORTHANDS | {
     "learning_rate": "The step size alpha: a number, or a schedule.",
     "exploration": "An EpsilonGreedy, a Softmax or an ExplorationBonus. The last three settings are short for it.",
     "initial_q": "A number (a high one is optimistic), 'random', or an earlier run's Q.",
+    "trace_decay": "Lambda: how far back an error reaches.",
+    "traces": "What a second visit does to a trace: 'replacing' or 'accumulating'.",
     "initial_policy": "Followed until another action is strictly better.",
 }
 
@@ -109,7 +113,7 @@ class Agent(Settings):
         return rest | {"exploration": ways} if ways else rest
 
     def replace(self, **changes: Any) -> Self:
-        """A shorthand changes only its part of the exploration, so a new ε leaves a bonus in place."""
+        """The same settings with some changed. A new `epsilon` leaves a bonus in place."""
         kept = {name: getattr(self, name) for name in self.model_fields_set}
         if changes.keys() & set(SHORTHANDS) and (exploration := kept.pop("exploration", None)):
             short = {name: changes.pop(name) for name in SHORTHANDS if name in changes}

@@ -1,17 +1,16 @@
 """What the agents that learn action values, and act on them, have in common."""
 
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar
 
 from pydantic import Field
 
-from bellmark._util.settings import Settings
-from bellmark.agents.base import Capacity, CompiledAgent, TableSetting, by_visits
+from bellmark.agents.base import Capacity, CompiledAgent, TableSetting, TraceDecay, TraceKind, by_visits
 from bellmark.agents.exploration import EpsilonGreedy, ExplorationSetting
 from bellmark.agents.schedules import ProbabilitySchedule, Schedule
 from bellmark.kernels.state import Rule
 from bellmark.kernels.step import VALUES
 from bellmark.kernels.td import OneStepTD, TDLambdaControl
-from bellmark.kernels.traces import Traces, new_traces
+from bellmark.kernels.traces import new_traces
 
 OFF_POLICY = EpsilonGreedy(epsilon=by_visits(1, 0.2, 400))
 # An agent that learns the value of its own behaviour would shun any region in which it still acts at random.
@@ -34,21 +33,14 @@ class ControlAgent(CompiledAgent):
         return {"learning_rate": self.cautious_rate if cautious else self.usual_rate}
 
 
-class TraceSettings(Settings):
-    trace_decay: float = Field(default=0.0, ge=0, le=1, description="Lambda: how far back an error reaches.")
-    traces: Literal["replacing", "accumulating"] = Field(
-        default="replacing", description="What a second visit does to a trace: 'replacing' or 'accumulating'."
-    )
-
-    def new_traces(self, capacity: Capacity) -> Traces:
-        decay = self.trace_decay * capacity.gamma
-        return new_traces(decay, self.traces == "replacing", capacity.weights if decay else 0)
-
-
-class TDControlAgent(TraceSettings, ControlAgent):
+class TDControlAgent(ControlAgent):
     """A subclass names its `builtin_target`, and learns by one step or, with `trace_decay`, by eligibility traces."""
 
+    trace_decay: TraceDecay = 0.0
+    traces: TraceKind = "replacing"
+
     def rule(self, capacity: Capacity) -> Rule:
-        if self.trace_decay * capacity.gamma == 0:
+        if (decay := self.trace_decay * capacity.gamma) == 0:
             return OneStepTD(self.compiled_target())
-        return TDLambdaControl(self.compiled_target(), self.new_traces(capacity), self.builtin_target.needs() == VALUES)
+        traces = new_traces(decay, self.traces == "replacing", capacity.weights)
+        return TDLambdaControl(self.compiled_target(), traces, off_policy=self.builtin_target.needs() == VALUES)

@@ -104,10 +104,10 @@ class DQN(Agent):
     def _check(self) -> Self:
         if isinstance(self.exploration, ExplorationBonus):
             raise BellmarkError("A network counts no visits, so it has no bonus. Give epsilon or temperature.")
-        levels = dict(self) | dict(self.exploration or ())
-        for name, level in levels.items():
-            if getattr(level, "by", None) == "visit":
-                raise BellmarkError(f"{name} is {level}, but a network counts no visits. Go by step or by episode.")
+        schedules = dict(self) | dict(self.exploration or ())
+        for name, schedule in schedules.items():
+            if getattr(schedule, "by", None) == "visit":
+                raise BellmarkError(f"{name} is {schedule}, but a network counts no visits. Go by step or by episode.")
         if self.network is not None and (self.hidden is not None or self.dueling):
             raise BellmarkError("hidden and dueling shape the built-in networks. Leave them out with network=.")
         if self.gradient_steps == 0:

@@ -50,7 +50,7 @@ class LinearAgent(TDControlAgent):
 
 
 class LinearQ(LinearAgent):
-    """Q-learning with features. With `trace_decay` it is Watkins's Q(λ).
+    """Q-learning with features. With `trace_decay` it is Watkins's Q(lambda).
 
     Settings that are left at None are chosen to suit the features, and a run's `agent` shows what was chosen.
 
@@ -69,7 +69,7 @@ class LinearQ(LinearAgent):
 
 
 class LinearSarsa(LinearAgent):
-    """SARSA(λ) with features.
+    """SARSA(lambda) with features.
 
     Settings that are left at None are chosen to suit the features, and a run's `agent` shows what was chosen.
 

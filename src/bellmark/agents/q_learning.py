@@ -1,8 +1,6 @@
 """Q-learning and Watkins's Q(λ). The update that uses the target is `td_update`, in kernels/td.py."""
 
-from pydantic import Field
-
-from bellmark.agents.base import by_visits
+from bellmark.agents.base import TraceDecay, by_visits
 from bellmark.agents.control import TDControlAgent
 from bellmark.kernels.action_selection import max_value
 from bellmark.kernels.step import VALUES, Step, td_target
@@ -15,9 +13,9 @@ def q_learning_target(step: Step) -> float:
 
 
 class QLearning(TDControlAgent):
-    """Learns the values of the best policy, whatever it does itself. With `trace_decay` it is Watkins's Q(λ).
+    """Learns the values of the best policy, whatever it does itself. With `trace_decay` it is `QLambda`.
 
-    This is off-policy TD control: Q(s, a) += α (r + γ max Q(s', a') - Q(s, a)).
+    This is off-policy TD control: Q(s, a) += alpha (r + gamma max Q(s', a') - Q(s, a)).
 
     References
     ----------
@@ -33,7 +31,7 @@ class QLearning(TDControlAgent):
 
 
 class QLambda(QLearning):
-    """Watkins's Q(λ): Q-learning with eligibility traces, which an exploratory action cuts.
+    """Watkins's Q(lambda): Q-learning with eligibility traces, which an exploratory action cuts.
 
     References
     ----------
@@ -47,4 +45,4 @@ class QLambda(QLearning):
 
     name = "q-lambda"
     usual_rate = by_visits(1, 0, 10)
-    trace_decay: float = Field(default=0.8, ge=0, le=1)
+    trace_decay: TraceDecay = 0.8

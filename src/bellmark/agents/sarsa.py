@@ -1,8 +1,6 @@
 """SARSA and SARSA(λ). The update that uses the target is `td_update`, in kernels/td.py."""
 
-from pydantic import Field
-
-from bellmark.agents.base import by_visits
+from bellmark.agents.base import TraceDecay, by_visits
 from bellmark.agents.control import ON_POLICY, TDControlAgent
 from bellmark.agents.exploration import ExplorationSetting
 from bellmark.kernels.step import NEXT_ACTION, Step, td_target
@@ -15,9 +13,9 @@ def sarsa_target(step: Step) -> float:
 
 
 class Sarsa(TDControlAgent):
-    """Learns the values of its own, exploring, policy. With `trace_decay` it is SARSA(λ).
+    """Learns the values of its own, exploring, policy. With `trace_decay` it is `SarsaLambda`.
 
-    This is on-policy TD control: Q(s, a) += α (r + γ Q(s', a') - Q(s, a)), where a' is the action taken next.
+    This is on-policy TD control: Q(s, a) += alpha (r + gamma Q(s', a') - Q(s, a)), where a' is taken next.
 
     References
     ----------
@@ -38,7 +36,7 @@ class Sarsa(TDControlAgent):
 
 
 class SarsaLambda(Sarsa):
-    """SARSA(λ): SARSA with eligibility traces, so that an error also reaches the steps before.
+    """SARSA(lambda): SARSA with eligibility traces, so that an error also reaches the steps before.
 
     References
     ----------
@@ -53,4 +51,4 @@ class SarsaLambda(Sarsa):
 
     name = "sarsa-lambda"
     usual_rate = by_visits(1, 0, 10)
-    trace_decay: float = Field(default=0.8, ge=0, le=1)
+    trace_decay: TraceDecay = 0.8

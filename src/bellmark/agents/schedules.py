@@ -76,12 +76,11 @@ class ExponentialDecay(Schedule):
 SCHEDULES: dict[str, Any] = {kind.name: kind for kind in (LinearDecay, HarmonicDecay, ExponentialDecay)}
 
 
-def compiled_schedule(level: float | Schedule) -> CompiledSchedule:
-    if isinstance(level, Schedule):
-        return CompiledSchedule(
-            level.shape, ("step", "episode", "visit").index(level.by), level.start, level.end, level.scale
-        )
-    return CompiledSchedule(CONSTANT, BY_STEP, level, level, 1.0)
+def compiled_schedule(given: float | Schedule) -> CompiledSchedule:
+    if not isinstance(given, Schedule):
+        return CompiledSchedule(CONSTANT, BY_STEP, given, given, 1.0)
+    by = ("step", "episode", "visit").index(given.by)
+    return CompiledSchedule(given.shape, by, given.start, given.end, given.scale)
 
 
 def read_schedule(name: str, value: Any, most: float) -> float | Schedule:
@@ -91,20 +90,19 @@ def read_schedule(name: str, value: Any, most: float) -> float | Schedule:
             raise BellmarkError(f"{name}: there is no schedule {call[1]!r}. {suggestion(call[1], SCHEDULES)}")
         value = SCHEDULES[call[1].lower()](*(part.strip() for part in call[2].split(",")))
     try:
-        level = value if isinstance(value, Schedule) else float(value)
+        schedule = value if isinstance(value, Schedule) else float(value)
     except (TypeError, ValueError, OverflowError):
-        level = math.nan
-    if isinstance(value, bool) or not (
-        0 <= compiled_schedule(level).start <= most and 0 <= compiled_schedule(level).end <= most
-    ):
+        schedule = math.nan
+    _, _, start, end, _ = compiled_schedule(schedule)
+    if isinstance(value, bool) or not (0 <= start <= most and 0 <= end <= most):
         shown = str(value) if isinstance(value, Schedule) else repr(value)
         raise BellmarkError(
             f"{name} is {shown:.60}. Give a number from 0 to {most:g}, or a schedule such as linear(1, 0.1, 5000)."
         )
-    return level
+    return schedule
 
 
-_AS_TEXT = PlainSerializer(lambda level: str(level) if isinstance(level, Schedule) else level)
+_AS_TEXT = PlainSerializer(lambda schedule: str(schedule) if isinstance(schedule, Schedule) else schedule)
 ProbabilitySchedule = Annotated[
     float | Schedule, PlainValidator(lambda value, info: read_schedule(info.field_name, value, 1)), _AS_TEXT
 ]

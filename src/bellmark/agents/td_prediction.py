@@ -8,15 +8,14 @@ from pydantic import Field, model_validator
 from bellmark._jit.compile import inline
 from bellmark._jit.tuple_methods import with_methods
 from bellmark._util.arrays import Floats, Indices
-from bellmark.agents.base import Capacity
-from bellmark.agents.control import TraceSettings
+from bellmark.agents.base import Capacity, TraceDecay, TraceKind
 from bellmark.agents.prediction import StateValueAgent
 from bellmark.errors import BellmarkError
 from bellmark.kernels.index_checks import require, within
 from bellmark.kernels.state import IndexedTransition, LearnerState, Rule
 from bellmark.kernels.step import NEXT_ACTION, Step, TDTarget, td_target
 from bellmark.kernels.td import learning_rate, scalar_step, td_update, trace_update
-from bellmark.kernels.traces import Traces
+from bellmark.kernels.traces import Traces, new_traces
 from bellmark.kernels.update_record import UpdateRecord, record_step
 
 
@@ -92,8 +91,8 @@ class BatchTD(NamedTuple):
         require(np.array_equal(np.sort(waiting), np.flatnonzero(self.counts)))
 
 
-class TD(TraceSettings, StateValueAgent):
-    """Temporal-difference learning of V. With `trace_decay` it is TD(λ).
+class TD(StateValueAgent):
+    """Temporal-difference learning of V. With `trace_decay` it is TD(lambda).
 
     References
     ----------
@@ -107,6 +106,8 @@ class TD(TraceSettings, StateValueAgent):
     """
 
     name, builtin_target, when_unchanged = "td", td_prediction_target, "Nothing changes until the end of the batch."
+    trace_decay: TraceDecay = 0.0
+    traces: TraceKind = "replacing"
     batch_size: int = Field(default=1, ge=1, le=10**9, description="Steps between updates.")
 
     @model_validator(mode="after")
@@ -117,7 +118,8 @@ class TD(TraceSettings, StateValueAgent):
 
     def rule(self, capacity: Capacity) -> Rule:
         if self.batch_size == 1:
-            return TDPrediction(self.compiled_target(), self.new_traces(capacity))
+            traces = new_traces(self.trace_decay * capacity.gamma, self.traces == "replacing", capacity.weights)
+            return TDPrediction(self.compiled_target(), traces)
         waiting, counts, updates = np.zeros((3, capacity.states), np.int64)
         length, sums = np.zeros(1, np.int64), np.zeros(capacity.states)
         return BatchTD(self.compiled_target(), self.batch_size, length, waiting, sums, counts, updates)
@@ -137,4 +139,4 @@ class TDLambda(TD):
     """
 
     name = "td-lambda"
-    trace_decay: float = Field(default=0.8, ge=0, le=1)
+    trace_decay: TraceDecay = 0.8

@@ -14,7 +14,7 @@ from bellmark.kernels.value_functions import LinearValues
 from bellmark.labels import Labels
 
 Writer = Callable[[Any, int], None]
-"""Takes an observation and a state of the store, and writes the rows of all its actions."""
+"""Takes an observation and a state of the value function, and writes the rows of all its actions."""
 
 MAX_TERMS = 200_000_000
 
@@ -36,41 +36,41 @@ class Basis:
         largest = float(np.einsum("ij,ij->i", sample.features, sample.features).max(initial=1.0))
         return {"learning_rate": float(f"{0.1 / largest:.2g}"), "exploration": {"epsilon": 0.1}}
 
-    def empty(self, keys: int) -> LinearValues:
-        if keys * self.n_active > MAX_TERMS:
+    def empty(self, pairs: int) -> LinearValues:
+        if pairs * self.n_active > MAX_TERMS:
             raise BellmarkError(
-                f"{keys:,} states and actions × {self.n_active:,} features are over the limit of {MAX_TERMS:,}. "
+                f"{pairs:,} states and actions × {self.n_active:,} features are over the limit of {MAX_TERMS:,}. "
                 "Use fewer features, or learn on bm.to_gymnasium(problem)."
             )
-        indices = np.tile(np.arange(self.n_active, dtype=np.uint32) % max(self.size, 1), (keys, 1))
+        indices = np.tile(np.arange(self.n_active, dtype=np.uint32) % max(self.size, 1), (pairs, 1))
         return LinearValues(np.zeros(self.size), indices, np.zeros(indices.shape))
 
     def enumerated(self, labels: Sequence[Any], states: Indices, actions: Indices) -> LinearValues:
         """A row for each of those states and actions, which are positions."""
         acting, rows = np.unique(states, return_inverse=True)
-        value_function, keys = self.empty(len(acting) * len(self.actions)), rows * len(self.actions) + actions
-        arguments = (self.encoder, self._numbers(labels)[acting], value_function, 0)
+        linear, pairs = self.empty(len(acting) * len(self.actions)), rows * len(self.actions) + actions
+        arguments = (self.encoder, self._numbers(labels)[acting], linear, 0)
         if not bind(encode, *arguments)(*arguments):
             raise BellmarkError(f"A state is not finite, among {labels[0]!s:.60} and the rest. Give finite numbers.")
-        return LinearValues(value_function.weights, value_function.indices[keys], value_function.features[keys])
+        return LinearValues(linear.weights, linear.indices[pairs], linear.features[pairs])
 
-    def writer(self, value_function: LinearValues) -> Writer:
+    def writer(self, linear: LinearValues) -> Writer:
         raise NotImplementedError
 
     def _numbers(self, labels: Sequence[Any]) -> Any:
         raise NotImplementedError
 
-    def _compiled_writer(self, value_function: LinearValues, given: Any) -> Writer:
+    def _compiled_writer(self, linear: LinearValues, given: Any) -> Writer:
         """`given` is the array that observations are copied into."""
         encoder, rows, size = self.encoder, given[None], len(given)
-        compiled = bind(encode, encoder, rows, value_function, 0)
+        compiled = bind(encode, encoder, rows, linear, 0)
 
         def write(observation: Any, state: int) -> None:
             try:
                 given[:] = observation if len(observation) == size else np.reshape(observation, size)
             except (TypeError, ValueError):
                 given[:] = numbers_of([observation], size)[0]
-            if not compiled(encoder, rows, value_function, state):
+            if not compiled(encoder, rows, linear, state):
                 raise BellmarkError(f"The observation {observation!s:.60} is not finite. Give finite numbers.")
 
         return write
@@ -87,11 +87,11 @@ def numbers_of(labels: Sequence[Any], dimensions: int = -1) -> Floats:
 
 
 @kernel
-def encode(encoder: Any, observations: Any, value_function: LinearValues, first_state: int) -> bool:
+def encode(encoder: Any, observations: Any, linear: LinearValues, first_state: int) -> bool:
     """Returns whether the observations are finite."""
     total = 0.0
     for row in range(len(observations)):
-        encoder.encode(observations[row], value_function, first_state + row)
+        encoder.encode(observations[row], linear, first_state + row)
         for part in range(observations.shape[1]):
             total += observations[row, part]
     return math.isfinite(total)

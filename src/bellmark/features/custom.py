@@ -33,13 +33,13 @@ class CustomBasis(Basis):
         self.size, self.n_active = len(self.names), max(len(indices) for indices, _ in rows)
         if not self.size:
             raise BellmarkError("features returned nothing. Return a list of numbers, or {name: number}.")
-        value_function = self.empty(len(rows))
-        for key, (indices, features) in enumerate(rows):
-            value_function.indices[key, : len(indices)], value_function.features[key, : len(indices)] = (
+        linear = self.empty(len(rows))
+        for pair, (indices, features) in enumerate(rows):
+            linear.indices[pair, : len(indices)], linear.features[pair, : len(indices)] = (
                 indices,
                 features,
             )
-        return value_function
+        return linear
 
     def leave_room(self) -> None:
         """For states that were not listed, where other features may apply."""
@@ -47,14 +47,14 @@ class CustomBasis(Basis):
         if self.names[:1] != ["f0"]:
             self.size, self.n_active = self.size + _MOST_NAMES, max(self.size, _MOST_AT_ONCE)
 
-    def writer(self, value_function: LinearValues) -> Writer:
+    def writer(self, linear: LinearValues) -> Writer:
         def write(observation: Any, state: int) -> None:
-            value_function.features[state * len(self.actions) : (state + 1) * len(self.actions)] = 0.0
-            for key, action in enumerate(self.actions, state * len(self.actions)):
+            linear.features[state * len(self.actions) : (state + 1) * len(self.actions)] = 0.0
+            for pair, action in enumerate(self.actions, state * len(self.actions)):
                 indices, features = self._terms(observation, action)
                 if len(indices) > self.n_active:
                     raise BellmarkError(f"features gave over {self.n_active} names at once. Return a list instead.")
-                value_function.indices[key, : len(indices)], value_function.features[key, : len(indices)] = (
+                linear.indices[pair, : len(indices)], linear.features[pair, : len(indices)] = (
                     indices,
                     features,
                 )

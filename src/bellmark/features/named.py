@@ -31,9 +31,9 @@ class NamedBasis(Basis):
             return super().defaults(sample)
         return {"learning_rate": "harmonic(0.03, 0, 1000)", "exploration": {"epsilon": 0.2}}
 
-    def writer(self, value_function: LinearValues) -> Writer:
+    def writer(self, linear: LinearValues) -> Writer:
         """The observations must be the simulator's own, or have passed its check."""
-        return self._compiled_writer(value_function, np.zeros(len(self.simulator.sizes), np.int64))
+        return self._compiled_writer(linear, np.zeros(len(self.simulator.sizes), np.int64))
 
     def _numbers(self, labels: Sequence[Any]) -> Any:
         return self.simulator.checked(getattr(labels, "rows", labels))
@@ -41,17 +41,17 @@ class NamedBasis(Basis):
 
 @with_methods
 class NamedEncoder(NamedTuple):
-    """Some of the features that a simulator offers. The store's indices stay as they were made."""
+    """Some of the features that a simulator offers. The value function's indices stay as they were made."""
 
     rules: Any
     chosen: Indices
     scratch: Floats  # actions × all its features
 
-    def encode(self, observation: Any, value_function: LinearValues, state: int) -> None:
+    def encode(self, observation: Any, linear: LinearValues, state: int) -> None:
         self.rules.describe(observation, self.scratch)
         first = unsigned(state * len(self.scratch))
         for action in range(unsigned(len(self.scratch))):
             no_unroll()
             for term in range(unsigned(len(self.chosen))):
                 no_unroll()
-                value_function.features[first + action, term] = self.scratch[action, unsigned(self.chosen[term])]
+                linear.features[first + action, term] = self.scratch[action, unsigned(self.chosen[term])]

@@ -55,8 +55,8 @@ class TileBasis(Basis):
         rate, epsilon = f"harmonic({0.5 / self.n_active}, 0, 300, episode)", "linear(0.25, 0, 400, episode)"
         return {"learning_rate": rate, "exploration": {"epsilon": epsilon}, "trace_decay": 0.9}
 
-    def writer(self, value_function: LinearValues) -> Writer:
-        return self._compiled_writer(value_function, np.zeros(len(self.encoder.low)))
+    def writer(self, linear: LinearValues) -> Writer:
+        return self._compiled_writer(linear, np.zeros(len(self.encoder.low)))
 
     def _numbers(self, labels: Sequence[Any]) -> Any:
         return numbers_of(labels, len(self.encoder.low))
@@ -73,9 +73,9 @@ class TileEncoder(NamedTuple):
     action_count: int
     hash_bits: int  # 0 if every tile has a weight of its own
 
-    def encode(self, observation: Any, value_function: LinearValues, state: int) -> None:
-        first, tilings = unsigned(state * self.action_count), unsigned(value_function.n_active())
-        numbers = value_function.indices[first]
+    def encode(self, observation: Any, linear: LinearValues, state: int) -> None:
+        first, tilings = unsigned(state * self.action_count), unsigned(linear.n_active())
+        numbers = linear.indices[first]
         for tiling in range(tilings):
             numbers[tiling] = tiling
         for dimension in range(len(self.low)):
@@ -92,5 +92,5 @@ class TileEncoder(NamedTuple):
                 hashed = (
                     ((tile + action) * unsigned(0x9E3779B97F4A7C15)) >> unsigned(63 - self.hash_bits) >> unsigned(1)
                 )
-                value_function.indices[first + action, tiling] = hashed if self.hash_bits else tile + action
-                value_function.features[first + action, tiling] = 1.0
+                linear.indices[first + action, tiling] = hashed if self.hash_bits else tile + action
+                linear.features[first + action, tiling] = 1.0

@@ -19,9 +19,9 @@ OUTCOME = np.dtype(
 
 @with_methods
 class CountedModel(NamedTuple):
-    """Each tried key's outcomes as a linked list, with their counts and mean rewards. Links count from 1."""
+    """Each tried pair's outcomes as a linked list, with their counts and mean rewards. Links count from 1."""
 
-    used: Indices  # how many outcomes, and how many keys, have been seen
+    used: Indices  # how many outcomes, and how many pairs, have been seen
     outcomes: NDArray[np.void]
     head: Indices
     tried: Indices
@@ -61,7 +61,7 @@ class CountedModel(NamedTuple):
         require(np.array_equal(np.bincount(seen["pair"], seen["count"], pairs), learner.visits))
 
     def sample_model(self, learner: LearnerState) -> IndexedTransition:
-        """A tried key at random, with an outcome drawn as often as it was seen."""
+        """A tried pair at random, with an outcome drawn as often as it was seen."""
         pair = unsigned(self.tried[learner.random.integers(self.used[1])])
         left, outcome = learner.random.random() * learner.visits[pair], self.outcomes[self.head[pair] - 1]
         while outcome["link"] and left >= outcome["count"]:

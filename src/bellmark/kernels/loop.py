@@ -1,4 +1,4 @@
-"""The stepping loop, over a compiled world or fed from outside. Both ways take the same steps."""
+"""The stepping loop, over a compiled model or simulator, or fed from outside. Both ways take the same steps."""
 
 from typing import Any, NamedTuple
 
@@ -25,7 +25,7 @@ class ModelStepper(NamedTuple):
 
 @kernel
 def advance(
-    learner: LearnerState, world: Any, record: UpdateRecord | None, stops: Indices, episodes: int, copies: Floats
+    learner: LearnerState, stepper: Any, record: UpdateRecord | None, stops: Indices, episodes: int, copies: Floats
 ) -> int:
     """Step until each of `stops` in turn, copying the weights there, or until `episodes`. Returns the stops reached."""
     counters = learner.counters
@@ -34,14 +34,14 @@ def advance(
         stop = stops[reached]
         while True:
             if state == NONE:
-                counters["state"] = state = world.reset(learner)
+                counters["state"] = state = stepper.reset(learner)
             if counters["steps"] >= stop:
                 break
             if counters["episodes"] >= episodes or counters["diverged"]:
                 return reached
             action = counters["next_action"]
             pair = learner.indexing.pair(state, learner.behaviour.choose(learner, state) if action == NONE else action)
-            next_state, reward, terminated = world.step(learner, state, pair)
+            next_state, reward, terminated = stepper.step(learner, state, pair)
             transition = IndexedTransition(state, pair, reward, next_state, terminated, NONE)
             state = _experience(learner, transition, False, record)
         if reached < len(copies):

@@ -20,7 +20,7 @@ class Step(NamedTuple):
     value
         The present estimate for the state and action.
     reward, discount
-        The step's reward r, and γ.
+        The step's reward r, and gamma.
     next_values
         One value for each action that is available in the next state, or a single 0 if the episode has ended.
     next_action

@@ -67,5 +67,6 @@ class Traces(NamedTuple):
 
 
 def new_traces(decay: float, replacing: bool, weights: int) -> Traces:
+    weights = weights if decay else 0
     weight, place = np.zeros(weights, np.uint32), np.zeros(weights, np.uint32)
     return Traces(decay, replacing, np.zeros(1, np.int64), weight, np.zeros(weights), np.zeros(weights), place)

@@ -35,7 +35,7 @@ class TabularValues(NamedTuple):
 
 @with_methods
 class LinearValues(NamedTuple):
-    """Q = Σ w_i f_i. Each key has a row of the weights that it rests on, and one of their features."""
+    """Q = Σ w_i f_i. Each pair has a row of the weights that it rests on, and one of their features."""
 
     weights: Floats
     indices: Indices
@@ -61,7 +61,7 @@ class LinearValues(NamedTuple):
         return unsigned(self.indices[unsigned(pair), unsigned(index)]), self.features[unsigned(pair), unsigned(index)]
 
     def estimates(self, weights: Floats) -> Floats:
-        """In Python: every key's value under other weights, or under each row of them."""
+        """In Python: every pair's value under other weights, or under each row of them."""
         if weights.ndim > 1:
             return np.array(list(map(self.estimates, weights)))
         return np.einsum("ij,ij->i", weights.take(self.indices), self.features)  # type: ignore[no-any-return]

@@ -27,7 +27,7 @@ from bellmark.runs.scoring import Scorer
 from bellmark.runs.table_run import TableRun
 
 NAMES, VALUES, RANK = "features.names", "features.values", "features.rank"
-"""In a run's memory: the weights' names; each key's value where states are listed; else an observation's axes."""
+"""In a run's `state_dict`: the weights' names; each pair's value if states are listed; else an observation's axes."""
 
 
 def pair_rows(basis: Basis, space: Space | MDP, labels: Labels) -> LinearValues:

@@ -15,7 +15,7 @@ from bellmark.planning.policy_evaluation import evaluate
 
 
 class Scorer:
-    """Scores a store's weights, one set per row. NaN stands for a score that does not exist."""
+    """Scores a value function's weights, one set per row. NaN stands for a score that does not exist."""
 
     def __init__(
         self, mdp: MDP, agent: CompiledAgent, policy: Floats, estimates: Callable[[Floats], Floats] | None = None

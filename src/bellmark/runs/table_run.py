@@ -35,7 +35,7 @@ class TableRun(Run):
 
     @cached_property
     def _estimates(self) -> Floats:
-        """Per key, in rewards."""
+        """Per pair, in rewards."""
         return np.ascontiguousarray(self.state_dict["value_function.weights"])
 
     def _by_pair(self, per_key: Any) -> Any:

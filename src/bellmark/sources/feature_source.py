@@ -88,7 +88,7 @@ class CustomFeatureSimulatorSource(FeatureGymSource):
         limit = limit or default_limit(simulator)
         super().__init__(env, simulator.gamma, limit, randomness, basis, lambda: env.label)
         self.simulator, self.description = simulator, describe_simulator(simulator)
-        self.world = _SimulatorState(env.state, env.random, env.allowed)
+        self.stepper = _SimulatorState(env.state, env.random, env.allowed)
 
     def restore(self, run: Run) -> None:
         check_simulator(run, self.env.simulator)

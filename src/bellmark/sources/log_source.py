@@ -75,8 +75,8 @@ class LogReplay:
         ):
             if found.min() < 0:
                 own.index(given[0][given[1][found.argmin()]])
-        choice = np.empty(len(state), np.int32)
-        if (row := bind(loop.find_local_actions, learner, state, action, choice)(learner, state, action, choice)) < len(
+        local = np.empty(len(state), np.int32)
+        if (row := bind(loop.find_local_actions, learner, state, action, local)(learner, state, action, local)) < len(
             state
         ):
             raise unavailable(space, int(state[row]), space.actions[action[row]])
@@ -86,7 +86,7 @@ class LogReplay:
         cut = steps.last & ~ended
         cut[-1] &= not steps.unfinished
         self.rows = loop.IndexedTransitions(
-            state, choice, frozen(steps.reward, np.float64), next_state, frozen(ended, np.bool_), cut
+            state, local, frozen(steps.reward, np.float64), next_state, frozen(ended, np.bool_), cut
         )
         self._steps_before = int(learner.counters["steps"])
         self.end = self._steps_before + len(state)

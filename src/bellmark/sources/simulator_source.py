@@ -21,7 +21,7 @@ from bellmark.runs.run import Run
 from bellmark.sources.source import MAX_KEYS, CompiledSource
 
 SLOTS = 3
-"""Without a table, the mind has this many states, used in turn: the last, the present and a new episode's first."""
+"""Where states are not listed, features are kept for only three: the last, the present and a new episode's first."""
 
 
 @with_methods
@@ -65,8 +65,8 @@ class SimulatorStepper(NamedTuple):
         self.set_mask(learner, row)
         return row
 
-    def step(self, learner: LearnerState, state: int, key: int) -> tuple[int, float, bool]:
-        reward, terminated = self.rules.step(self.state, learner.indexing.action(key), self.random)
+    def step(self, learner: LearnerState, state: int, pair: int) -> tuple[int, float, bool]:
+        reward, terminated = self.rules.step(self.state, learner.indexing.action(pair), self.random)
         row = self.indexer.index_of(learner, self.state, terminated)
         return row, float(reward), bool(terminated or not self.set_mask(learner, row))
 
@@ -106,7 +106,7 @@ class SimulatorSource(CompiledSource):
         )
         self.simulator, self.description = simulator, describe_simulator(simulator)
         state = np.zeros(len(simulator.sizes), np.int64)
-        self.world = SimulatorStepper(simulator.compiled_rules, state, new_splitmix64(randomness), indexer)
+        self.stepper = SimulatorStepper(simulator.compiled_rules, state, new_splitmix64(randomness), indexer)
 
     def restore(self, run: Run) -> None:
         assert self.simulator
@@ -127,7 +127,7 @@ class TabularSimulatorSource(SimulatorSource):
 
     @property
     def _known(self) -> Indices:
-        state_index: StateIndex = self.world.indexer.state_index
+        state_index: StateIndex = self.stepper.indexer.state_index
         return state_index.states[: state_index.used[0]]
 
     @property
@@ -147,12 +147,12 @@ class TabularSimulatorSource(SimulatorSource):
 
     def restore(self, run: Run) -> None:
         super().restore(run)
-        known = np.reshape(getattr(run.states.sequence, "rows", ()), (-1, len(self.world.state)))
+        known = np.reshape(getattr(run.states.sequence, "rows", ()), (-1, len(self.stepper.state)))
         self._count(known, len(known))
         within(run.state_dict.get("world.indexer.state_index.used", -1) - len(self._known), 1)
 
-    def _count(self, known: Indices, room: int) -> None:
-        self.world = self.world._replace(indexer=StateIndexer(new_state_index(known, room)))
+    def _count(self, known: Indices, capacity: int) -> None:
+        self.stepper = self.stepper._replace(indexer=StateIndexer(new_state_index(known, capacity)))
 
 
 class FeatureSimulatorSource(SimulatorSource):

@@ -31,7 +31,7 @@ class Source:
     """This base has states and actions but cannot be stepped: it learns from a replay alone."""
 
     mdp: MDP | None = None
-    world: Any = None
+    stepper: Any = None
     """The compiled part, whose memory is saved with the learner's."""
     description: dict[str, Any] | None = None
     """How to make an environment again."""
@@ -64,7 +64,7 @@ class Source:
         return as_policy(self.enumerated(setting), given, partial=partial)
 
     def indexing(self, states: int) -> tuple[Any, int]:
-        """A layout with room for that many states, and its number of keys."""
+        """An indexing with room for that many states, and its number of pairs."""
         count = len(self.space.actions)
         return MaskedActions(
             np.tile(np.append(count, np.arange(count)).astype(np.int32), (states, 1)), count
@@ -98,7 +98,7 @@ class Source:
 
 
 class CompiledSource(Source):
-    """Its `world` is stepped by the compiled loop."""
+    """Its `stepper` is stepped by the compiled loop."""
 
     acts, chunk = True, 100_000
 
@@ -109,7 +109,7 @@ class CompiledSource(Source):
     def advance(
         self, learner: LearnerState, record: UpdateRecord | None, stops: Indices, episodes: int, copies: Floats
     ) -> int:
-        arguments = (learner, self.world, record, stops, episodes, copies)
+        arguments = (learner, self.stepper, record, stops, episodes, copies)
         return bind(loop.advance, *arguments)(*arguments)
 
 
@@ -118,7 +118,7 @@ class ModelSource(CompiledSource):
 
     def __init__(self, mdp: MDP, episode_limit: int | None, randomness: np.random.Generator) -> None:
         super().__init__(mdp, mdp.discount, episode_limit or default_limit(mdp))
-        self.mdp, self.world = mdp, loop.ModelStepper(alias_sampler(mdp), new_splitmix64(randomness))
+        self.mdp, self.stepper = mdp, loop.ModelStepper(alias_sampler(mdp), new_splitmix64(randomness))
 
     def indexing(self, states: int) -> tuple[Any, int]:
         return RaggedActions(self.mdp.dynamics.first_pair, self.mdp.dynamics.action), len(self.mdp.dynamics.action)

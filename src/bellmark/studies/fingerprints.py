@@ -18,7 +18,7 @@ import bellmark
 from bellmark._util.env_copies import reduced
 from bellmark._util.user_code import code_names
 from bellmark.runs.stored_keys import to_stored
-from bellmark.studies.stored_names import stored_name
+from bellmark.studies.stored_names import stored_entry_point, stored_name
 
 _LIBRARIES = ("numpy", "scipy", "numba", "gymnasium", "jax")
 _IRRELEVANT = ("past_edge", "has_all_states")  # to learning
@@ -61,6 +61,8 @@ class _Describer(pickle.Pickler):
                 return tuple, ((),)
             self._described.add(id(thing))
             return way[:3]  # what sets the state is given the object again, which takes a memo
+        if type(thing).__name__ == "EnvSpec" and isinstance(thing.entry_point, str):
+            return *thing.__reduce_ex__(5)[:2], vars(thing) | {"entry_point": stored_entry_point(thing.entry_point)}
         parts = self._parts(thing)
         return NotImplemented if parts is None else (tuple, (parts,))
 

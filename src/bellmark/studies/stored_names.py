@@ -34,3 +34,8 @@ _NAMES = {name: [f"bellmark.{module}", name] for module, names in _BY_MODULE.ite
 def stored_name(module: str, name: str) -> list[str]:
     """A class or function of ours that is not listed goes by its name alone."""
     return _NAMES.get(name, ["bellmark", name]) if str(module).startswith("bellmark.") else [module, name]
+
+
+def stored_entry_point(entry_point: str) -> str:
+    """Gymnasium keeps in an environment's spec where it was made."""
+    return entry_point.replace("bellmark.envs.adapters:", "bellmark.envs.models:")

@@ -100,8 +100,8 @@ def check_followed(agent: CompiledAgent, learner: LearnerState, space: Any, step
     state, action = positions_in(space.states, steps.states), positions_in(space.actions, steps.actions)
     taken = np.bincount(sets.find(state[steps.state], action[steps.action]), minlength=len(chance))
     visits = np.bincount(sets.state, taken)[sets.state]
-    luck = np.where(chance > 0, 6 * np.sqrt(visits * chance * (1 - chance)) + 6, 0)  # exceeded under once in 10^6
-    if (wrong := (taken > visits * chance + luck) & (sets.greatest(chance)[sets.state] > 0)).any():
+    slack = np.where(chance > 0, 6 * np.sqrt(visits * chance * (1 - chance)) + 6, 0)  # exceeded under once in 10^6
+    if (wrong := (taken > visits * chance + slack) & (sets.greatest(chance)[sets.state] > 0)).any():
         at = wrong.argmax()
         raise BellmarkError(
             f"In state {space.states[sets.state[at]]!r} the log takes {space.actions[sets.action[at]]!r} in "

@@ -170,8 +170,10 @@ def _unlisted(
 
 
 def _counts_visits(agent: LinearAgent) -> bool:
-    levels = (agent.learning_rate, *dict(agent.exploration or {}).values())
-    return isinstance(agent.exploration, ExplorationBonus) or any(getattr(each, "by", "") == "visit" for each in levels)
+    schedules = (agent.learning_rate, *dict(agent.exploration or {}).values())
+    return isinstance(agent.exploration, ExplorationBonus) or any(
+        getattr(each, "by", "") == "visit" for each in schedules
+    )
 
 
 def _initial_weights(agent: LinearAgent, basis: Basis, source: Source, seed: int) -> Floats:

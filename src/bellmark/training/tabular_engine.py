@@ -220,7 +220,7 @@ class TabularEngine:
                 array[: len(known[name])] = known[name]
 
     def _state_dict(self) -> dict[str, NDArray[Any]]:
-        return state_dict(self.learner) | state_dict(self.source.world, "world.")
+        return state_dict(self.learner) | state_dict(self.source.stepper, "world.")
 
     def restore(self, run: Run) -> None:
         self.source.restore(run)
@@ -233,7 +233,7 @@ class TabularEngine:
         self._begin()
         self._eval_schedule.restore(run.checkpoints, run.steps)
         self._initial_size = max(self._initial_size, self.counters["largest_error"])
-        self._needs_reset = self.source.world is None
+        self._needs_reset = self.source.stepper is None
 
     def _present_space(self, offered: Indices | None = None) -> Space | MDP:
         """With the actions that each state of an environment was last seen to offer, or a copy of those."""
