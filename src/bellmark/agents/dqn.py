@@ -54,7 +54,7 @@ class DQN(Agent):
     --------
     >>> run = bm.learn(bm.world("cliff"), bm.DQN(hidden=[32]), steps=100, rng=0)
     >>> run.agent.batch_size
-    32
+    64
     """
 
     name, engine_path = "dqn", "bellmark.deep.dqn_engine:DQNEngine"

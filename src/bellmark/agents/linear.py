@@ -44,9 +44,8 @@ class LinearAgent(TDControlAgent):
 
     def completed(self, features: Any, defaults: dict[str, Any]) -> "LinearAgent":
         defaults = dict(self.tabular_equivalent()) | defaults
-        return self.replace(
-            **{name: it for name, it in defaults.items() if getattr(self, name) is None}, features=features
-        )
+        unset = {name: value for name, value in defaults.items() if getattr(self, name) is None}
+        return self.replace(**unset, features=features)
 
 
 class LinearQ(LinearAgent):

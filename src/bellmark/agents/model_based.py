@@ -54,7 +54,7 @@ class ModelBased(CompiledAgent):
 
     Examples
     --------
-    >>> bm.learn(bm.world("cliff"), bm.ModelBased(solve_every=50), steps=5_000, rng=0).gap
+    >>> bm.learn(bm.world("cliff"), bm.ModelBased(), steps=20_000, rng=0).gap
     0.0
     """
 

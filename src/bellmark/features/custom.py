@@ -35,10 +35,7 @@ class CustomBasis(Basis):
             raise BellmarkError("features returned nothing. Return a list of numbers, or {name: number}.")
         linear = self.empty(len(rows))
         for pair, (indices, features) in enumerate(rows):
-            linear.indices[pair, : len(indices)], linear.features[pair, : len(indices)] = (
-                indices,
-                features,
-            )
+            linear.indices[pair, : len(indices)], linear.features[pair, : len(indices)] = indices, features
         return linear
 
     def leave_room(self) -> None:
@@ -54,10 +51,7 @@ class CustomBasis(Basis):
                 indices, features = self._terms(observation, action)
                 if len(indices) > self.n_active:
                     raise BellmarkError(f"features gave over {self.n_active} names at once. Return a list instead.")
-                linear.indices[pair, : len(indices)], linear.features[pair, : len(indices)] = (
-                    indices,
-                    features,
-                )
+                linear.indices[pair, : len(indices)], linear.features[pair, : len(indices)] = indices, features
 
         return write
 

@@ -104,9 +104,8 @@ class EpsilonGreedyPolicy(NamedTuple):
         return _random_tie(values, best, bits)
 
     def probabilities(self, learner: LearnerState, state: int) -> Row:
-        return _greedy_probabilities(
-            learner, state, action_values(learner, state).values, schedule_value(self.epsilon, learner, state)
-        )
+        values = action_values(learner, state).values
+        return _greedy_probabilities(learner, state, values, schedule_value(self.epsilon, learner, state))
 
 
 @with_methods

@@ -55,13 +55,9 @@ def td_target(needs: int) -> Callable[[Callable[[Step], float]], TDTarget]:
 
     def decorate(function: Callable[[Step], float]) -> TDTarget:
         compiled, name = inline(function), function.__name__
-        members: dict[str, object] = {
-            "needs": lambda self: needs,
-            "target": lambda self, step: compiled(step),
-            "__doc__": function.__doc__,
-        }
+        members: dict[str, object] = {"needs": lambda self: needs, "target": lambda self, step: compiled(step)}
         # Numba's disk cache finds a class by its name, and cannot call a method on an empty tuple.
-        members |= {"__module__": function.__module__, "__qualname__": f"{name}.__class__", "__slots__": ()}
+        members |= {"__module__": function.__module__, "__qualname__": f"{name}.__class__", "__doc__": function.__doc__}
         return with_methods(type(name, (namedtuple(name, "filler"),), members))(False)  # type: ignore[no-any-return]
 
     return decorate

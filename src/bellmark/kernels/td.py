@@ -100,9 +100,8 @@ def gather_step(learner: LearnerState, transition: IndexedTransition, needs: int
         return scalar_step(learner, value, 0.0, transition.reward)
     if needs == NEXT_ACTION:
         given = transition.next_action
-        action = learner.counters["next_action"] = (
-            learner.behaviour.choose(learner, next_state) if given == NONE else given
-        )
+        action = learner.behaviour.choose(learner, next_state) if given == NONE else given
+        learner.counters["next_action"] = action
     elif needs == PROBABILITIES:
         learner.behaviour.probabilities(learner, next_state)
     values = action_values(learner, next_state).values

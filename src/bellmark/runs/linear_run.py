@@ -23,7 +23,6 @@ from bellmark.model.spaces import Space, keyed_sets
 from bellmark.planning.greedy import gap_evaluator
 from bellmark.planning.results import action_choices
 from bellmark.runs.run import Run
-from bellmark.runs.scoring import Scorer
 from bellmark.runs.table_run import TableRun
 
 NAMES, VALUES, RANK = "features.names", "features.values", "features.rank"
@@ -87,23 +86,13 @@ class LinearRun(TableRun):
             raise BellmarkError("This run's states are not listed, so it has no table. Use `predict` or `weights`.")
         return np.ascontiguousarray(self.state_dict.get(VALUES, self.state_dict["value_function.weights"]), np.float64)
 
-    @cached_property
-    def _scorer(self) -> Scorer | None:
-        return (
-            Scorer(self.mdp, self.agent, self.state_dict["policy"], lambda _: self._estimates[None])
-            if self.mdp
-            else None
-        )
-
     def to_frame(self) -> Any:
         """One row per state; or, where they are not listed, per weight."""
         import pandas as pd
 
-        return (
-            super().to_frame()
-            if self.is_enumerated
-            else pd.DataFrame(self.weights.items(), columns=["feature", "weight"])
-        )
+        if self.is_enumerated:
+            return super().to_frame()
+        return pd.DataFrame(self.weights.items(), columns=["feature", "weight"])
 
     def policy_on(self, problem: Any) -> Policy:
         """The greedy policy on a model, which need not be the one that it learned on."""

@@ -180,10 +180,8 @@ class Run(Displayed):
         """What `gap` is measured from."""
         if self.mdp is None or self.gap is None:
             return None
-        starts = np.flatnonzero(self.mdp.start_probabilities)
-        return float(
-            self.mdp.to_user_sign(gap_evaluator(self.mdp).optimum.values[starts] @ self.mdp.start_probabilities[starts])
-        )
+        starts, optimum = np.flatnonzero(self.mdp.start_probabilities), gap_evaluator(self.mdp).optimum
+        return float(self.mdp.to_user_sign(optimum.values[starts] @ self.mdp.start_probabilities[starts]))
 
     @cached_property
     def _evaluation(self) -> Evaluation | None:

@@ -101,11 +101,7 @@ class TableRun(Run):
 
     @cached_property
     def _score(self) -> Floats:
-        return (
-            self._scorer.scores(self.state_dict["value_function.weights"][None])[0]
-            if self._scorer
-            else np.full(2, np.nan)
-        )
+        return self._scorer.scores(self._estimates[None])[0] if self._scorer else np.full(2, np.nan)
 
     @property
     def unscored(self) -> str | None:

@@ -76,9 +76,8 @@ class LogReplay:
             if found.min() < 0:
                 own.index(given[0][given[1][found.argmin()]])
         local = np.empty(len(state), np.int32)
-        if (row := bind(loop.find_local_actions, learner, state, action, local)(learner, state, action, local)) < len(
-            state
-        ):
+        arguments = learner, state, action, local
+        if (row := bind(loop.find_local_actions, *arguments)(*arguments)) < len(state):
             raise unavailable(space, int(state[row]), space.actions[action[row]])
         if isinstance(space, LogSpace) and (untried := space.tried.sizes[state] == 0).any():
             raise unavailable(space, int(state[untried.argmax()]), space.actions[action[untried.argmax()]])
@@ -97,13 +96,8 @@ class LogReplay:
         """As `loop.advance`."""
         replay = bind(loop.replay, learner, self.rows, record, 0, 0)
         for reached, stop in enumerate(stops.tolist()):
-            replay(
-                learner,
-                self.rows,
-                record,
-                int(learner.counters["steps"]) - self._steps_before,
-                stop - self._steps_before,
-            )
+            done = int(learner.counters["steps"]) - self._steps_before
+            replay(learner, self.rows, record, done, stop - self._steps_before)
             if learner.counters["diverged"]:
                 return reached
             if reached < len(copies):

@@ -66,9 +66,8 @@ class Source:
     def indexing(self, states: int) -> tuple[Any, int]:
         """An indexing with room for that many states, and its number of pairs."""
         count = len(self.space.actions)
-        return MaskedActions(
-            np.tile(np.append(count, np.arange(count)).astype(np.int32), (states, 1)), count
-        ), states * count
+        available = np.tile(np.append(count, np.arange(count)).astype(np.int32), (states, 1))
+        return MaskedActions(available, count), states * count
 
     def states_after(self, steps: int) -> int:
         """The most states that can be known after that many more steps."""

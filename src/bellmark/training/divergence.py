@@ -17,7 +17,7 @@ def check_divergence(learner: LearnerState, agent: CompiledAgent, source: Source
     counters = learner.counters
     if source.mdp is None:
         _check_rewards(learner)
-        if agent.is_prediction:
+        if agent.is_prediction and source.acts:
             _check_guidance(learner, source)
     # The user's code may add to the rewards: a bonus, by any amount.
     reward = float(counters["largest_reward"])
@@ -51,7 +51,6 @@ def _check_rewards(learner: LearnerState) -> None:
 
 def _check_guidance(learner: LearnerState, source: Source) -> None:
     """Which states an environment can reach is not known beforehand, so a given policy may leave some out."""
-    if source.acts:
-        given = learner.policy.reshape(len(learner.state_visits), -1).any(axis=1)
-        if len(unguided := np.flatnonzero(~given & (learner.state_visits > 0))):
-            raise BellmarkError(f"The policy has no action for state {source.space.states[unguided[0]]!r}. Give one.")
+    given = learner.policy.reshape(len(learner.state_visits), -1).any(axis=1)
+    if len(unguided := np.flatnonzero(~given & (learner.state_visits > 0))):
+        raise BellmarkError(f"The policy has no action for state {source.space.states[unguided[0]]!r}. Give one.")

@@ -42,7 +42,9 @@ class Engine(Protocol):
 
 @runtime_checkable
 class TransitionEngine(Protocol):
-    """What an engine may offer besides, if it can list the states."""
+    """What an engine may offer besides, where it can list the states."""
+
+    is_enumerated: bool
 
     def observe(self, transition: Transition, next_action: Any) -> Update: ...
     def replay(self, given: Any, final: Any, columns: Any) -> Iterator[None]:

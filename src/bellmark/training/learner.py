@@ -74,8 +74,7 @@ class Learner:
     ) -> None:
         problem = _read_if_log(problem, final, columns, first=True)
         gamma = None if gamma is None else checked_gamma(gamma)
-        limit = None if max_episode_steps is None else _count("max_episode_steps", max_episode_steps)
-        every = None if score_every is None else _count("score_every", score_every)
+        limit, every = _count("max_episode_steps", max_episode_steps), _count("score_every", score_every)
         self.agent = as_agent(agent)
         if lost := [name for name, value in self.agent if isinstance(value, str) and value == "given"]:
             raise BellmarkError(f"This agent is from a saved run, which only resumes. Give its {lost[0]} again.")
@@ -161,9 +160,8 @@ class Learner:
         next_action: Any = None,
     ) -> Update:
         """Learn from one given transition. SARSA takes `next_action`, or else chooses one."""
-        return self._transitions("be shown a transition").observe(
-            Transition(state, action, reward, next_state, terminated), next_action
-        )
+        transition = Transition(state, action, reward, next_state, terminated)
+        return self._transitions("be shown a transition").observe(transition, next_action)
 
     @checked_call
     def replay(
@@ -202,15 +200,9 @@ class Learner:
         """
         if steps is None and episodes is None:
             steps = 100 * DEFAULT_STEPS if until_stable else DEFAULT_STEPS
-        last_step = UNLIMITED if steps is None else min(self.steps + whole_number("steps", steps), UNLIMITED)
-        last_episode = (
-            UNLIMITED if episodes is None else min(self.episodes + whole_number("episodes", episodes), UNLIMITED)
-        )
-        is_stable = None
-        if until_stable is not None:
-            is_stable = self._transitions("stop at a stable policy").early_stopping(
-                whole_number("until_stable", until_stable, 1)
-            )
+        last_step, last_episode = _total("steps", self.steps, steps), _total("episodes", self.episodes, episodes)
+        stable_for = None if until_stable is None else whole_number("until_stable", until_stable, 1)
+        is_stable = stable_for and self._transitions("stop at a stable policy").early_stopping(stable_for)
         if self._recording_since is not None:
             check_recordable(steps, episodes, self.steps - self._recording_since)
             last_step = min(last_step, self._recording_since + MOST_RECORDED)
@@ -224,7 +216,7 @@ class Learner:
         return self.result()
 
     def _start_recording(self) -> None:
-        self._transitions("record its transitions").start_recording()
+        self._transitions("record transitions").start_recording()
         self._recording_since = self.steps
 
     def _transitions(self, wanted: str) -> TransitionEngine:
@@ -232,6 +224,8 @@ class Learner:
             raise BellmarkError(
                 f"{self.agent.name} cannot {wanted}. Use an agent that keeps a table, such as q-learning."
             )
+        if not self._engine.is_enumerated:
+            raise BellmarkError(f"A linear agent can {wanted} only where states are listed. Use a model.")
         return self._engine
 
 
@@ -243,8 +237,12 @@ def _read_if_log(problem: Any, final: Any = None, columns: Any = None, *, first:
     return problem
 
 
-def _count(name: str, value: object) -> int:
-    return min(whole_number(name, value, least=1), UNLIMITED)
+def _count(name: str, value: object) -> int | None:
+    return None if value is None else min(whole_number(name, value, least=1), UNLIMITED)
+
+
+def _total(name: str, so_far: int, more: object) -> int:
+    return UNLIMITED if more is None else min(so_far + whole_number(name, more), UNLIMITED)
 
 
 def learn(
@@ -306,15 +304,8 @@ def learn(
     (0.0, 'north')
     """
     problem = _read_if_log(problem, final, columns, first=True)
-    learner = Learner(
-        problem,
-        agent,
-        rng=rng,
-        gamma=gamma,
-        max_episode_steps=max_episode_steps,
-        score_every=score_every,
-        record=record,
-    )
+    limits: dict[str, Any] = {"max_episode_steps": max_episode_steps, "score_every": score_every}
+    learner = Learner(problem, agent, rng=rng, gamma=gamma, record=record, **limits)
     return _drive(learner, problem, steps, episodes, until_stable, progress)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import fields, replace
+from itertools import islice
 from typing import Any, cast
 
 import numpy as np
@@ -45,7 +46,7 @@ class LinearEngine(TabularEngine):
         seed, gamma, limit, _ = options
         features, randomness = agent.features or suitable(problem), np.random.default_rng([seed, 1])
         self.basis: Basis | None = None
-        self.is_enumerated = features == ONE_HOT or _is_listed(problem)
+        self.is_enumerated = features == ONE_HOT or _can_enumerate(problem)
         if self.is_enumerated:
             source = open_source(problem, gamma, limit, randomness)
         if features == ONE_HOT:
@@ -59,7 +60,7 @@ class LinearEngine(TabularEngine):
             sample = pair_rows(basis, source.space, labels)
             rows = LinearValues(sample.weights, frozen(sample.indices, np.uint32), frozen(sample.features, np.float64))
         else:
-            source, basis, sample, self._rank = _unlisted(problem, features, gamma, limit, randomness)
+            source, basis, sample, self._rank = _open_unenumerated(problem, features, gamma, limit, randomness)
             rows = basis.empty(SLOTS * len(basis.actions))
         agent, self.basis = agent.completed(basis.features, basis.defaults(sample)), basis
         if not self.is_enumerated and _counts_visits(agent):
@@ -82,10 +83,6 @@ class LinearEngine(TabularEngine):
     def _scorer(self, mdp: MDP) -> Scorer:
         return Scorer(mdp, self.agent, self.learner.policy, self._linear.estimates if self.basis else None)
 
-    def need_states(self, action: str) -> None:
-        if not self.is_enumerated:
-            raise BellmarkError(f"A linear agent can {action} only where states are listed. Use a model.")
-
     def _recorded_step(self, step: Callable[[UpdateRecord], None]) -> Update:
         self._before = self._linear.weights.copy() if self.basis else np.empty(0)
         return super()._recorded_step(step)
@@ -94,15 +91,14 @@ class LinearEngine(TabularEngine):
         update, linear, before = super()._update(record), self._linear, self._before
         if self.basis is None:
             return update
-        pair, reported = record.step[0]["pair"], self.source.space.to_user_sign
-        terms = [
-            term for term in zip(linear.indices[pair].tolist(), linear.features[pair].tolist(), strict=True) if term[1]
-        ]
+        pair, signed = record.step[0]["pair"], self.source.space.to_user_sign
+        features = zip(linear.indices[pair].tolist(), linear.features[pair].tolist(), strict=True)
         changes = (
-            WeightChange(self.basis.name(weight), feature, reported(before[weight]), reported(linear.weights[weight]))
-            for weight, feature in terms[:CHANGES_KEPT]
+            WeightChange(self.basis.name(weight), feature, signed(before[weight]), signed(linear.weights[weight]))
+            for weight, feature in features
+            if feature
         )
-        return replace(update, weights=tuple(changes))
+        return replace(update, weights=tuple(islice(changes, CHANGES_KEPT)))
 
     def restore(self, run: Run) -> None:
         names = run.state_dict.get(NAMES, np.empty(0)).tolist()
@@ -130,7 +126,7 @@ class LinearEngine(TabularEngine):
         return LinearRun(**parts)
 
 
-def _is_listed(problem: Any) -> bool:
+def _can_enumerate(problem: Any) -> bool:
     if isinstance(problem, MDP | Simulator) or is_log(problem):
         return not isinstance(problem, Simulator)
     from gymnasium.spaces import Discrete
@@ -142,7 +138,7 @@ def _is_listed(problem: Any) -> bool:
     return isinstance(problem.observation_space, Discrete) and problem.observation_space.n <= LISTED_STATES
 
 
-def _unlisted(
+def _open_unenumerated(
     problem: Any, features: Any, gamma: float | None, limit: int | None, randomness: np.random.Generator
 ) -> tuple[Source, Basis, LinearValues, int]:
     """The source, the basis, the features of a first state, and the number of an observation's axes."""
@@ -171,15 +167,14 @@ def _unlisted(
 
 def _counts_visits(agent: LinearAgent) -> bool:
     schedules = (agent.learning_rate, *dict(agent.exploration or {}).values())
-    return isinstance(agent.exploration, ExplorationBonus) or any(
-        getattr(each, "by", "") == "visit" for each in schedules
-    )
+    by_visit = any(getattr(schedule, "by", "") == "visit" for schedule in schedules)
+    return by_visit or isinstance(agent.exploration, ExplorationBonus)
 
 
 def _initial_weights(agent: LinearAgent, basis: Basis, source: Source, seed: int) -> Floats:
     given, weights = agent.initial_weights, np.zeros(basis.size)
     if given is None:
-        given = _spread(agent.initial_q, basis)
+        given = _uniform_weights(agent.initial_q, basis)
     elif isinstance(given, LinearRun):
         given = given.weight_array if isinstance(basis, TileBasis) else given.weights
     if isinstance(given, str) and given in ("random", "given"):
@@ -207,7 +202,7 @@ def _initial_weights(agent: LinearAgent, basis: Basis, source: Source, seed: int
     return source.space.to_user_sign(weights)  # type: ignore[no-any-return]
 
 
-def _spread(initial_q: Any, basis: Basis) -> Any:
+def _uniform_weights(initial_q: Any, basis: Basis) -> Any:
     """Weights under which every value is `initial_q`."""
     if isinstance(initial_q, str) or (isinstance(initial_q, int | float) and initial_q == 0):
         return initial_q

@@ -1,8 +1,4 @@
-"""Every transition of a run, kept as numbers until a table is asked for."""
-
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+"""Recording every transition of a run, as numbers."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,9 +6,6 @@ from numpy.typing import NDArray
 from bellmark.data.transitions import ROW
 from bellmark.errors import BellmarkError
 from bellmark.kernels.state import LearnerState
-
-if TYPE_CHECKING:
-    pass
 
 MOST_RECORDED = 100_000_000  # 3 GB, and as much again for each copy that a table needs
 

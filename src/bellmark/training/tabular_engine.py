@@ -43,6 +43,7 @@ class TabularEngine:
     """What `bm.Learner` drives for every agent that the compiled loop runs."""
 
     run_class: ClassVar[type[Run]] = TableRun
+    is_enumerated = True
 
     def __init__(self, problem: Any, agent: CompiledAgent, options: RunOptions) -> None:
         randomness = np.random.default_rng([options.seed, 1])
@@ -51,7 +52,7 @@ class TabularEngine:
     def _start(self, source: Source, agent: CompiledAgent, options: RunOptions) -> None:
         agent, seed = agent.suited_to(source.overestimates_last), options.seed
         self.source, self.agent, self.seed, self.score_every = source, agent, seed, options.score_every
-        self.learner, self._outcome_capacity = init_state(agent, source, seed, source.states_after(0), 0), 0
+        self._rebuild(source.states_after(0), 0)
         self._chunk = max(source.chunk // agent.updates_per_step, 1)
         self._recorded: list[NDArray[np.void]] | None = None
         self._needs_reset = False
@@ -66,21 +67,16 @@ class TabularEngine:
     def _scorer(self, mdp: MDP) -> Scorer:
         return Scorer(mdp, self.agent, self.learner.policy)
 
-    def need_states(self, action: str) -> None:
-        """Refuse `action` if the learner keeps no list of states. A table always does."""
-
     @property
     def counters(self) -> Any:
         return self.learner.counters
 
     def start_recording(self) -> None:
-        self.need_states("record transitions")
         self._recorded = []
 
     def early_stopping(self, episodes: int) -> Callable[[], bool]:
         if self.agent.learns_v:
             raise BellmarkError(f"{self.agent.name} never changes its policy. Leave out until_stable.")
-        self.need_states("stop at a stable policy")
         stopping = EarlyStopping(episodes, int(self.counters["episodes"]))
         return lambda: stopping.reached(self.learner)
 
@@ -111,7 +107,6 @@ class TabularEngine:
 
     def replay(self, given: Any, final: Any, columns: Any) -> Iterator[None]:
         """Learn from a log, a stretch at each turn."""
-        self.need_states("replay transitions")
         space = self._present_space()
         replay = LogReplay(steps := read_transitions(given, final, columns, space.costs), space, self.learner)
         check_followed(self.agent, self.learner, space, steps)
@@ -123,7 +118,6 @@ class TabularEngine:
             yield
 
     def observe(self, transition: Transition, next_action: Any) -> Update:
-        self.need_states("be shown a transition")
         row = checked_transition(1, transition)
         return self._recorded_step(lambda record: self._observe(row, next_action, record))
 
@@ -199,20 +193,16 @@ class TabularEngine:
 
     def _reserve(self, steps: int) -> None:
         """Kernels cannot allocate, so make room beforehand for all that so many steps could bring."""
-        states, state_capacity = self.source.states_after(steps), len(self.learner.state_visits)
+        states, have = self.source.states_after(steps), len(self.learner.state_visits)
         outcomes = self.agent.outcomes_needed(self.learner.rule, self.source.new_outcomes(steps))
-        if states > state_capacity or outcomes > self._outcome_capacity:
+        if states > have or outcomes > self._outcome_capacity:
             known = state_dict(self.learner)
-            self._rebuild(
-                state_capacity if states <= state_capacity else 2 * states, max(2 * outcomes, self._outcome_capacity)
-            )
+            self._rebuild(have if states <= have else 2 * states, max(2 * outcomes, self._outcome_capacity))
             self._fill(known)
 
     def _rebuild(self, states: int, outcomes: int) -> None:
-        self.learner, self._outcome_capacity = (
-            init_state(self.agent, self.source, self.seed, states, outcomes),
-            outcomes,
-        )
+        self.learner = init_state(self.agent, self.source, self.seed, states, outcomes)
+        self._outcome_capacity = outcomes
 
     def _fill(self, known: Mapping[str, NDArray[Any]]) -> None:
         for name, array in self._state_dict().items():

@@ -14,9 +14,7 @@ from bellmark.sources.source import Source
 
 def check_problem(run: Run, source: Source) -> None:
     before, now = run.mdp, source.mdp
-    same = (
-        (before is None) == (now is None) and run.actions == source.space.actions and run.states == source.space.states
-    )
+    same = (before is None, run.actions, run.states) == (now is None, source.space.actions, source.space.states)
     if same and before is not None and now is not None and before is not now:
         parts: Any = zip(
             (*before.dynamics, before.start_probabilities), (*now.dynamics, now.start_probabilities), strict=True
@@ -31,11 +29,8 @@ def check_problem(run: Run, source: Source) -> None:
 
 def check_shapes(saved: Arrays, fresh: Arrays) -> None:
     for name in saved.keys() | fresh.keys():
-        if (
-            name not in saved
-            or name not in fresh
-            or (saved[name].shape, saved[name].dtype) != (fresh[name].shape, fresh[name].dtype)
-        ):
+        theirs, ours = saved.get(name), fresh.get(name)
+        if theirs is None or ours is None or (theirs.shape, theirs.dtype) != (ours.shape, ours.dtype):
             raise BellmarkError(f"The run's {name!r} does not fit this agent. Resume with the agent that made the run.")
 
 
