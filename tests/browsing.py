@@ -96,16 +96,16 @@ class Visitor:
     def text(self, selector):
         return self.page.locator(selector).first.inner_text()
 
-    def numbers(self, kind="value", sheet=0):
+    def numbers(self, kind="value", card=0):
         """The numbers written in each cell of a board."""
         read = (
             "(cells, kind) => cells.map(c => [c.dataset.cell, [...c.querySelectorAll(kind)].map(n => n.textContent)])"
         )
-        cells = self.page.locator(".sheet").nth(sheet).locator(".cell").evaluate_all(read, f".{kind}")
+        cells = self.page.locator(".board-card").nth(card).locator(".cell").evaluate_all(read, f".{kind}")
         return {tuple(map(int, cell.split(","))): list(map(number, texts)) for cell, texts in cells if texts}
 
-    def fact(self, name, sheet=0):
-        return number(self.page.locator(".sheet").nth(sheet).locator(f"dt:text-is('{name}') + dd").inner_text())
+    def fact(self, name, card=0):
+        return number(self.page.locator(".board-card").nth(card).locator(f"dt:text-is('{name}') + dd").inner_text())
 
 
 def number(text):

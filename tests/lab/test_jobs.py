@@ -20,7 +20,7 @@ class Page:
         self.receive = lambda: asyncio.sleep(patience)
 
 
-def until_called_off(ended):
+def until_cancelled(ended):
     try:
         while not ended.wait(0.005):
             jobs.check_cancelled()
@@ -35,7 +35,7 @@ def test_work_that_nobody_waits_for_ends(monkeypatch, seconds, page):
 
     async def ask():
         with pytest.raises(bm.BellmarkError, match="takes longer"):
-            await jobs.finished(lambda: until_called_off(ended), page)
+            await jobs.finished(lambda: until_cancelled(ended), page)
         return await asyncio.to_thread(ended.wait, 10)
 
     assert asyncio.run(ask())
@@ -62,12 +62,12 @@ def test_a_tabs_latest_request_wins(gives_way):
     kept, earlier, opened, ended = tabs.Tabs(None), [], Event(), Event()
 
     def work():
-        jobs.called_off.set(Event())
+        jobs.cancelled.set(Event())
         try:
             with kept.open("tab") as tab:
                 earlier.append(tab)
                 opened.set()
-                until_called_off(ended) if gives_way else ended.wait()
+                until_cancelled(ended) if gives_way else ended.wait()
         except bm.BellmarkError as error:
             earlier.append(str(error))
 
@@ -96,11 +96,11 @@ def test_the_tab_used_longest_ago_makes_room(monkeypatch, count, lectures):
 
 def test_a_learner_that_outgrows_the_lab_stops_and_can_still_be_looked_at(monkeypatch):
     monkeypatch.setattr(comparison, "MAX_LEARNER_BYTES", 100)
-    tab, question = tabs.Tab(None), LearnRequest(tab="any name", agents=[{"name": "sarsa"}], command="steps", steps=9)
-    tab.learn(question)
+    tab, request = tabs.Tab(None), LearnRequest(tab="any name", agents=[{"name": "sarsa"}], command="steps", steps=9)
+    tab.learn(request)
     with pytest.raises(bm.BellmarkError, match="outgrown"):
-        tab.learn(question)
-    assert tab.learn(question.replace(command="look"))["step"] == 9
+        tab.learn(request)
+    assert tab.learn(request.replace(command="look"))["step"] == 9
 
 
 def test_a_table_with_a_vast_q_is_refused_at_the_start():

@@ -18,8 +18,8 @@ def preset(visitor, name):
     return visitor.open().choose("Presets", name)
 
 
-def story(visitor, sheet=0):
-    return visitor.page.locator(".story").nth(sheet).inner_text()
+def explanation(visitor, card=0):
+    return visitor.page.locator(".explanation").nth(card).inner_text()
 
 
 def test_steps_episodes_and_steering_are_the_librarys(visitor):
@@ -27,8 +27,8 @@ def test_steps_episodes_and_steering_are_the_librarys(visitor):
     learner = bm.Learner(LECTURE, agent, rng=7)
     visitor.open(mode="learn").choose("Agent", "sarsa").fill("Learning rate", 0.5).choose("Exploration", "Softmax")
     visitor.fill("Temperature", 2).fill("Seed", 7)
-    assert story(visitor.click("Step")) == typeset(learner.step())
-    assert story(visitor.press("ArrowUp")) == typeset(learner.step("north"))
+    assert explanation(visitor.click("Step")) == typeset(learner.step())
+    assert explanation(visitor.press("ArrowUp")) == typeset(learner.step("north"))
     assert visitor.page.locator(".piece").first.get_attribute("data-at") == "{},{}".format(*learner.state)
 
     run = learner.run(episodes=3)
@@ -37,7 +37,7 @@ def test_steps_episodes_and_steering_are_the_librarys(visitor):
     optimum = bm.solve(LECTURE)
     assert visitor.fact("Not optimal") == sum(run.policy[cell] not in optimum.best_actions(cell) for cell in run.policy)
     assert visitor.numbers()[3, 0] == [pytest.approx(run.value((3, 0)), abs=0.0051)]
-    assert visitor.numbers(sheet=1)[3, 0] == [19.2]
+    assert visitor.numbers(card=1)[3, 0] == [19.2]
     assert visitor.click("Visits").numbers()[3, 0] == [run.visits[LECTURE.states.index((3, 0))].sum()]
     assert visitor.page.locator(".chart polyline").count() == 2
 
@@ -46,10 +46,10 @@ def test_a_race_at_full_speed_equals_runs_that_nobody_watched(visitor):
     visitor.open(mode="learn").click("Race a second agent").page.keyboard.press("f")
     visitor.page.wait_for_function("() => document.querySelector('.facts dd').textContent.length > 5")
     steps = visitor.press("f").fact("Steps")
-    for sheet, agent in enumerate(("q-learning", "sarsa")):
+    for card, agent in enumerate(("q-learning", "sarsa")):
         run = bm.learn(LECTURE, agent, steps=steps, rng=0)
-        assert visitor.fact("Episodes", sheet) == run.episodes
-        assert visitor.numbers(sheet=sheet)[3, 0] == [pytest.approx(run.value((3, 0)), abs=0.0051)]
+        assert visitor.fact("Episodes", card) == run.episodes
+        assert visitor.numbers(card=card)[3, 0] == [pytest.approx(run.value((3, 0)), abs=0.0051)]
 
 
 def test_every_agent_has_a_form_and_a_bad_setting_is_named(visitor):
@@ -73,8 +73,8 @@ def test_a_link_that_names_a_preset_opens_it(visitor, name):
 
 def test_one_update_of_the_lecture(visitor):
     preset(visitor, "one-update").click("Step")
-    assert story(visitor).endswith("= 73.8")
-    assert story(visitor, 1).endswith("= 72")
+    assert explanation(visitor).endswith("= 73.8")
+    assert explanation(visitor, 1).endswith("= 72")
 
 
 def test_six_rooms_of_the_lecture(visitor):

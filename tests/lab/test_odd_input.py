@@ -125,6 +125,6 @@ odd_parts = st.dictionaries(
 @given(parts=st.fixed_dictionaries({}, optional=link_parts), odd=odd_parts)
 def test_after_an_odd_link_the_page_still_works(visitor, parts, odd):
     visitor.open(**{ascii(name)[1:-1]: json.dumps(part) for name, part in (parts | odd).items()})
-    assert visitor.page.locator(".sheet").count() or visitor.text("#error")
+    assert visitor.page.locator(".board-card").count() or visitor.text("#error")
     assert visitor.choose("Presets", "side-by-side").fact("Value of the start") == 90
     assert visitor.faults == []

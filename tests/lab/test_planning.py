@@ -22,7 +22,7 @@ def test_it_opens_on_the_lecture_grid_ready_to_step(visitor):
     assert shows(visitor, bm.solve(LECTURE, sweeps=2))
     assert shows(visitor.click("Back"), bm.solve(LECTURE, sweeps=1))
     assert shows(visitor.click("To the end"), bm.solve(LECTURE))
-    assert "Converged" in visitor.text(".sheet")
+    assert "Converged" in visitor.text(".board-card")
 
 
 def test_triangles_backup_and_extraction(visitor):
@@ -39,7 +39,7 @@ def test_triangles_backup_and_extraction(visitor):
 def test_policy_iteration_plays_to_the_optimum(visitor):
     visitor.open().click("Policy iteration").click("Step")
     assert shows(visitor, bm.evaluate(LECTURE, "uniform"))
-    assert "10 actions change" in visitor.click("Step").text(".sheet")  # the four exits have no choice to make
+    assert "10 actions change" in visitor.click("Step").text(".board-card")  # the four exits have no choice to make
     visitor.click("To the end").click("Back", times=2).click("Play")
     visitor.page.get_by_text("converged").wait_for()
     assert shows(visitor, bm.solve(LECTURE))
@@ -136,7 +136,7 @@ def test_mazes_and_cat_and_mouse(visitor):
     visitor.page.keyboard.down("Shift")
     visitor.point(5, 2)
     assert visitor.numbers()[5, 3] == [pytest.approx(game.value((5, 3, 5, 2, start[4])), abs=0.0051)]
-    assert "Too large to solve" in visitor.choose("World", "cat-and-mouse-large").text(".sheet")
+    assert "Too large to solve" in visitor.choose("World", "cat-and-mouse-large").text(".board-card")
 
 
 def test_a_table_with_markup_in_its_names_its_replay_and_a_lost_server(visit, tmp_path):

@@ -10,7 +10,7 @@ from study_cases import Fragile, assert_same, two_choices
 import bellmark as bm
 from bellmark.studies import folders
 from bellmark.studies.fingerprints import fingerprint
-from bellmark.studies.plans import Plan
+from bellmark.studies.plans import StudyPlan
 
 QUESTION = {"problems": "lecture", "agents": ["q-learning", "sarsa"], "steps": 500, "seeds": 6, "rng": 0}
 
@@ -59,7 +59,7 @@ def test_a_changed_study_takes_nothing(tmp_path, changes):
 
 def test_damaged_and_misplaced_files_are_done_again(tmp_path):
     whole = bm.compare(**QUESTION, folder=tmp_path)
-    one, other = (next(cell.glob("0-*.npz")) for cell in tmp_path.iterdir() if cell.is_dir())
+    one, other = (next(condition.glob("0-*.npz")) for condition in tmp_path.iterdir() if condition.is_dir())
     other.write_bytes(one.read_bytes())
     one.write_bytes(one.read_bytes()[:200])
     again = bm.compare(**QUESTION, folder=tmp_path)
@@ -121,7 +121,7 @@ def test_runs_of_another_bellmark_are_taken_over_only_if_they_can_be_repeated(tm
     assert_same(longer, bm.compare(**QUESTION | {"seeds": 8}))
 
     monkeypatch.setattr(folders, "library_digest", lambda: "a later one that learns otherwise")
-    monkeypatch.setattr(Plan, "first_seed", 77)
+    monkeypatch.setattr(StudyPlan, "first_seed", 77)
     changed = bm.compare(**QUESTION, folder=tmp_path)
     assert changed.reused == 0
     assert not np.array_equal(changed.measured, whole.measured, equal_nan=True)

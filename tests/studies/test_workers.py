@@ -17,7 +17,7 @@ from study_cases import Fragile, assert_same
 import bellmark as bm
 from bellmark.cli.app import run
 from bellmark.studies import cluster, workers
-from bellmark.studies.batches import Batch
+from bellmark.studies.batches import SeedBatch
 from bellmark.studies.dispatch import Backlog, arrivals
 
 QUESTION = {"problems": ["cliff", "lecture"], "agents": ["q-learning", "sarsa"], "steps": 50_000, "seeds": 60, "rng": 0}
@@ -156,16 +156,16 @@ def test_environments_run_in_processes_and_one_that_dies_costs_only_its_own_run(
 def test_a_lost_task_is_halved_until_the_run_that_kills_is_found(expected):
     def submit(task):
         future = Future()
-        if task.cell == 1 and 37 in task.seeds:
+        if task.condition == 1 and 37 in task.seeds:
             future.set_exception(MemoryError("killed"))
         else:
-            future.set_result(Batch(np.zeros(len(task.seeds)), None, None, {}, 1e-6))
+            future.set_result(SeedBatch(np.zeros(len(task.seeds)), None, None, {}, 1e-6))
         return future
 
     status = np.full((4, 60), -1)
     for arrived in arrivals(expected.plan, status < 0, workers.Workers(submit, lambda: 1, 1.0)):
         for task, batch in arrived:
-            status[task.cell, task.seeds] = batch.status
+            status[task.condition, task.seeds] = batch.status
     assert np.argwhere(status).tolist() == [[1, 37]]
 
 
@@ -174,8 +174,8 @@ def test_tasks_cover_what_is_missing_once_and_grow_to_pay(expected):
     backlog, taken, sizes = Backlog(expected.plan, missing), np.zeros(missing.shape, int), []
     while backlog.left:
         task = backlog.take(1.0, 2)
-        backlog.note(task, Batch(None, None, None, {}, 0.01 * len(task.seeds)))
-        taken[task.cell, task.seeds] += 1
+        backlog.note(task, SeedBatch(None, None, None, {}, 0.01 * len(task.seeds)))
+        taken[task.condition, task.seeds] += 1
         sizes.append(len(task.seeds))
     assert np.array_equal(taken, missing)
     assert np.median(sizes) == max(sizes) == 100

@@ -60,19 +60,19 @@ def steered_actions() -> Iterator[int]:
     raise Stopped
 
 
-def animate(walker: RolloutRunner, scene: Scene, episodes: int, pause: float, hint: str) -> Iterator[tuple[int, Frame]]:
+def animate(runner: RolloutRunner, scene: Scene, episodes: int, pause: float, hint: str) -> Iterator[tuple[int, Frame]]:
     """Each step with its episode's position, while the board is drawn in place, `pause` seconds a step."""
     console = Console()
     with Live(console=console, auto_refresh=False, transient=True) as live:
 
         def draw(status: str, seconds: float) -> None:
-            board = board_view(scene, walker.env.unwrapped.label, console.width, console.height - 3)
+            board = board_view(scene, runner.env.unwrapped.label, console.width, console.height - 3)
             live.update(Group(board, line(status), line(hint, "dim")), refresh=True)
             time.sleep(seconds)
 
         for episode in range(episodes):
             total, heading = 0.0, f"Episode {episode + 1} of {episodes}"
-            frames = walker.episode(on_start=lambda heading=heading: draw(heading, pause))  # type: ignore[misc]
+            frames = runner.episode(on_start=lambda heading=heading: draw(heading, pause))  # type: ignore[misc]
             for step, frame in enumerate(frames, 1):
                 yield episode, frame
                 total, over = total + frame.reward, frame.terminated or frame.truncated

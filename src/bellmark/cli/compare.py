@@ -19,7 +19,7 @@ from bellmark.agents.registry import AGENTS
 from bellmark.cli import options
 from bellmark.cli.agent_options import NAMES, input_files, make_agents
 from bellmark.cli.output import A_TABLE, TABLES, Output, failing_if_unsaved, file_option
-from bellmark.cli.progress import Brake, Progress, watched
+from bellmark.cli.progress import Progress, StopFlag, watched
 from bellmark.cli.terminal import say
 from bellmark.errors import BellmarkError
 from bellmark.files.byte_input import as_path, read_bytes
@@ -61,7 +61,7 @@ def compare(
     ] = None,
     workers: Annotated[int | None, options.count("Cores to use. Default: all.")] = None,
     cluster: Annotated[str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster of this scheduler.")] = None,
-    terms: options.ProblemOptions,
+    spec: options.ProblemOptions,
     output: StudyOutput,
     **agent_flags: Any,
 ) -> None:
@@ -69,14 +69,14 @@ def compare(
     if strays := [name for name in problems if name in AGENTS and not Path(name).exists()]:
         raise BellmarkError(f"Join agents with commas, as in: --agents {','.join([*(agents or []), *strays])}")
     file = next((name for name in problems if name.lower().endswith(".toml")), None)
-    if file and (len(problems) > 1 or agents or agent_flags or replace(terms, gamma=None).given):
+    if file and (len(problems) > 1 or agents or agent_flags or replace(spec, gamma=None).given):
         raise BellmarkError(f"{file} gives the problems and the agents. Change them there, and not by flags.")
     output.check(*problems, *input_files(agent_flags))
     given: dict[str, Any] = {"steps": steps, "seeds": seeds, "rng": seed, "points": points, "near": near}
-    given |= {"title": title, "gamma": terms.gamma, "max_episode_steps": max_episode_steps}
+    given |= {"title": title, "gamma": spec.gamma, "max_episode_steps": max_episode_steps}
 
     kept = f"The finished runs are in {folder}." if folder else "With --folder, finished runs would be kept."
-    brake = Brake(message=f"Stopping. {kept}")
+    stop = StopFlag(message=f"Stopping. {kept}")
     if cluster:  # a lost scheduler gets our one line, and not Dask's traceback too
         logging.getLogger("distributed.client").addFilter(lambda record: not record.exc_info)
 
@@ -84,24 +84,24 @@ def compare(
         from bellmark.studies.study_problems import StudyProblem
 
         def tell(done: int, total: int) -> None:
-            brake.armed = True
-            if brake.pulled:  # raised in the study's own thread, so that it releases its workers
+            stop.armed = True
+            if stop.requested:  # raised in the study's own thread, so that it releases its workers
                 raise KeyboardInterrupt
             progress(f"{done:,} of {total:,} runs" + " on the cluster" * bool(cluster), math.inf)
 
         if file:
-            question = bm.read_study(file)
+            keywords = bm.read_study(file)
             output.check(*_named_files(file))
         else:
-            question = {"agents": make_agents(",".join(agents or ["q-learning,sarsa"]).split(","), agent_flags)}
-            opened = {name: terms.open(name, max_episode_steps) for name in problems}
-            question["problems"] = {name: StudyProblem(each.problem, each.gamma) for name, each in opened.items()}
+            keywords = {"agents": make_agents(",".join(agents or ["q-learning,sarsa"]).split(","), agent_flags)}
+            opened = {name: spec.open(name, max_episode_steps) for name in problems}
+            keywords["problems"] = {name: StudyProblem(each.problem, each.gamma) for name, each in opened.items()}
         if grid:
-            question["grid"] = dict(question.get("grid", {})) | _grid(grid, agent_flags)
-        question |= {name: value for name, value in given.items() if value is not None}
-        return bm.compare(**question, folder=folder, workers=workers, client=cluster, progress=tell)
+            keywords["grid"] = dict(keywords.get("grid", {})) | _grid(grid, agent_flags)
+        keywords |= {name: value for name, value in given.items() if value is not None}
+        return bm.compare(**keywords, folder=folder, workers=workers, client=cluster, progress=tell)
 
-    study = watched(work, brake)
+    study = watched(work, stop)
     from bellmark.views.studies import study_json, study_report
 
     def write_page(path: Path) -> None:

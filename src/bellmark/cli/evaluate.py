@@ -32,7 +32,7 @@ def evaluate(
     ] = None,
     seed: options.Seed = None,
     max_episode_steps: options.MaxEpisodeSteps = None,
-    terms: options.ProblemOptions,
+    spec: options.ProblemOptions,
     output: Output,
 ) -> None:
     """Find what a given policy is worth, beside the optimum."""
@@ -44,7 +44,7 @@ def evaluate(
 
     def work(progress: Progress) -> Callable[[], None]:
         given, limit = open_policy(source), max_episode_steps
-        opened = replace(terms, gamma=None).of_run(given, source, limit) if alone else terms.open(problem, limit)
+        opened = replace(spec, gamma=None).of_run(given, source, limit) if alone else spec.open(problem, limit)
         title = f"Policy {source} on {opened.title}"
         settings: dict[str, Any] = {
             "sweeps": sweeps,
@@ -55,9 +55,9 @@ def evaluate(
         }
         if isinstance(opened.problem, bm.MDP) and episodes is None:
             output.check_states(opened.problem)
-            return _exact(output, opened.problem.replace(gamma=terms.gamma), given, title, limit, **settings)
+            return _exact(output, opened.problem.replace(gamma=spec.gamma), given, title, limit, **settings)
         output.check_rows("out", episodes or 0)
-        settings |= {"episodes": episodes, "gamma": terms.gamma, "max_episode_steps": limit}
+        settings |= {"episodes": episodes, "gamma": spec.gamma, "max_episode_steps": limit}
         with opened:
             return _sampled(output, opened.problem, given, title, options.chosen_seed(seed), **settings)
 

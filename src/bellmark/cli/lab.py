@@ -16,7 +16,7 @@ def lab(
     *,
     port: Annotated[int | None, options.count("The port to serve on. Default 8765, or any if that is taken.")] = None,
     no_browser: Annotated[bool, Option("--no-browser", help="Only print the address.")] = False,
-    terms: options.ProblemOptions,
+    spec: options.ProblemOptions,
 ) -> None:
     """Draw a world in the browser, and watch it being solved and learned."""
     import webbrowser
@@ -24,7 +24,7 @@ def lab(
     from bellmark.lab.lab_problem import StartupProblem
     from bellmark.lab.server import serve
 
-    mdp, title = terms.model(problem)
+    mdp, title = spec.model(problem)
 
     def announce(address: str) -> None:
         print(address, flush=True)
@@ -32,4 +32,4 @@ def lab(
         if not no_browser:
             Thread(target=webbrowser.open, args=(address,), daemon=True).start()
 
-    serve(StartupProblem(mdp, title, terms.given), port, announce)
+    serve(StartupProblem(mdp, title, spec.given), port, announce)

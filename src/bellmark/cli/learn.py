@@ -16,11 +16,11 @@ from bellmark.agents.registry import agent_class
 from bellmark.cli import INTERRUPTED, agent_options, options
 from bellmark.cli.messages import flag_of
 from bellmark.cli.output import A_TABLE, TABLES, Output, check_file, failing_if_unsaved, file_option
-from bellmark.cli.progress import Brake, Progress, watched
+from bellmark.cli.progress import Progress, StopFlag, watched
 from bellmark.cli.terminal import say
 from bellmark.errors import BellmarkError
 from bellmark.files.byte_input import as_path
-from bellmark.files.resolve import Opened, open_run
+from bellmark.files.resolve import OpenedProblem, open_run
 
 COMPILED_STEPS, STEPPED_STEPS = 1_000_000, 100_000
 _STEPS = f"Stop after N steps. Default {COMPILED_STEPS:,}; {STEPPED_STEPS:,} on a stepped environment, or for dqn."
@@ -61,7 +61,7 @@ def learn(
     checkpoint_seconds: Annotated[float, options.number("The time between those saves. Default 60.")] = 60,
     explain: Annotated[int | None, options.count("Work out the first N updates.")] = None,
     latex: Annotated[bool, Option("--latex", help="Write the worked updates as LaTeX.")] = False,
-    terms: options.ProblemOptions,
+    spec: options.ProblemOptions,
     output: RunOutput,
     **agent_flags: Any,
 ) -> None:
@@ -86,23 +86,23 @@ def learn(
     saver = bm.Checkpoint(checkpoint, checkpoint_seconds) if checkpoint else None
     if resume and seed is not None:
         say("A resumed run goes on with its own random numbers, so --seed is not used.")
-    seed, brake, record = None if resume else options.chosen_seed(seed), Brake(), bool(output.record)
+    seed, stop, record = None if resume else options.chosen_seed(seed), StopFlag(), bool(output.record)
     limits = {"max_episode_steps": max_episode_steps, "score_every": score_every}
 
     def work(progress: Progress) -> tuple[str, bm.Run, list[str]]:
         if resume is None:
             (learning,) = agent_options.make_agents([agent or "q-learning"], agent_flags)
-            opened = terms.log(log) if log else terms.open(str(problem), max_episode_steps)
+            opened = spec.log(log) if log else spec.open(str(problem), max_episode_steps)
             learner = bm.Learner(opened.problem, learning, rng=seed, gamma=opened.gamma, record=record, **limits)
         else:
             earlier = open_run(resume)
-            _check_unchanged(earlier, agent, gamma=terms.gamma, **limits)
+            _check_unchanged(earlier, agent, gamma=spec.gamma, **limits)
             if log:
-                opened = terms.log(log)
+                opened = spec.log(log)
             elif problem:
-                opened = terms.open(problem, earlier.max_episode_steps)
+                opened = spec.open(problem, earlier.max_episode_steps)
             else:
-                opened = replace(terms, gamma=None).of_run(earlier, resume, None)
+                opened = replace(spec, gamma=None).of_run(earlier, resume, None)
             (changes,) = agent_options.read_settings(agent_flags, [type(earlier.agent)])
             changed = earlier.agent.replace(**changes) if changes else None
             learner = bm.Learner.from_run(earlier, opened.problem, changed, record=record)
@@ -110,13 +110,13 @@ def learn(
         is_compiled = learner.agent.is_compiled
         with opened:
             budget = _budget(Budget(steps, episodes, until_stable), opened, is_compiled)
-            run, updates = _drive(learner, budget, explain or 0, progress, brake, saver, log and opened.problem)
+            run, updates = _drive(learner, budget, explain or 0, progress, stop, saver, log and opened.problem)
         worked = [bm.explain(update, "latex" if latex else "text") for update in updates]
-        run = replace(run, environment=opened.description or run.environment, interrupted=brake.pulled)
+        run = replace(run, environment=opened.description or run.environment, interrupted=stop.requested)
         run.gap  # noqa: B018 - scored here, where it can be watched and stopped
         return opened.title if is_compiled else opened.title.replace(" and compiled", ""), run, worked
 
-    title, run, worked = watched(work, brake)
+    title, run, worked = watched(work, stop)
     from bellmark.views.runs import run_json, run_report
 
     if saver:
@@ -142,7 +142,7 @@ def _check_unchanged(run: bm.Run, agent: str | None, **given: float | None) -> N
             raise BellmarkError(f"A resumed run keeps its {flag_of(name)}, {kept}. Leave it out.")
 
 
-def _budget(given: Budget, opened: Opened, is_compiled: bool) -> Budget:
+def _budget(given: Budget, opened: OpenedProblem, is_compiled: bool) -> Budget:
     is_compiled &= isinstance(opened.problem, bm.MDP | bm.Simulator)
     return Budget(COMPILED_STEPS if is_compiled else STEPPED_STEPS, None, None) if set(given) == {None} else given
 
@@ -152,7 +152,7 @@ def _drive(
     budget: Budget,
     explain: int,
     progress: Progress,
-    brake: Brake,
+    stop: StopFlag,
     saver: bm.Checkpoint | None,
     log: Any,
 ) -> tuple[bm.Run, list[bm.Update]]:
@@ -166,21 +166,21 @@ def _drive(
         )
 
     def look(_: bm.Learner) -> bool:
-        brake.armed = True
+        stop.armed = True
         goal = "" if budget.steps is None or log else f" of {steps_before + budget.steps:,}"
         recent, speed = learner.recent_return, (learner.steps - steps_before) / (time.perf_counter() - begun)
         earned = "" if recent is None else f", recent return {recent:.4g}"
         progress(f"step {learner.steps:,}{goal}, {learner.episodes:,} episodes{earned}, {speed:,.0f} steps/s", math.inf)
         if saver:
             saver(learner)
-        return brake.pulled
+        return stop.requested
 
     if log:
         learner.replay(log, progress=look)
         return learner.result(), []
     updates: list[bm.Update] = []
-    while len(updates) < explain and 0 not in left() and not brake.pulled:
+    while len(updates) < explain and 0 not in left() and not stop.requested:
         updates.append(learner.step())
         look(learner)
-    steps, episodes = (0, None) if brake.pulled else left()
+    steps, episodes = (0, None) if stop.requested else left()
     return learner.run(steps, episodes=episodes, until_stable=budget.until_stable, progress=look), updates

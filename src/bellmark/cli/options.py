@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 from typer import Argument, BadParameter, Option
 
 from bellmark.errors import BellmarkError, whole_number
-from bellmark.files.resolve import Opened, open_any, open_problem, own_problem
+from bellmark.files.resolve import OpenedProblem, open_any, open_problem, own_problem
 
 if TYPE_CHECKING:
     from bellmark.runs.run import Run
@@ -125,11 +125,11 @@ class ProblemOptions:
         """A model or a simulator, and its title."""
         return open_problem(name, self.assignments, **self._flags)
 
-    def open(self, name: str, limit: int | None) -> Opened:
+    def open(self, name: str, limit: int | None) -> OpenedProblem:
         """The same, or an environment that has to be stepped."""
         return open_any(name, self.assignments, limit, **self._flags)
 
-    def log(self, path: str) -> Opened:
+    def log(self, path: str) -> OpenedProblem:
         """The steps of a log, to learn from."""
         from bellmark.data.transitions import read_transitions
         from bellmark.files.byte_input import about
@@ -138,9 +138,9 @@ class ProblemOptions:
             raise BellmarkError("A log takes --gamma, --final, --columns and --sheet. Leave out the other settings.")
         frame = read_log(path, self.columns, self.sheet)
         with about(path):
-            return Opened(read_transitions(frame, final_states(self.final)), path, gamma=self.gamma)
+            return OpenedProblem(read_transitions(frame, final_states(self.final)), path, gamma=self.gamma)
 
-    def of_run(self, run: Run, path: str, limit: int | None) -> Opened:
+    def of_run(self, run: Run, path: str, limit: int | None) -> OpenedProblem:
         """The problem that a saved run carries, which no flag may change."""
         return own_problem(run, path, self.assignments, limit, **self._flags)
 

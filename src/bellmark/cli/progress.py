@@ -21,15 +21,15 @@ LOG_SECONDS = 10.0
 
 
 @dataclass
-class Brake:
-    """Work that can stop early, and keep what it has, sets `armed`. A first Ctrl-C then only sets `pulled`."""
+class StopFlag:
+    """Work that can stop early, and keep what it has, sets `armed`. A first Ctrl-C then only sets `requested`."""
 
     armed: bool = False
-    pulled: bool = False
+    requested: bool = False
     message: str = "Stopping, and keeping what there is. Press Ctrl-C again to lose it."
 
 
-def watched(work: Callable[[Progress], Result], brake: Brake | None = None) -> Result:
+def watched(work: Callable[[Progress], Result], stop: StopFlag | None = None) -> Result:
     """Return `work(progress)`, showing its progress once it has reported for a while.
 
     Python notices Ctrl-C only between compiled calls, so the work gets a thread and this one merely waits.
@@ -68,10 +68,10 @@ def watched(work: Callable[[Progress], Result], brake: Brake | None = None) -> R
             Thread(target=run, daemon=True).start()
             follow()
         except KeyboardInterrupt:
-            if brake is None or not brake.armed:
+            if stop is None or not stop.armed:
                 raise
-            brake.pulled = True
-            say(brake.message)
+            stop.requested = True
+            say(stop.message)
             follow()
     return future.result()
 

@@ -30,7 +30,7 @@ def solve(
         bool, Option("--break-even", help="Also show how far each reward or cost can move before the policy changes.")
     ] = False,
     state: Annotated[list[str] | None, Option("--state", metavar="STATE", help=_STATE)] = None,
-    terms: options.ProblemOptions,
+    spec: options.ProblemOptions,
     output: Output,
 ) -> None:
     """Find the optimal values and policy, with a proven bound."""
@@ -39,7 +39,7 @@ def solve(
         raise BellmarkError("--state picks the states for --regret or --break-even. For the start, give --start.")
 
     def work(progress: Progress) -> tuple[str, bm.Solution, bm.Sensitivity | None]:
-        mdp, title = terms.model(problem)
+        mdp, title = spec.model(problem)
         if not state:
             output.check_rows("out", len(getattr(mdp, "states", ())) * (1 if regret or break_even else horizon or 1))
         solution = bm.solve(

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Opened:
+class OpenedProblem:
     """A model or an environment. `with` closes an environment afterwards."""
 
     problem: Any
@@ -58,10 +58,10 @@ def open_problem(problem: str, assignments: list[str] | None, /, **flags: Any) -
     return read_model(problem, **settings), problem
 
 
-def open_any(problem: str, assignments: list[str] | None, limit: int | None = None, /, **flags: Any) -> Opened:
+def open_any(problem: str, assignments: list[str] | None, limit: int | None = None, /, **flags: Any) -> OpenedProblem:
     """As `open_problem`, but an id with no usable table gives its environment, with `limit` in place of its own."""
     if not is_id(problem):
-        return Opened(*open_problem(problem, assignments, **flags))
+        return OpenedProblem(*open_problem(problem, assignments, **flags))
     from bellmark.envs.import_table import make_environment, table_or_environment
     from bellmark.envs.inspection import describe
     from bellmark.model.mdp import GYMNASIUM_GAMMA
@@ -70,10 +70,10 @@ def open_any(problem: str, assignments: list[str] | None, limit: int | None = No
     gamma, start = settings.pop("gamma", GYMNASIUM_GAMMA), settings.pop("start", None)
     env = make_environment(problem, **settings)
     if (mdp := table_or_environment(env, gamma, start)) is not env:
-        return Opened(mdp, f"{problem} (Gymnasium's table, imported and compiled)", describe(env))
+        return OpenedProblem(mdp, f"{problem} (Gymnasium's table, imported and compiled)", describe(env))
     if start is not None:
         raise BellmarkError(f"{problem} is stepped, and chooses its own start. Leave out --start.")
-    return Opened(env, f"{problem} (stepped, as it has no usable table)", describe(env), gamma)
+    return OpenedProblem(env, f"{problem} (stepped, as it has no usable table)", describe(env), gamma)
 
 
 def open_run(path: str) -> Run:
@@ -85,15 +85,17 @@ def open_run(path: str) -> Run:
     return run
 
 
-def own_problem(run: Run, path: str, assignments: list[str] | None, limit: int | None, /, **flags: Any) -> Opened:
+def own_problem(
+    run: Run, path: str, assignments: list[str] | None, limit: int | None, /, **flags: Any
+) -> OpenedProblem:
     """The problem that a saved run carries."""
     if given := _settings(assignments, flags):
         raise BellmarkError(f"{path} carries its own problem. To change {next(iter(given))}, name the problem too.")
     if run.environment and run.environment.get("simulated"):
-        return Opened(run.problem(), "its saved simulator", run.environment)
+        return OpenedProblem(run.problem(), "its saved simulator", run.environment)
     name = run.environment["id"] if run.environment else "its saved model"
     title = f"{name} (stepped)" if run.mdp is None else name
-    return Opened(run.problem(**{"max_episode_steps": limit} if limit else {}), title, run.environment)
+    return OpenedProblem(run.problem(**{"max_episode_steps": limit} if limit else {}), title, run.environment)
 
 
 def open_policy(source: str) -> Any:

@@ -13,11 +13,11 @@ SEEDS = 100
 FEWEST_STEPS, MOST_STEPS = 20_000, 200_000
 
 
-def answer(subject: LabProblem, question: BandsRequest) -> dict[str, Any]:
+def answer(problem: LabProblem, request: BandsRequest) -> dict[str, Any]:
     """As many steps as the run on the page has taken, within limits."""
-    steps = min(max(question.steps, FEWEST_STEPS), MOST_STEPS)
-    agents = {str(number): make_agent(agent, subject.problem) for number, agent in enumerate(question.agents)}
-    study = compare(subject.problem, agents, steps=steps, seeds=SEEDS, rng=question.seed, progress=check_cancelled)
+    steps = min(max(request.steps, FEWEST_STEPS), MOST_STEPS)
+    agents = {str(number): make_agent(agent, problem.source) for number, agent in enumerate(request.agents)}
+    study = compare(problem.source, agents, steps=steps, seeds=SEEDS, rng=request.seed, progress=check_cancelled)
     curves, charts = study.curves(), []
     for measure in ("return", "gap", "error"):
         rows = curves[curves["measure"] == measure]
@@ -25,7 +25,7 @@ def answer(subject: LabProblem, question: BandsRequest) -> dict[str, Any]:
             note = f"Mean of {SEEDS} seeds, with its 95% band."
             note += " An infinite gap counts as the worst possible loss." * bool(rows["infinite"].any())
             note += f" {len(study.faults)} runs failed." * bool(study.faults)
-            title = TITLES["cost" if measure == "return" and subject.mdp and subject.mdp.costs else measure]
+            title = TITLES["cost" if measure == "return" and problem.mdp and problem.mdp.costs else measure]
             scaling = "outliers" if measure == "return" else "zero"
             series = [_series(rows[rows["agent"] == name]) for name in agents]
             charts.append({"title": title, "note": note, "x": "step", scaling: True, "series": series})

@@ -30,10 +30,10 @@ def return_chart(runs: Sequence[Run]) -> dict[str, Any]:
     return {"title": title, "x": "episode", "outliers": True, "series": series}
 
 
-def gap_chart(runs: Sequence[Run], glimpses: Sequence[dict[int, float]]) -> dict[str, Any]:
+def gap_chart(runs: Sequence[Run], interim_gaps: Sequence[dict[int, float]]) -> dict[str, Any]:
     """Agents that only predict have no gap, and show their error."""
     series, names = [], dict[str, None]()
-    for run, seen in zip(runs, glimpses, strict=True):
+    for run, seen in zip(runs, interim_gaps, strict=True):
         curve = run.curve()
         name = next((name for name in ("gap", "error") if name in curve), None)
         scores = (

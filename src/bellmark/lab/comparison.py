@@ -43,13 +43,13 @@ def _score_every(mdp: MDP) -> int:
     return max(size * size // 100, 2) if size <= SMALL else 50 * size
 
 
-class Runner:
+class LabLearner:
     def __init__(self, problem: MDP | Simulator, agent: Agent, seed: int) -> None:
         every = _score_every(problem) if isinstance(problem, MDP) else None
         self.learner = Learner(problem, agent, rng=seed, score_every=every)
         self.trail: list[Update] = []
         """The latest steps, as far back as they were watched and belong to one episode."""
-        self.glimpses: dict[int, float] = {}
+        self.interim_gaps: dict[int, float] = {}
         """Gaps by step, as they were shown. They fill in the curve of a large model, whose checkpoints are few."""
         self.size = 0
 
@@ -57,15 +57,15 @@ class Runner:
         run = self.learner.result()
         self.size = run.nbytes
         early = run.steps < (run.score_every or 0) * 20 and run.mdp and len(run.mdp.states) > SMALL
-        if early and run.gap is not None and run.steps >= 1.03 * max(self.glimpses, default=0):
-            self.glimpses[run.steps] = run.gap
+        if early and run.gap is not None and run.steps >= 1.03 * max(self.interim_gaps, default=0):
+            self.interim_gaps[run.steps] = run.gap
         return run
 
     def step(self, action: Any = None) -> None:
         update = self.learner.step(action)
         self.trail = [*(each for each in self.trail[-LONGEST_TRAIL:] if each.episode == update.episode), update]
 
-    def hurry(self, steps: int, episodes: int | None = None) -> None:
+    def run_fast(self, steps: int, episodes: int | None = None) -> None:
         if self.size > MAX_LEARNER_BYTES:
             raise BellmarkError(
                 f"This learner has outgrown the lab's {MAX_LEARNER_BYTES // 10**6} MB. Use features, or bellmark learn."
@@ -78,43 +78,43 @@ class Comparison:
     """Every command returns soon, however slow an agent's steps are, and may then have done less than was asked."""
 
     def __init__(self, problem: MDP | Simulator, agents: Sequence[AgentSetup], seed: int) -> None:
-        self.runners = [Runner(problem, make_agent(agent, problem), seed) for agent in agents]
+        self.members = [LabLearner(problem, make_agent(agent, problem), seed) for agent in agents]
         self._stride = 1
         self.seconds_to_show = 0.0
         """What the last answer took. Scoring a large model would otherwise leave a burst no time to learn."""
 
     def steer(self, action: Any) -> None:
         """The first agent takes `action`, and a rival a step of its own."""
-        for runner in self.runners:
-            runner.step(action if runner is self.runners[0] else None)
+        for member in self.members:
+            member.step(action if member is self.members[0] else None)
 
     def steps(self, count: int) -> None:
         """The last is watched."""
-        self._hurry(count - 1, _SECONDS_PER_COMMAND)
+        self._run_fast(count - 1, _SECONDS_PER_COMMAND)
         self.steer(None)
 
     def burst(self) -> None:
-        self._hurry(2**62, min(max(self.seconds_to_show, BURST_SECONDS), _SECONDS_PER_COMMAND))
+        self._run_fast(2**62, min(max(self.seconds_to_show, BURST_SECONDS), _SECONDS_PER_COMMAND))
 
     def episode(self) -> None:
-        for runner in self.runners:
-            learner = runner.learner
+        for member in self.members:
+            learner = member.learner
             begun, watched_until = learner.episodes, learner.steps + LONGEST_TRAIL
-            runner.step()
+            member.step()
             end = time.monotonic() + _SECONDS_PER_COMMAND  # the first step may have compiled
             while learner.episodes == begun and time.monotonic() < end:
                 if learner.steps < watched_until:
-                    runner.step()
+                    member.step()
                 else:
-                    runner.hurry(1000, episodes=1)
+                    member.run_fast(1000, episodes=1)
 
-    def _hurry(self, steps: int, seconds: float) -> None:
+    def _run_fast(self, steps: int, seconds: float) -> None:
         """Equal steps for all, in strides that are sized to take a fraction of a burst."""
         spent = 0.0
         while steps > 0 and spent < seconds:
             begun, worked, stride = time.monotonic(), time.thread_time(), min(self._stride, steps)
-            for runner in self.runners:
-                runner.hurry(stride)
+            for member in self.members:
+                member.run_fast(stride)
             took, worked = time.monotonic() - begun, time.thread_time() - worked
             # One slow stride is most likely compiling, and must not cut the command short.
             steps, spent = steps - stride, spent + (took if stride > 1 else min(took, seconds / 4))

@@ -20,7 +20,7 @@ def agent_forms() -> dict[str, Any]:
     return {name: _form(agent_class(name)()) for name in LAB_AGENTS}
 
 
-def dial_forms() -> dict[str, Any]:
+def param_forms() -> dict[str, Any]:
     return {name: _field(name, field, None) for name, field in WorldParams.model_fields.items()}
 
 

@@ -14,32 +14,32 @@ from bellmark.lab.limits import MAX_JOBS, MAX_SECONDS
 
 Answer = TypeVar("Answer")
 
-called_off = ContextVar[Event]("called_off")
+cancelled = ContextVar[Event]("called_off")
 """Set for the job that this thread works on, if any."""
-_room = Semaphore(MAX_JOBS)
+_slots = Semaphore(MAX_JOBS)
 
 
 def check_cancelled(*_: object) -> None:
     """The `progress` of long work, which ends it once it has been called off."""
-    if (signal := called_off.get(None)) and signal.is_set():
+    if (signal := cancelled.get(None)) and signal.is_set():
         raise BellmarkError("A later request from this tab took the place of this one.")
 
 
-async def finished(work: Callable[[], Answer], request: Request) -> Answer:
+async def finished(work: Callable[[], Answer], http: Request) -> Answer:
     """Returns in time even if `work` never looks up. It then keeps its room until it ends, which bounds the memory."""
 
     def in_turn() -> Answer:
-        while not _room.acquire(timeout=0.05):
+        while not _slots.acquire(timeout=0.05):
             check_cancelled()
         try:
             check_cancelled()
             return work()
         finally:
-            _room.release()
+            _slots.release()
 
-    called_off.set(signal := Event())
+    cancelled.set(signal := Event())
     # The body has been read, so all that can still be received is that the page has hung up.
-    working, hung_up = asyncio.ensure_future(run_in_threadpool(in_turn)), asyncio.ensure_future(request.receive())
+    working, hung_up = asyncio.ensure_future(run_in_threadpool(in_turn)), asyncio.ensure_future(http.receive())
     try:
         await asyncio.wait([working, hung_up], timeout=MAX_SECONDS, return_when=asyncio.FIRST_COMPLETED)
     finally:

@@ -1,4 +1,4 @@
-"""From the page's choice of a world to a problem, its optimum and its scene."""
+"""From the page's choice of a world to a problem, its optimum and its layout."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -24,13 +24,13 @@ from bellmark.worlds.registry import WORLDS, world
 
 FIRST_GAMMA = 0.9
 """Where the slider starts for a table, which has no discount of its own."""
-_GRID_DIALS, _CHASE_DIALS = ("gamma", "slip", "step_reward", "reward_on"), ("gamma", "step_reward", "pursuit", "cats")
+_GRID_PARAMS, _CHASE_PARAMS = ("gamma", "slip", "step_reward", "reward_on"), ("gamma", "step_reward", "pursuit", "cats")
 
 
 class StartupProblem(NamedTuple):
     """The problem that the lab was started with."""
 
-    problem: MDP | CatAndMouse
+    source: MDP | CatAndMouse
     title: str
     changed: bool = False
     """Whether settings came with it."""
@@ -43,19 +43,19 @@ class StartupProblem(NamedTuple):
 class LabProblem:
     """The problem that a tab is looking at. `mdp` is None for a game that is too large to list."""
 
-    def __init__(self, setup: WorldSetup, given: StartupProblem | None) -> None:
+    def __init__(self, setup: WorldSetup, startup: StartupProblem | None) -> None:
         self.setup, self.token = setup, uuid4().hex
-        self.problem, settings = _built(setup, given)
+        self.source, settings = _built(setup, startup)
         if setup.map and setup.name != "map":
-            self.problem = _painted(self.problem, setup.map)
-        self.mdp = self.problem if isinstance(self.problem, MDP) else None
-        game = self.problem.simulator if isinstance(self.problem, MDP) else self.problem
+            self.source = _painted(self.source, setup.map)
+        self.mdp = self.source if isinstance(self.source, MDP) else None
+        game = self.source.simulator if isinstance(self.source, MDP) else self.source
         self._game = game if isinstance(game, CatAndMouse) else None
         self._check_size()
-        self.scene = self._scene()
+        self.layout = self._layout()
         self.rules = self._rules()
         """The settings that a map of it would need."""
-        self.dials = {name: (settings | self.rules)[name] for name in WorldParams.model_fields if name in settings}
+        self.params = {name: (settings | self.rules)[name] for name in WorldParams.model_fields if name in settings}
 
     @cached_property
     def optimum(self) -> Solution | None:
@@ -63,7 +63,7 @@ class LabProblem:
 
     def focus(self, position: int | None = None) -> Any:
         """The label of the state at that position, or else of the start."""
-        if not isinstance(problem := self.problem, MDP):
+        if not isinstance(problem := self.source, MDP):
             return tuple(problem.rules.opening.tolist())
         known = position is not None and position < len(problem.states)
         return problem.states[position if known else int(np.argmax(problem.start_probabilities))]
@@ -71,9 +71,9 @@ class LabProblem:
     def describe(self, focus: Any) -> dict[str, Any]:
         """What every answer about this problem holds. Colours span the optimum, so they stay put as values move."""
         values = self.optimum.values if self.optimum else np.empty(0)
-        return self.scene.facts(focus, self.problem) | {
+        return self.layout.facts(focus, self.source) | {
             "costs": bool(self.mdp and self.mdp.costs),
-            "dials": self.dials,
+            "dials": self.params,
             "rules": self.rules,
             "notes": self.mdp.notes if self.mdp else [],
             "scale": (np.abs(values[np.isfinite(values)]).max(initial=0.0) or 1.0) if self.optimum else None,
@@ -95,39 +95,39 @@ class LabProblem:
                 f"The model's states × actions are {size:,}; the lab takes {MAX_Q_VALUES:,}. Use bellmark solve."
             )
 
-    def _scene(self) -> PageLayout:
+    def _layout(self) -> PageLayout:
         if self._game:
             return ChaseLayout(self._game, self.mdp)
         assert self.mdp
-        floor = board_layout(self.mdp)
-        if floor is None or max(floor.board.walls.shape) > MAX_SIDE:
+        cells = board_layout(self.mdp)
+        if cells is None or max(cells.board.walls.shape) > MAX_SIDE:
             return TableLayout(self.mdp)
-        return GridLayout(floor, self.focus(), painted=bool(self.setup.map))
+        return GridLayout(cells, self.focus(), painted=bool(self.setup.map))
 
     def _rules(self) -> dict[str, Any]:
-        rules: dict[str, Any] = {"gamma": self.problem.gamma}
+        rules: dict[str, Any] = {"gamma": self.source.gamma}
         if self._game and self._game.recipe:
-            return {name: (self._game.recipe | rules)[name] for name in _CHASE_DIALS}
+            return {name: (self._game.recipe | rules)[name] for name in _CHASE_PARAMS}
         if self.mdp and self.mdp.board:
             rules |= zip(("slip", "step_reward"), self.mdp.board.moves.tolist(), strict=False)
             rules["reward_on"] = "entry" if self.mdp.terminal.any() else "action"
         return rules
 
 
-def _built(setup: WorldSetup, given: StartupProblem | None) -> tuple[MDP | CatAndMouse, dict[str, Any]]:
+def _built(setup: WorldSetup, startup: StartupProblem | None) -> tuple[MDP | CatAndMouse, dict[str, Any]]:
     """The problem, and the settings that it takes."""
-    turned = setup.dials.model_dump(exclude_none=True)
+    params = setup.dials.model_dump(exclude_none=True)
     if setup.name == "map":
-        # A map of one kind may be opened with the dials of the other.
-        known = _CHASE_DIALS if is_chase(setup.map) else _GRID_DIALS
-        settings = {name: turned.get(name) for name in known}
+        # A map of one kind may be opened with the parameters of the other.
+        known = _CHASE_PARAMS if is_chase(setup.map) else _GRID_PARAMS
+        settings = {name: params.get(name) for name in known}
         return map_problem(setup.map, **settings), settings  # type: ignore[return-value]
     if setup.name != "given":
-        return world(setup.name, **turned), WORLDS[setup.name].settings | turned
-    if given is None or given.built_in:
+        return world(setup.name, **params), WORLDS[setup.name].settings | params
+    if startup is None or startup.built_in:
         raise BellmarkError("This link is for a lab that was started on a file. Run bellmark lab FILE.")
-    gamma = turned.get("gamma", FIRST_GAMMA if given.problem.gamma is None else given.problem.gamma)
-    return given.problem.replace(gamma=gamma), {"gamma": gamma}
+    gamma = params.get("gamma", FIRST_GAMMA if startup.source.gamma is None else startup.source.gamma)
+    return startup.source.replace(gamma=gamma), {"gamma": gamma}
 
 
 def _painted(problem: MDP | CatAndMouse, text: str) -> MDP:
@@ -147,13 +147,13 @@ def _painted(problem: MDP | CatAndMouse, text: str) -> MDP:
     return grid(board, gamma=problem.discount, start=start, slip=slip, step_reward=step_reward, reward_on="entry")
 
 
-def opening(given: StartupProblem | None) -> dict[str, Any]:
+def opening(startup: StartupProblem | None) -> dict[str, Any]:
     """The world to open on. A map is passed as its text, so that it can be edited and its links work anywhere."""
-    if given is None or given.built_in:
-        return {"name": given.title if given else "lecture"}
-    subject = LabProblem(WorldSetup(name="given"), given)
-    scene = subject.scene.describe(subject.focus())
-    plain = scene.get("editable") and not scene["terrain"]
-    if plain and "S" in scene["map"] and subject.mdp and len(subject.mdp.start) == 1:
-        return {"name": "map", "map": scene["map"], "dials": subject.rules}
+    if startup is None or startup.built_in:
+        return {"name": startup.title if startup else "lecture"}
+    problem = LabProblem(WorldSetup(name="given"), startup)
+    drawn = problem.layout.describe(problem.focus())
+    plain = drawn.get("editable") and not drawn["terrain"]
+    if plain and "S" in drawn["map"] and problem.mdp and len(problem.mdp.start) == 1:
+        return {"name": "map", "map": drawn["map"], "dials": problem.rules}
     return {"name": "given"}

@@ -1,4 +1,4 @@
-"""The answer to a question about learning: each agent beside the optimum, its last update, and its curves."""
+"""The answer to a request about learning: each agent beside the optimum, its last update, and its curves."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from bellmark.errors import BellmarkError
 from bellmark.lab.charts import gap_chart, return_chart
-from bellmark.lab.comparison import Comparison, Runner
+from bellmark.lab.comparison import Comparison, LabLearner
 from bellmark.lab.lab_problem import LabProblem
 from bellmark.lab.packing import written
 from bellmark.lab.page_layout import ChaseLayout
@@ -16,39 +16,41 @@ from bellmark.runs.run import Run
 from bellmark.views.explanations import typeset
 
 
-def apply_command(race: Comparison, subject: LabProblem, question: LearnRequest) -> None:
-    actions = subject.scene.ordered(subject.problem.actions)
-    if question.command == "steps" and question.action is not None:
-        if question.action >= len(actions):
-            raise BellmarkError(f"The action is number {question.action}. Give one below {len(actions)}.")
-        race.steer(actions[question.action])
-    elif question.command == "steps":
-        race.steps(question.steps)
-    elif question.command == "episode":
-        race.episode()
-    elif question.command == "burst":
-        race.burst()
+def apply_command(comparison: Comparison, problem: LabProblem, request: LearnRequest) -> None:
+    actions = problem.layout.ordered(problem.source.actions)
+    if request.command == "steps" and request.action is not None:
+        if request.action >= len(actions):
+            raise BellmarkError(f"The action is number {request.action}. Give one below {len(actions)}.")
+        comparison.steer(actions[request.action])
+    elif request.command == "steps":
+        comparison.steps(request.steps)
+    elif request.command == "episode":
+        comparison.episode()
+    elif request.command == "burst":
+        comparison.burst()
 
 
-def answer(race: Comparison, subject: LabProblem, question: LearnRequest) -> dict[str, Any]:
-    scene, optimum = subject.scene, subject.optimum
-    runs = [runner.result() for runner in race.runners]
-    foci = [runner.learner.state if scene.follows_agent else subject.focus(question.focus) for runner in race.runners]
-    frame: dict[str, Any] = subject.describe(foci[0]) | {
+def answer(comparison: Comparison, problem: LabProblem, request: LearnRequest) -> dict[str, Any]:
+    layout, optimum = problem.layout, problem.optimum
+    runs = [member.result() for member in comparison.members]
+    foci = [
+        member.learner.state if layout.follows_agent else problem.focus(request.focus) for member in comparison.members
+    ]
+    frame: dict[str, Any] = problem.describe(foci[0]) | {
         "step": runs[0].steps,
-        "boards": [_board(subject, *each) for each in zip(race.runners, runs, foci, strict=True)],
+        "boards": [_board(problem, *each) for each in zip(comparison.members, runs, foci, strict=True)],
         "charts": [return_chart(runs)],
     }
-    for board, note in zip(frame["boards"], _differences(question.agents), strict=True):
+    for board, note in zip(frame["boards"], _differences(request.agents), strict=True):
         board["note"] = note
     if optimum:
-        best = scene.at_places(scene.states(foci[0]), values=optimum.values, q=optimum.q, policy=optimum.best)
+        best = layout.at_places(layout.states(foci[0]), values=optimum.values, q=optimum.q, policy=optimum.best)
         frame["optimum"] = best | {
             "title": "The optimum",
             "facts": {"Value of the start": written(optimum.start_value)},
         }
-        frame["optimum"]["token"] = f"{subject.token} {foci[0]}"  # while it stays the same, so does the picture
-        frame["charts"].append(gap_chart(runs, [runner.glimpses for runner in race.runners]))
+        frame["optimum"]["token"] = f"{problem.token} {foci[0]}"  # while it stays the same, so does the picture
+        frame["charts"].append(gap_chart(runs, [member.interim_gaps for member in comparison.members]))
     elif learned := [np.nanmax(np.abs(board["values"])) for board in frame["boards"] if "values" in board]:
         frame["scale"] = np.ceil(max(*learned, 1.0))
     return frame
@@ -63,37 +65,37 @@ def _differences(agents: list[AgentSetup]) -> list[str]:
     return [", ".join(f"{name} {own[name]!s:.30}" for name in names if name in own) for own in (first, second)]
 
 
-def _board(subject: LabProblem, runner: Runner, run: Run, focus: Any) -> dict[str, Any]:
-    scene = subject.scene
-    trail = [update.state for update in runner.trail] + [update.next_state for update in runner.trail[-1:]]
+def _board(problem: LabProblem, member: LabLearner, run: Run, focus: Any) -> dict[str, Any]:
+    layout = problem.layout
+    trail = [update.state for update in member.trail] + [update.next_state for update in member.trail[-1:]]
     facts = {"Steps": f"{run.steps:,}", "Episodes": f"{run.episodes:,}"}
     facts |= {name: written(score, 4) for name, score in (("Gap", run.gap), ("Error", run.error)) if score is not None}
     board = {
         "agent": run.agent.name,
         "title": run.agent.name,
         "facts": facts,
-        "scene": scene.describe(focus) if scene.follows_agent else None,
-        "position": scene.place(runner.learner.state, focus),
-        "trail": [scene.place(state, focus) for state in trail],
-        "story": typeset(runner.trail[-1]) if runner.trail else None,
+        "scene": layout.describe(focus) if layout.follows_agent else None,
+        "position": layout.place(member.learner.state, focus),
+        "trail": [layout.place(state, focus) for state in trail],
+        "story": typeset(member.trail[-1]) if member.trail else None,
     }
     if isinstance(run.features, tuple):
         board["weights"] = {"names": list(run.weights), "values": np.array(list(run.weights.values()))}
-        if isinstance(scene, ChaseLayout) and subject.optimum is None:
-            board |= _unlisted(scene, run, focus)
-    if subject.optimum is None:
+        if isinstance(layout, ChaseLayout) and problem.optimum is None:
+            board |= _unlisted(layout, run, focus)
+    if problem.optimum is None:
         return board
     q, wrong, visits = None, None, run.visits.sum(axis=1)
     if not run.agent.learns_v:
-        q, wrong = run.q, subject.optimum.mistakes(run)
+        q, wrong = run.q, problem.optimum.mistakes(run)
         facts["Not optimal"] = f"{np.count_nonzero(wrong):,}"
-    return board | scene.at_places(
-        scene.states(focus), values=run.values, q=q, policy=run.best, wrong=wrong, visits=visits
+    return board | layout.at_places(
+        layout.states(focus), values=run.values, q=q, policy=run.best, wrong=wrong, visits=visits
     )
 
 
-def _unlisted(scene: ChaseLayout, run: Run, focus: Any) -> dict[str, Any]:
+def _unlisted(layout: ChaseLayout, run: Run, focus: Any) -> dict[str, Any]:
     """Where states cannot be listed, weights still give a value to each that is in view."""
-    rows, situations = scene.situations(focus)
+    rows, situations = layout.situations(focus)
     q, _ = run.preferences(situations)
-    return scene.at_places(rows, values=q.max(axis=1), q=q, policy=near_best(q, 0.0))
+    return layout.at_places(rows, values=q.max(axis=1), q=q, policy=near_best(q, 0.0))

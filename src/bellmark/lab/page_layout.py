@@ -81,22 +81,22 @@ class TableLayout(PageLayout):
 
 
 class GridLayout(PageLayout):
-    def __init__(self, floor: BoardLayout, start: Any, *, painted: bool) -> None:
-        board, mdp, self._floor, self.moves = floor.board, floor.mdp, floor, floor.moves
-        in_cells, terrain = np.arange(len(mdp.states))[floor.states], bool(board.cliff.size or board.wind.size)
+    def __init__(self, layout: BoardLayout, start: Any, *, painted: bool) -> None:
+        board, mdp, self._cells, self.moves = layout.board, layout.mdp, layout, layout.moves
+        in_cells, terrain = np.arange(len(mdp.states))[layout.states], bool(board.cliff.size or board.wind.size)
         self._states = np.append(in_cells, NOWHERE)[_numbered(~board.walls)]
-        self.exits = in_cells[~np.isnan(floor.pays) & floor.arranged(~mdp.terminal)]
+        self.exits = in_cells[~np.isnan(layout.pays) & layout.arranged(~mdp.terminal)]
         self._description = {
             "kind": "board",
-            "map": map_text(board, floor.cell(start)),
-            "names": floor.named and [label(name) for name in floor.named],
+            "map": map_text(board, layout.cell(start)),
+            "names": layout.named and [label(name) for name in layout.named],
             "cliff": board.cliff,
             "wind": board.wind.tolist(),
             "terrain": terrain,
             "goal": "goal" if terrain and not painted else None,
             "editable": mdp.board is not None,
         }
-        self._ended = self.at_places(_numbered(~board.walls), terminal=floor.terminal)
+        self._ended = self.at_places(_numbered(~board.walls), terminal=layout.terminal)
 
     def states(self, focus: Any) -> Indices:
         return self._states
@@ -105,7 +105,7 @@ class GridLayout(PageLayout):
         return self._description
 
     def place(self, state: Any, focus: Any) -> int:
-        return int(np.ravel_multi_index(self._floor.cell(state), self._floor.board.walls.shape))
+        return int(np.ravel_multi_index(self._cells.cell(state), self._cells.board.walls.shape))
 
     def facts(self, focus: Any, problem: MDP | CatAndMouse) -> dict[str, Any]:
         return self._ended | {"scene": self._description, "actions": list(MOVES)}

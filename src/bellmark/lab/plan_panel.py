@@ -1,4 +1,4 @@
-"""The answer to a question about planning: a stage of an iteration, or the optimum, and one state's backup."""
+"""The answer to a request about planning: a stage of an iteration, or the optimum, and one state's backup."""
 
 from dataclasses import replace
 from typing import Any
@@ -24,39 +24,39 @@ MOST_BRANCHES = 8
 MOST_ACTIONS = 12
 
 
-class Planner:
-    def __init__(self, subject: LabProblem) -> None:
-        self.subject = subject
-        self._methods = {name: method(subject.mdp) for name, method in METHODS.items()} if subject.mdp else {}
+class PlanPanel:
+    def __init__(self, problem: LabProblem) -> None:
+        self.problem = problem
+        self._methods = {name: method(problem.mdp) for name, method in METHODS.items()} if problem.mdp else {}
 
-    def answer(self, question: PlanRequest) -> dict[str, Any]:
-        subject, method = self.subject, self._methods.get(question.method)
-        optimum, focus = subject.optimum, subject.focus(question.focus)
+    def answer(self, request: PlanRequest) -> dict[str, Any]:
+        problem, method = self.problem, self._methods.get(request.method)
+        optimum, focus = problem.optimum, problem.focus(request.focus)
         if optimum is None:
             board: dict[str, Any] = {
                 "title": "Too large to solve",
                 "note": "Go to Learn, and choose an agent with features",
             }
-            return subject.describe(focus) | {"step": 0, "last": True, "boards": [board], "charts": []}
-        stage = Stage.of(optimum) if method is None else method.stage(question.step, check_cancelled)
-        states, exits = subject.scene.states(focus), subject.scene.exits
+            return problem.describe(focus) | {"step": 0, "last": True, "boards": [board], "charts": []}
+        stage = Stage.of(optimum) if method is None else method.stage(request.step, check_cancelled)
+        states, exits = problem.layout.states(focus), problem.layout.exits
         if stage.switched is not None:
             switched = stage.switched.copy()
             switched[exits] = False  # every action does the same there, so to settle on one is no change
             stage = replace(stage, switched=switched)
-        board = subject.scene.at_places(
+        board = problem.layout.at_places(
             states, values=stage.values, q=stage.q, policy=stage.policy, switched=stage.switched
         )
-        board["title"], board["note"] = _caption(stage, question.method)
+        board["title"], board["note"] = _caption(stage, request.method)
         board["facts"] = {"Value of the start": written(optimum.mdp.at_start(stage.values))}
-        frame = subject.describe(focus) | {"step": stage.step, "last": stage.last, "boards": [board], "charts": []}
+        frame = problem.describe(focus) | {"step": stage.step, "last": stage.last, "boards": [board], "charts": []}
         if method is None:
             board["facts"]["Proven error"] = f"≤ {bound(optimum.error_bound)}"
         else:
             board["facts"]["Furthest from V*"] = written(distance(stage.values, optimum.values), 4)
             frame["charts"] = [_progress_chart(method, stage.step, exits)]
-        if question.place is not None and question.place < len(states) and states[question.place] != NOWHERE:
-            frame["backup"] = _backup(optimum.mdp, stage, int(states[question.place]))
+        if request.place is not None and request.place < len(states) and states[request.place] != NOWHERE:
+            frame["backup"] = _backup(optimum.mdp, stage, int(states[request.place]))
         return frame
 
 

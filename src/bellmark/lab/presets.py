@@ -62,7 +62,7 @@ PRESETS = {
         agents=[_agent("model-based", solve_every=100)],
     ),
     "td": _preset(
-        "TD learning: the values of a given policy",
+        "TD learning: the values of a startup policy",
         "From random values, each step moves V(s) towards r + γ V(s′). Error is the distance from the exact values.",
         {"name": "random-walk"},
         agents=[_agent("td", initial_v="random")],

@@ -10,7 +10,7 @@ from starlette.types import ASGIApp
 
 from bellmark.errors import BellmarkError
 from bellmark.lab.assets import TYPES, page_files, replay_template
-from bellmark.lab.forms import agent_forms, dial_forms
+from bellmark.lab.forms import agent_forms, param_forms
 from bellmark.lab.guards import guarded
 from bellmark.lab.jobs import finished
 from bellmark.lab.lab_problem import StartupProblem, opening
@@ -21,7 +21,7 @@ from bellmark.lab.requests import BandsRequest, LabRequest, LearnRequest, PlanRe
 from bellmark.lab.tabs import Tab, Tabs
 from bellmark.worlds.registry import WORLDS
 
-Asked = TypeVar("Asked", bound=LabRequest)
+AnyRequest = TypeVar("Asked", bound=LabRequest)
 
 _HEADERS = {
     "Cache-Control": "no-store",
@@ -34,27 +34,27 @@ def _json(answer: Any, status: int = 200) -> Response:
     return Response(pack(answer), status, _HEADERS, "application/json")
 
 
-def make_app(given: StartupProblem | None, warm: Event) -> ASGIApp:
-    app, tabs = FastAPI(openapi_url=None), Tabs(given)
+def make_app(startup: StartupProblem | None, warm: Event) -> ASGIApp:
+    app, tabs = FastAPI(openapi_url=None), Tabs(startup)
     catalog = {
-        "opening": opening(given),
-        "given": given and given.title,
+        "opening": opening(startup),
+        "given": startup and startup.title,
         "worlds": {name: world.description for name, world in WORLDS.items()},
-        "dials": dial_forms(),
+        "dials": param_forms(),
         "agents": agent_forms(),
         "presets": PRESETS,
         "limits": {"side": MAX_SIDE, "bytes": MAX_REQUEST_BYTES},
     }
 
-    async def answer(request: Request, kind: type[Asked], method: Callable[[Tab, Asked], Any]) -> Response:
+    async def answer(http: Request, kind: type[AnyRequest], method: Callable[[Tab, AnyRequest], Any]) -> Response:
         def work() -> Response:
-            question = kind.read(body)
-            with tabs.open(question.tab) as tab:
-                return _json(method(tab, question))
+            request = kind.read(body)
+            with tabs.open(request.tab) as tab:
+                return _json(method(tab, request))
 
         try:
-            body = await request.body()
-            return await finished(work, request)
+            body = await http.body()
+            return await finished(work, http)
         except (BellmarkError, ClientDisconnect) as error:
             return _json({"error": str(error)}, 422)
 
@@ -71,16 +71,16 @@ def make_app(given: StartupProblem | None, warm: Event) -> ASGIApp:
         return _json({"html": replay_template()})
 
     @app.post("/api/plan")
-    async def plan(request: Request) -> Response:
-        return await answer(request, PlanRequest, Tab.plan)
+    async def plan(http: Request) -> Response:
+        return await answer(http, PlanRequest, Tab.plan)
 
     @app.post("/api/learn")
-    async def learn(request: Request) -> Response:
-        return await answer(request, LearnRequest, Tab.learn)
+    async def learn(http: Request) -> Response:
+        return await answer(http, LearnRequest, Tab.learn)
 
     @app.post("/api/bands")
-    async def compare(request: Request) -> Response:
-        return await answer(request, BandsRequest, Tab.compare)
+    async def compare(http: Request) -> Response:
+        return await answer(http, BandsRequest, Tab.compare)
 
     @app.get("/")
     @app.get("/{name}")

@@ -31,10 +31,10 @@ def listen(port: int | None) -> socket.socket:
         raise BellmarkError(f"Port {port} cannot be used: {error}. Give another --port, or 0 for any.") from None
 
 
-def serve(given: StartupProblem | None, port: int | None, announce: Callable[[str], None]) -> None:
+def serve(startup: StartupProblem | None, port: int | None, announce: Callable[[str], None]) -> None:
     """Serve until interrupted. `announce` gets the address once requests to it will be answered."""
     warm = Event()
-    app = make_app(given, warm)
+    app = make_app(startup, warm)
     with listen(port) as listener:
         # Accepted sockets inherit this. Without it, a small answer waits 40 ms for the browser to acknowledge its head.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -50,11 +50,11 @@ def _warm_up(warm: Event) -> None:
     others: list[dict[str, Any]] = [{"world": {}, "agents": [{"name": name}]} for name in LAB_AGENTS]
     try:
         for setup in (*(preset["setup"] for preset in PRESETS.values()), maze, *others):
-            tab, question = Tab(None), dict[str, Any](tab="warming up", world=setup["world"])
+            tab, request = Tab(None), dict[str, Any](tab="warming up", world=setup["world"])
             for method in METHODS:
-                tab.plan(PlanRequest(**question, method=method, step=2))
+                tab.plan(PlanRequest(**request, method=method, step=2))
             agents = setup.get("agents", [AgentSetup(name="q-learning")])
-            tab.learn(LearnRequest(**question, agents=agents, command="steps", steps=50))
+            tab.learn(LearnRequest(**request, agents=agents, command="steps", steps=50))
     finally:
         # The command line puts off collecting garbage, which a server that runs for hours cannot afford.
         gc.freeze()

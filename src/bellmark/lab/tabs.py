@@ -8,75 +8,75 @@ from typing import Any
 
 from bellmark.lab import bands_panel, learn_panel
 from bellmark.lab.comparison import Comparison
-from bellmark.lab.jobs import called_off, check_cancelled
+from bellmark.lab.jobs import cancelled, check_cancelled
 from bellmark.lab.lab_problem import LabProblem, StartupProblem
 from bellmark.lab.limits import MAX_KEPT_BYTES, MAX_TABS
-from bellmark.lab.plan_panel import Planner
+from bellmark.lab.plan_panel import PlanPanel
 from bellmark.lab.requests import BandsRequest, LabRequest, LearnRequest, PlanRequest
 
 _SECONDS_TO_GIVE_WAY = 1.0
 
 
 class Tab:
-    """Each question brings its whole set-up, so only a learner's experience is lost with a tab."""
+    """Each request brings its whole set-up, so only a learner's experience is lost with a tab."""
 
-    def __init__(self, given: StartupProblem | None) -> None:
-        self.given, self.lock = given, Lock()
+    def __init__(self, startup: StartupProblem | None) -> None:
+        self.startup, self.lock = startup, Lock()
         self.latest = Event()
         """Calls off the job that asked last."""
-        self._planner: Planner | None = None
-        self._race: Comparison | None = None
-        self._entry: object = None
+        self._plan_panel: PlanPanel | None = None
+        self._comparison: Comparison | None = None
+        self._setup: object = None
 
     @property
     def size(self) -> int:
         """The bytes of its model and its learners. What is worked out from them takes a few times as many."""
-        planner, race = self._planner, self._race
-        model = planner.subject.mdp.dynamics if planner and planner.subject.mdp else ()
-        learners = sum(runner.size for runner in race.runners) if race else 0
+        panel, comparison = self._plan_panel, self._comparison
+        model = panel.problem.mdp.dynamics if panel and panel.problem.mdp else ()
+        learners = sum(member.size for member in comparison.members) if comparison else 0
         return learners + sum(getattr(part, "nbytes", 0) for part in model)
 
-    def plan(self, question: PlanRequest) -> dict[str, Any]:
-        return self._planner_for(question).answer(question)
+    def plan(self, request: PlanRequest) -> dict[str, Any]:
+        return self._panel_for(request).answer(request)
 
-    def learn(self, question: LearnRequest) -> dict[str, Any]:
-        subject = self._planner_for(question).subject
-        entry = (question.agents, question.seed, question.run)
-        fresh = self._race is None or self._entry != entry
-        if fresh or self._race is None:
-            self._race, self._entry = Comparison(subject.problem, question.agents, question.seed), entry
-        learn_panel.apply_command(self._race, subject, question)
+    def learn(self, request: LearnRequest) -> dict[str, Any]:
+        problem = self._panel_for(request).problem
+        setup = (request.agents, request.seed, request.run)
+        fresh = self._comparison is None or self._setup != setup
+        if fresh or self._comparison is None:
+            self._comparison, self._setup = Comparison(problem.source, request.agents, request.seed), setup
+        learn_panel.apply_command(self._comparison, problem, request)
         begun = time.thread_time()
-        answer = learn_panel.answer(self._race, subject, question) | {"fresh": fresh}
-        self._race.seconds_to_show = time.thread_time() - begun
+        answer = learn_panel.answer(self._comparison, problem, request) | {"fresh": fresh}
+        self._comparison.seconds_to_show = time.thread_time() - begun
         return answer
 
-    def compare(self, question: BandsRequest) -> dict[str, Any]:
-        return bands_panel.answer(self._planner_for(question).subject, question)
+    def compare(self, request: BandsRequest) -> dict[str, Any]:
+        return bands_panel.answer(self._panel_for(request).problem, request)
 
-    def _planner_for(self, question: LabRequest) -> Planner:
-        if self._planner is None or self._planner.subject.setup != question.world:
-            self._planner, self._race = Planner(LabProblem(question.world, self.given)), None
-        return self._planner
+    def _panel_for(self, request: LabRequest) -> PlanPanel:
+        if self._plan_panel is None or self._plan_panel.problem.setup != request.world:
+            self._plan_panel, self._comparison = PlanPanel(LabProblem(request.world, self.startup)), None
+        return self._plan_panel
 
 
 class Tabs:
     """The tabs that were used last."""
 
-    def __init__(self, given: StartupProblem | None) -> None:
-        self._given, self._lock = given, Lock()
+    def __init__(self, startup: StartupProblem | None) -> None:
+        self._startup, self._lock = startup, Lock()
         self._tabs: dict[str, Tab] = {}
 
     @contextmanager
     def open(self, name: str) -> Iterator[Tab]:
         """A tab's latest request is the one that counts. If an earlier one does not give way, it is left behind."""
         with self._lock:
-            tab = self._tabs[name] = self._tabs.pop(name) if name in self._tabs else Tab(self._given)
+            tab = self._tabs[name] = self._tabs.pop(name) if name in self._tabs else Tab(self._startup)
             tab.latest.set()
-            tab.latest = signal = called_off.get(Event())
+            tab.latest = signal = cancelled.get(Event())
         if not tab.lock.acquire(timeout=_SECONDS_TO_GIVE_WAY):
             check_cancelled()
-            tab = Tab(self._given)
+            tab = Tab(self._startup)
             tab.latest = signal
             tab.lock.acquire()
             with self._lock:

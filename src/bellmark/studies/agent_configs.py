@@ -12,8 +12,8 @@ from bellmark.agents.exploration import SHORTHANDS, Softmax
 from bellmark.agents.registry import as_agent
 from bellmark.errors import BellmarkError, suggestion
 
-MOST_ENTRIES = 2_000
-Grid = Mapping[str, Iterable[Any]]
+MOST_CONFIGS = 2_000
+SettingsGrid = Mapping[str, Iterable[Any]]
 
 
 class AgentConfig(NamedTuple):
@@ -42,7 +42,7 @@ def check_taken(settings: Iterable[str], kinds: list[type[Agent]]) -> None:
             raise BellmarkError(f"No agent of this study has the setting {setting!r}. {suggestion(setting, known)}")
 
 
-def read_agent_configs(agents: Any, grid: Grid | None) -> list[AgentConfig]:
+def read_agent_configs(agents: Any, grid: SettingsGrid | None) -> list[AgentConfig]:
     """`agents` is one, a list, or a mapping from names. An agent may come as a pair with a grid of its own."""
     several = isinstance(agents, Iterable) and not isinstance(agents, str | Agent)
     given = list(agents.values() if isinstance(agents, Mapping) else agents) if several else [agents]
@@ -59,20 +59,20 @@ def read_agent_configs(agents: Any, grid: Grid | None) -> list[AgentConfig]:
         raise BellmarkError(
             f"The grid has {unused[0]}, but each agent was given another way to explore. Leave one out."
         )
-    if (count := sum(math.prod(map(len, axes.values())) for axes in grids)) > MOST_ENTRIES:
+    if (count := sum(math.prod(map(len, axes.values())) for axes in grids)) > MOST_CONFIGS:
         raise BellmarkError(
-            f"The agents and grids make {count:,} entries, and {MOST_ENTRIES:,} is the limit. Use fewer."
+            f"The agents and grids make {count:,} configs, and {MOST_CONFIGS:,} is the limit. Use fewer."
         )
     names = list(map(str, agents)) if isinstance(agents, Mapping) else _names(bases)
-    entries = [
-        _entry(name, base, dict(zip(axes, values, strict=True)))
+    configs = [
+        _config(name, base, dict(zip(axes, values, strict=True)))
         for name, base, axes in zip(names, bases, grids, strict=True)
         for values in product(*axes.values())
     ]
-    label, repeats = Counter(entry.label for entry in entries).most_common(1)[0]
+    label, repeats = Counter(config.label for config in configs).most_common(1)[0]
     if repeats > 1:
         raise BellmarkError(f"{label!r} is in the study {repeats} times. Give each value of a grid once, or name them.")
-    return entries
+    return configs
 
 
 def _suits(agent: Agent, setting: str) -> bool:
@@ -92,13 +92,13 @@ def _axes(grid: Any) -> dict[str, list[Any]]:
     for setting, values in (grid or {}).items():
         listed = isinstance(values, Iterable) and not isinstance(values, str | Mapping)
         # One more than can fit is enough to refuse, however long a range is.
-        axes[setting] = [value for _, value in zip(range(MOST_ENTRIES + 1), values, strict=False)] if listed else []
+        axes[setting] = [value for _, value in zip(range(MOST_CONFIGS + 1), values, strict=False)] if listed else []
         if not axes[setting]:
             raise BellmarkError(f"The grid of {setting} is {values!r:.60}. Give a list of values, such as [0.1, 0.5].")
     return axes
 
 
-def _entry(name: str, base: Agent, changes: dict[str, Any]) -> AgentConfig:
+def _config(name: str, base: Agent, changes: dict[str, Any]) -> AgentConfig:
     agent = base.replace(**changes)
     shown = agent.model_dump(mode="json") | agent.settings()
     return AgentConfig(name, agent, {setting: _plain(shown.get(setting, value)) for setting, value in changes.items()})

@@ -1,4 +1,4 @@
-"""A task: one cell, from some seeds in a row. A run depends on its seed alone, never on its batch or its worker."""
+"""A task: one condition, from some seeds in a row. A run depends on its seed alone, never on its batch or its worker."""
 
 import time
 from collections.abc import Callable
@@ -9,7 +9,7 @@ import numpy as np
 from bellmark._util.arrays import Floats, Indices
 from bellmark.errors import BellmarkError, DivergenceError
 from bellmark.runs.run import Run
-from bellmark.studies.plans import MEASURES, Plan
+from bellmark.studies.plans import MEASURES, StudyPlan
 from bellmark.training.learner import Learner
 
 FINISHED, DIVERGED, FAILED, MISSING = range(4)
@@ -20,41 +20,41 @@ _MOST_SIMULATED = 500  # steps; a simulator learns a hundred times as fast as it
 
 
 class Task(NamedTuple):
-    cell: int
+    condition: int
     seeds: range
     """Positions among the plan's seeds."""
 
 
-class Batch(NamedTuple):
+class SeedBatch(NamedTuple):
     status: Indices
-    curves: Floats  # seeds × MEASURES × stops; NaN for a score that does not exist
+    curves: Floats  # seeds × MEASURES × eval_steps; NaN for a score that does not exist
     greedy: Floats  # per seed: the sampled return of the final greedy policy, where there is no exact gap
     faults: dict[int, str]  # why a run failed, by the position of its seed
     seconds: float
 
 
-def failed_batch(plan: Plan, task: Task, fault: BaseException | None) -> Batch:
-    curves = np.full((len(task.seeds), len(MEASURES), len(plan.stops)), np.nan)
+def failed_batch(plan: StudyPlan, task: Task, fault: BaseException | None) -> SeedBatch:
+    curves = np.full((len(task.seeds), len(MEASURES), len(plan.eval_steps)), np.nan)
     faults = {} if fault is None else dict.fromkeys(task.seeds, _message(fault))
-    return Batch(np.full(len(task.seeds), FAILED, np.uint8), curves, np.full(len(task.seeds), np.nan), faults, 0.0)
+    return SeedBatch(np.full(len(task.seeds), FAILED, np.uint8), curves, np.full(len(task.seeds), np.nan), faults, 0.0)
 
 
-def run_batch(plan: Plan, task: Task, stopped: Callable[[], bool] = lambda: False) -> Batch:
+def run_batch(plan: StudyPlan, task: Task, stopped: Callable[[], bool] = lambda: False) -> SeedBatch:
     """Once `stopped` says so, it returns soon, and what it returns is of no use."""
-    (name, entry), begun, batch = plan.cells[task.cell], time.perf_counter(), failed_batch(plan, task, None)
+    (name, config), begun, batch = plan.conditions[task.condition], time.perf_counter(), failed_batch(plan, task, None)
     problem = plan.problems[name]
-    terms: dict[str, Any] = {"gamma": problem.gamma, "max_episode_steps": problem.max_episode_steps}
-    terms["score_every"] = plan.score_every if problem.mdp else None
+    shared_settings: dict[str, Any] = {"gamma": problem.gamma, "max_episode_steps": problem.max_episode_steps}
+    shared_settings["score_every"] = plan.score_every if problem.mdp else None
     for row, seed in enumerate(task.seeds):
         if stopped():
             break
         try:
             with problem.fresh() as source:
-                learner = Learner(source, entry.agent, rng=plan.first_seed + seed, **terms)
+                learner = Learner(source, config.agent, rng=plan.first_seed + seed, **shared_settings)
                 run = learner.run(plan.steps, progress=lambda _: stopped())
-                if not (problem.mdp or entry.agent.is_prediction or stopped()):
+                if not (problem.mdp or config.agent.is_prediction or stopped()):
                     batch.greedy[row] = _greedy_return(source, run, plan.first_seed + seed, problem.stepped)
-                _measure(run, plan.stops, batch.curves[row])
+                _measure(run, plan.eval_steps, batch.curves[row])
             batch.status[row] = FINISHED
         except DivergenceError:  # when it is noticed depends on the clock, so nothing else of the run is kept
             batch.status[row] = DIVERGED
@@ -63,14 +63,14 @@ def run_batch(plan: Plan, task: Task, stopped: Callable[[], bool] = lambda: Fals
     return batch._replace(seconds=time.perf_counter() - begun)
 
 
-def _measure(run: Run, stops: Indices, curves: Floats) -> None:
+def _measure(run: Run, eval_steps: Indices, curves: Floats) -> None:
     # Checkpoints come first, as a run's own last score may be that of the best learner that it saw.
-    scores = run.checkpoints if len(run.checkpoints) == len(stops) else run.scores
-    if len(scores) == len(stops):
+    scores = run.checkpoints if len(run.checkpoints) == len(eval_steps) else run.scores
+    if len(scores) == len(eval_steps):
         curves[:2] = scores[:, 1:3].T
     elif run.gap is not None:
         raise BellmarkError("This agent was not scored while it learned. Leave out eval_episodes=0.")
-    curves[2] = mean_returns(run.returns, run.return_steps, stops)
+    curves[2] = mean_returns(run.returns, run.return_steps, eval_steps)
 
 
 def _greedy_return(source: Any, run: Run, seed: int, stepped: bool) -> float:
@@ -87,15 +87,15 @@ def _greedy_return(source: Any, run: Run, seed: int, stepped: bool) -> float:
     return sum(returns) / len(returns)
 
 
-def mean_returns(returns: Floats, ends: Indices, stops: Indices) -> Floats | float:
+def mean_returns(returns: Floats, ends: Indices, eval_steps: Indices) -> Floats | float:
     """The mean of the episodes that ended since the stop before, or of the last ten if those are fewer.
 
-    A shorter memory would let a long episode stand alone for many stops, and so count for too much. Until the first
+    A shorter memory would let a long episode stand alone for many eval_steps, and so count for too much. Until the first
     episode has ended, it stands for itself.
     """
     if not len(returns):
         return np.nan
-    ended = ends.searchsorted(stops, "right")
+    ended = ends.searchsorted(eval_steps, "right")
     last = np.maximum(ended, 1)
     first = np.minimum(np.append(0, ended[:-1]), np.maximum(last - _FEWEST_EPISODES, 0))
     # Summed stretch by stretch: differences of one running sum would round equal returns into unequal means.

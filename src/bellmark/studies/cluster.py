@@ -12,8 +12,8 @@ from distributed import Client, SchedulerPlugin, WorkerPlugin
 
 from bellmark._jit.compile import library_digest
 from bellmark.errors import BellmarkError
-from bellmark.studies.batches import Batch, Task
-from bellmark.studies.plans import Plan
+from bellmark.studies.batches import SeedBatch, Task
+from bellmark.studies.plans import StudyPlan
 from bellmark.studies.workers import Workers, packed, receive, received, run_received
 
 TASK_SECONDS = 1.0
@@ -24,12 +24,12 @@ _SECONDS_BETWEEN_COUNTS = 2
 class PlanPlugin(WorkerPlugin):
     """Brings the plan, and so its models, once to each worker: also to one that joins or restarts later."""
 
-    def __init__(self, name: str, parcel: bytes) -> None:
-        self.name, self.parcel, self.library = name, parcel, library_digest()
+    def __init__(self, name: str, payload: bytes) -> None:
+        self.name, self.payload, self.library = name, payload, library_digest()
 
     def setup(self, worker: Any) -> None:
         if self.library == library_digest():
-            receive(self.name, self.parcel)
+            receive(self.name, self.payload)
         else:
             received[self.name] = f"The worker {worker.address} has another Bellmark. Install this one there."
 
@@ -50,9 +50,9 @@ class CleanupPlugin(SchedulerPlugin):
 
 
 @contextmanager
-def cluster_workers(plan: Plan, given: Any) -> Iterator[Workers]:
+def cluster_workers(plan: StudyPlan, given: Any) -> Iterator[Workers]:
     """`given` is a client, which stays open, or a cluster or its scheduler's address."""
-    name, flying = f"bellmark-{uuid4().hex}", set[Future[Batch]]()
+    name, in_flight = f"bellmark-{uuid4().hex}", set[Future[SeedBatch]]()
     with ExitStack() as stack:
         client: Any = given if isinstance(given, Client) else stack.enter_context(_connect(given))
         if client.status != "running":
@@ -61,10 +61,10 @@ def cluster_workers(plan: Plan, given: Any) -> Iterator[Workers]:
             raise BellmarkError("The Dask client is asynchronous. Give an ordinary one, or its scheduler's address.")
         executor = client.get_executor(pure=False)
 
-        def submit(task: Task) -> Future[Batch]:
-            future: Future[Batch] = executor.submit(run_received, name, task)
-            flying.add(future)
-            future.add_done_callback(flying.discard)
+        def submit(task: Task) -> Future[SeedBatch]:
+            future: Future[SeedBatch] = executor.submit(run_received, name, task)
+            in_flight.add(future)
+            future.add_done_callback(in_flight.discard)
             return future
 
         @lru_cache(maxsize=1)
@@ -77,7 +77,7 @@ def cluster_workers(plan: Plan, given: Any) -> Iterator[Workers]:
         except OSError as error:
             raise BellmarkError(f"The cluster was lost ({error!s:.200}). Check its scheduler, and rerun.") from error
         finally:
-            for future in list(flying):
+            for future in list(in_flight):
                 future.cancel()
             with suppress(Exception):  # the scheduler may be gone
                 if client.status == "running":

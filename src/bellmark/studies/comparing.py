@@ -13,12 +13,12 @@ from bellmark._jit import compile
 from bellmark._jit.compile import library_digest
 from bellmark._jit.rng import Seed
 from bellmark.errors import BellmarkError, whole_number
-from bellmark.studies.agent_configs import Grid, read_agent_configs
+from bellmark.studies.agent_configs import SettingsGrid, read_agent_configs
 from bellmark.studies.batches import MISSING
 from bellmark.studies.dispatch import arrivals
 from bellmark.studies.fingerprints import versions
 from bellmark.studies.folders import Folder, stored_rng
-from bellmark.studies.plans import MEASURES, Plan, read_points, read_rng
+from bellmark.studies.plans import MEASURES, StudyPlan, read_points, read_rng
 from bellmark.studies.study import Study
 from bellmark.studies.study_problems import read_problems
 from bellmark.studies.workers import Workers, local_workers
@@ -31,7 +31,7 @@ def compare(
     problems: Any,
     agents: Any = ("q-learning", "sarsa"),
     *,
-    grid: Grid | None = None,
+    grid: SettingsGrid | None = None,
     steps: int = DEFAULT_STEPS,
     seeds: int = DEFAULT_SEEDS,
     rng: Seed = None,
@@ -50,7 +50,7 @@ def compare(
     `problems` and `agents` are each one, a list, or a mapping from names. Every run is scored at `points` steps, and
     is near-optimal once its gap is at most `near`: by default 5% of the optimal value. `folder` keeps finished runs,
     so that a rerun does only what is missing. Runs share `workers` cores (by default all), or go to a Dask `client`
-    or scheduler's address. `progress` is told the runs done and the runs in all; an error in it stops the study.
+    or scheduler's address. `progress` is told the runs done and the runs in all; an error in it eval_steps the study.
     """
     if near is not None and not (isinstance(near, Real) and 0 <= near < math.inf):
         raise BellmarkError(f"near is {near!r}. Give the largest gap that counts as near-optimal, such as 0.5.")
@@ -58,12 +58,12 @@ def compare(
         raise BellmarkError("A cluster has its own workers. Give workers or a cluster, not both.")
     count = compile.thread_count() if workers is None else whole_number("workers", workers, least=1)
     steps, seeds = whole_number("steps", steps, least=1), whole_number("seeds", seeds, least=1)
-    entries, named = read_agent_configs(agents, grid), read_problems(problems, gamma, max_episode_steps)
+    configs, named = read_agent_configs(agents, grid), read_problems(problems, gamma, max_episode_steps)
     rng = stored_rng(folder) if rng is None and folder is not None else rng
-    plan = Plan(named, entries, steps, seeds, read_rng(rng), read_points(points, steps, named))
+    plan = StudyPlan(named, configs, steps, seeds, read_rng(rng), read_points(points, steps, named))
 
-    status = np.full((len(plan.cells), seeds), MISSING, np.uint8)
-    curves, faults = np.empty((*status.shape, len(MEASURES), len(plan.stops))), dict[tuple[int, int], str]()
+    status = np.full((len(plan.conditions), seeds), MISSING, np.uint8)
+    curves, faults = np.empty((*status.shape, len(MEASURES), len(plan.eval_steps))), dict[tuple[int, int], str]()
     greedy = np.empty(status.shape)
     if store := None if folder is None else Folder(folder, plan):
         store.fill(status, curves, greedy)
@@ -75,9 +75,9 @@ def compare(
                 for task, batch in arrived:
                     if store:
                         store.store(task, batch)
-                    runs = task.cell, task.seeds
+                    runs = task.condition, task.seeds
                     status[runs], curves[runs], greedy[runs] = batch.status, batch.curves, batch.greedy
-                    faults |= {(task.cell, seed): fault for seed, fault in batch.faults.items()}
+                    faults |= {(task.condition, seed): fault for seed, fault in batch.faults.items()}
                     done += len(task.seeds)
                 if progress:
                     progress(done, plan.runs)
@@ -87,7 +87,7 @@ def compare(
     return Study(plan, status, curves, greedy, dict(sorted(faults.items())), near, made_by, reused, str(title))
 
 
-def _cluster(plan: Plan, client: Any) -> AbstractContextManager[Workers]:
+def _cluster(plan: StudyPlan, client: Any) -> AbstractContextManager[Workers]:
     try:
         from bellmark.studies.cluster import cluster_workers
     except ModuleNotFoundError as error:

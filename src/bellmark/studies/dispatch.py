@@ -8,8 +8,8 @@ import numpy as np
 
 from bellmark._util.arrays import Flags
 from bellmark.errors import BellmarkError
-from bellmark.studies.batches import Batch, Task, failed_batch
-from bellmark.studies.plans import Plan
+from bellmark.studies.batches import SeedBatch, Task, failed_batch
+from bellmark.studies.plans import StudyPlan
 from bellmark.studies.workers import Workers
 
 _SECONDS_BETWEEN_LOOKS = 0.2
@@ -19,45 +19,45 @@ _MOST_RUNS = 5_000
 class Backlog:
     """The runs that have not been handed out. A task's size follows from the pace of those like it before."""
 
-    def __init__(self, plan: Plan, missing: Flags) -> None:
+    def __init__(self, plan: StudyPlan, missing: Flags) -> None:
         edges = [np.flatnonzero(np.diff(row, prepend=False, append=False)).reshape(-1, 2).tolist() for row in missing]
-        self._stretches = deque(Task(cell, range(*ends)) for cell, row in enumerate(edges) for ends in row)
-        self._kinds = [(name, entry.name) for name, entry in plan.cells]
+        self._stretches = deque(Task(condition, range(*ends)) for condition, row in enumerate(edges) for ends in row)
+        self._kinds = [(name, config.name) for name, config in plan.conditions]
         self._pace: dict[tuple[str, str], float] = {}
         self.left = int(missing.sum())
 
     def take(self, seconds: float, slots: int) -> Task:
-        cell, seeds = self._stretches.popleft()
-        pace = self._pace.get(self._kinds[cell], seconds)
+        condition, seeds = self._stretches.popleft()
+        pace = self._pace.get(self._kinds[condition], seconds)
         # The last tasks are smaller, so that all workers end together.
         count = max(min(int(seconds / pace), max(self.left // (2 * slots), int(seconds / pace / 50)), _MOST_RUNS), 1)
         if seeds[count:]:
-            self._stretches.appendleft(Task(cell, seeds[count:]))
+            self._stretches.appendleft(Task(condition, seeds[count:]))
         self.left -= len(seeds[:count])
-        return Task(cell, seeds[:count])
+        return Task(condition, seeds[:count])
 
-    def note(self, task: Task, batch: Batch) -> None:
+    def note(self, task: Task, batch: SeedBatch) -> None:
         if batch.seconds:
-            self._pace[self._kinds[task.cell]] = batch.seconds / len(task.seeds)
+            self._pace[self._kinds[task.condition]] = batch.seconds / len(task.seeds)
 
 
-def arrivals(plan: Plan, missing: Flags, workers: Workers) -> Iterator[list[tuple[Task, Batch]]]:
+def arrivals(plan: StudyPlan, missing: Flags, workers: Workers) -> Iterator[list[tuple[Task, SeedBatch]]]:
     """The batches as they arrive, and an empty list several times a second while none does."""
-    backlog, flying = Backlog(plan, missing), dict[Future[Batch], Task]()
+    backlog, in_flight = Backlog(plan, missing), dict[Future[SeedBatch], Task]()
     suspects = deque[Task]()
-    while backlog.left or flying or suspects:
+    while backlog.left or in_flight or suspects:
         # A run that kills its process takes others along. So a lost task is tried alone, and halved until it is found.
-        if alone := bool(suspects) and not flying:
+        if alone := bool(suspects) and not in_flight:
             task = suspects.popleft()
-            flying[workers.submit(task)] = task
-        while backlog.left and not (suspects or alone) and len(flying) < 2 * (slots := workers.slots()):
+            in_flight[workers.submit(task)] = task
+        while backlog.left and not (suspects or alone) and len(in_flight) < 2 * (slots := workers.slots()):
             task = backlog.take(workers.task_seconds, slots)
-            flying[workers.submit(task)] = task
-        while not (done := wait(flying, _SECONDS_BETWEEN_LOOKS, FIRST_COMPLETED).done) and alone:
+            in_flight[workers.submit(task)] = task
+        while not (done := wait(in_flight, _SECONDS_BETWEEN_LOOKS, FIRST_COMPLETED).done) and alone:
             yield []
         arrived = []
         for future in done:
-            task = flying.pop(future)
+            task = in_flight.pop(future)
             try:
                 arrived.append((task, future.result()))
                 backlog.note(*arrived[-1])
@@ -69,7 +69,7 @@ def arrivals(plan: Plan, missing: Flags, workers: Workers) -> Iterator[list[tupl
                 if not alone:
                     suspects.append(task)
                 elif half := len(task.seeds) // 2:
-                    suspects += [Task(task.cell, task.seeds[:half]), Task(task.cell, task.seeds[half:])]
+                    suspects += [Task(task.condition, task.seeds[:half]), Task(task.condition, task.seeds[half:])]
                 else:
                     arrived.append((task, failed_batch(plan, task, error)))
         yield arrived

@@ -1,4 +1,4 @@
-"""A study's folder: each batch is stored as it arrives, under the fingerprint of its cell."""
+"""A study's folder: each batch is stored as it arrives, under the fingerprint of its condition."""
 
 import os
 from collections import deque
@@ -14,9 +14,9 @@ from bellmark.errors import BellmarkError
 from bellmark.planning.solve_certified import DEFAULT_TOL
 from bellmark.storage.archives import Archive, read_archive, write_archive
 from bellmark.storage.attempts import Attempts
-from bellmark.studies.batches import FAILED, FINISHED, MISSING, Batch, Task, failed_batch, run_batch
+from bellmark.studies.batches import FAILED, FINISHED, MISSING, SeedBatch, Task, failed_batch, run_batch
 from bellmark.studies.fingerprints import fingerprint, versions
-from bellmark.studies.plans import MEASURES, Plan
+from bellmark.studies.plans import MEASURES, StudyPlan
 
 VERSION = 2
 _SEED, _BATCH, _SEED_FILE = "study seed", "study batch", "seed.npz"
@@ -33,7 +33,7 @@ def stored_rng(path: str | os.PathLike[str]) -> int | None:
     return None
 
 
-def _stored_makers(root: Path) -> list[Provenance]:
+def _stored_provenances(root: Path) -> list[Provenance]:
     with suppress(BellmarkError, KeyError, TypeError, ValueError):
         _, version, facts, _ = read_archive(root / _SEED_FILE, {_SEED: VERSION})
         if version == 1:
@@ -49,45 +49,49 @@ def _fingerprints(agent: Agent) -> list[str]:
 
 
 class Folder:
-    def __init__(self, path: str | os.PathLike[str], plan: Plan) -> None:
+    def __init__(self, path: str | os.PathLike[str], plan: StudyPlan) -> None:
         self._root, self._plan = Path(path).expanduser(), plan
         self._make(self._root)
         own = library_digest(), versions()
-        makers = [own, *(maker for maker in _stored_makers(self._root) if maker != own)]
+        provenances = [own, *(provenance for provenance in _stored_provenances(self._root) if provenance != own)]
         self._attempts, self._unwritten = Attempts("Part of the study's folder"), deque[tuple[Path, Archive]]()
-        self._write(self._root / _SEED_FILE, Archive(_SEED, VERSION, {"rng": plan.rng, "makers": makers}, {}))
+        self._write(self._root / _SEED_FILE, Archive(_SEED, VERSION, {"rng": plan.rng, "makers": provenances}, {}))
         problems = {name: fingerprint(problem) for name, problem in plan.problems.items()}
-        agents = {entry.label: _fingerprints(entry.agent) for entry in plan.entries}
-        terms = [(*maker, plan.steps, plan.score_every, plan.rng) for maker in makers]
+        agents = {config.label: _fingerprints(config.agent) for config in plan.configs}
+        shared_settings = [(*provenance, plan.steps, plan.score_every, plan.rng) for provenance in provenances]
         self._keys = [
-            [fingerprint((shared, problems[name], agent)) for shared in terms for agent in agents[entry.label]]
-            for name, entry in plan.cells
+            [
+                fingerprint((shared, problems[name], agent))
+                for shared in shared_settings
+                for agent in agents[config.label]
+            ]
+            for name, config in plan.conditions
         ]
-        """Per cell: where its runs are filed, and then where those of earlier makers are."""
+        """Per condition: where its runs are filed, and then where those of earlier provenances are."""
 
     def fill(self, status: Indices, curves: Floats, greedy: Floats) -> None:
-        """Enter what is stored. An earlier maker's runs are taken over if one of them, run again, comes out alike."""
-        for cell, (own, *earlier) in enumerate(self._keys):
-            task = Task(cell, range(self._plan.seeds))
+        """Enter what is stored. An earlier provenance's runs are taken over if one of them, run again, comes out alike."""
+        for condition, (own, *earlier) in enumerate(self._keys):
+            task = Task(condition, range(self._plan.seeds))
             for key in (own, *earlier):
                 found = self._read(key, task)
-                new = (found.status != FAILED) & (status[cell] == MISSING)
-                if new.any() and (key == own or self._repeats(cell, found)):
-                    status[cell, new], curves[cell, new] = found.status[new], found.curves[new]
-                    greedy[cell, new] = found.greedy[new]
+                new = (found.status != FAILED) & (status[condition] == MISSING)
+                if new.any() and (key == own or self._repeats(condition, found)):
+                    status[condition, new], curves[condition, new] = found.status[new], found.curves[new]
+                    greedy[condition, new] = found.greedy[new]
                     if key != own:
                         self.store(task, found._replace(status=np.where(new, found.status, FAILED)))
 
-    def _repeats(self, cell: int, old: Batch) -> bool:
+    def _repeats(self, condition: int, old: SeedBatch) -> bool:
         seed = int(old.status.argmin())
-        again = run_batch(self._plan, Task(cell, range(seed, seed + 1)))
+        again = run_batch(self._plan, Task(condition, range(seed, seed + 1)))
         # Returns show any step that differs. Exact scores are only as good as the solver's bound.
         margins = np.array([[0.0 if measure == "return" else 10 * DEFAULT_TOL] for measure in MEASURES])
         pairs = (again.curves[0], old.curves[seed], margins), (again.greedy[0], old.greedy[seed], 0.0)
         alike = all(np.allclose(new, kept, 1e-9, margin, equal_nan=True) for new, kept, margin in pairs)
         return bool(again.status[0] == old.status[seed] == FINISHED and alike)
 
-    def _read(self, key: str, task: Task) -> Batch:
+    def _read(self, key: str, task: Task) -> SeedBatch:
         """A run that is missing, or in a file that is damaged or out of its place, is marked as failed."""
         found = failed_batch(self._plan, task, None)
         for path in (self._root / key).glob("*.npz"):
@@ -101,9 +105,9 @@ class Folder:
                     found.status[seeds[wanted]] = arrays["status"][wanted]
         return found
 
-    def store(self, task: Task, batch: Batch) -> None:
+    def store(self, task: Task, batch: SeedBatch) -> None:
         """Failed runs are left out, so that a rerun tries them again."""
-        key, kept = self._keys[task.cell][0], batch.status != FAILED
+        key, kept = self._keys[task.condition][0], batch.status != FAILED
         if kept.any():
             arrays = {"seeds": np.array(task.seeds)[kept], "status": batch.status[kept], "curves": batch.curves[kept]}
             arrays["greedy"] = batch.greedy[kept]

@@ -22,23 +22,23 @@ MOST_BYTES = 2**30
 
 
 class Condition(NamedTuple):
-    """One entry on one problem. It is run once from each seed."""
+    """One config on one problem. It is run once from each seed."""
 
     problem: str
-    entry: AgentConfig
+    config: AgentConfig
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class StudyPlan:
     problems: dict[str, StudyProblem]
-    entries: list[AgentConfig]
+    configs: list[AgentConfig]
     steps: int
     seeds: int
     rng: int
     points: int
 
     def __post_init__(self) -> None:
-        runs = len(self.problems) * len(self.entries) * self.seeds
+        runs = len(self.problems) * len(self.configs) * self.seeds
         # Beside its curves, a run has a status and its row in the table.
         if (size := runs * 8 * (len(MEASURES) * self.points + 16)) > MOST_BYTES:
             raise BellmarkError(
@@ -49,12 +49,12 @@ class Plan:
             raise BellmarkError(f"seeds is {self.seeds:,}. Give at most {MOST_SEEDS:,}.")
 
     @cached_property
-    def cells(self) -> list[Condition]:
-        return [Condition(*pair) for pair in product(self.problems, self.entries)]
+    def conditions(self) -> list[Condition]:
+        return [Condition(*pair) for pair in product(self.problems, self.configs)]
 
     @property
     def runs(self) -> int:
-        return len(self.cells) * self.seeds
+        return len(self.conditions) * self.seeds
 
     @property
     def first_seed(self) -> int:
@@ -70,7 +70,7 @@ class Plan:
         )
 
     @cached_property
-    def stops(self) -> Indices:
+    def eval_steps(self) -> Indices:
         """The steps at which every run is scored."""
         return np.append(np.arange(self.score_every, self.steps, self.score_every), self.steps)
 

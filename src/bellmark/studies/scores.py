@@ -20,21 +20,27 @@ NEAR_SHARE = 0.05
 
 
 class Scores:
-    """Arrays are entries × seeds, and then stops for a curve.
+    """Arrays are configs × seeds, and then eval_steps for a curve.
 
     `exact` values may be infinite or missing. In `counted` ones the worst that the problem knows stands in for those.
     """
 
     def __init__(
-        self, problem: StudyProblem, status: Indices, curves: Floats, greedy: Floats, stops: Indices, near: float | None
+        self,
+        problem: StudyProblem,
+        status: Indices,
+        curves: Floats,
+        greedy: Floats,
+        eval_steps: Indices,
+        near: float | None,
     ) -> None:
-        self.problem, self.status, self.stops, self._near = problem, status, stops, near
-        self._last_tenth = max(len(stops) // 10, 1)
+        self.problem, self.status, self.eval_steps, self._near = problem, status, eval_steps, near
+        self._last_tenth = max(len(eval_steps) // 10, 1)
         self._curves = dict(zip(MEASURES, np.moveaxis(curves, 2, 0), strict=True))
         self._curves["greedy_return"] = greedy[..., None]
         self.costs = bool(problem.mdp and problem.mdp.costs)
         self.has = {measure: self._having(curve) for measure, curve in self._curves.items()}
-        """Per measure, the entries that have it."""
+        """Per measure, the configs that have it."""
 
     def _having(self, curve: Floats) -> Flags:
         seen = ~np.isnan(curve[..., -1]).all(axis=1)
@@ -84,15 +90,15 @@ class Scores:
             return curve[..., -1]
         if metric == "steps_to_near_optimal":
             near = curve <= self.near
-            return np.where(exists, np.where(near.any(axis=-1), self.stops[near.argmax(axis=-1)], np.inf), np.nan)
+            return np.where(exists, np.where(near.any(axis=-1), self.eval_steps[near.argmax(axis=-1)], np.inf), np.nan)
         return np.where(exists, self.counted(metric) if metric == "area" else self._final(metric, curve), np.nan)
 
     def counted(self, metric: str) -> Floats:
         if metric == "steps_to_near_optimal":
-            return np.fmin(self.exact(metric), float(self.stops[-1]))
+            return np.fmin(self.exact(metric), float(self.eval_steps[-1]))
         curve = self.counted_curve(METRICS[metric])
         if metric == "area":
-            return np.asarray((curve * np.diff(self.stops, prepend=0)).sum(axis=-1) / self.stops[-1])
+            return np.asarray((curve * np.diff(self.eval_steps, prepend=0)).sum(axis=-1) / self.eval_steps[-1])
         return self._final(metric, curve)
 
     def _final(self, metric: str, curve: Floats) -> Floats:
@@ -100,7 +106,7 @@ class Scores:
         return np.asarray(curve[..., -(self._last_tenth if metric == "return" else 1) :].mean(axis=-1))
 
     def band(self, measure: str, rows: Indices) -> tuple[Floats, Floats]:
-        """The interval for the mean of the counted curve, as those `rows` × stops."""
+        """The interval for the mean of the counted curve, as those `rows` × eval_steps."""
         curve = self.counted_curve(measure)[rows]
         return self._possible(measure, *statistics.interval(curve.swapaxes(1, 2), *self._extremes(measure, curve)))
 
@@ -108,7 +114,7 @@ class Scores:
         """For the mean of the counted values in those `rows`."""
         known: tuple[Floats | float, ...] = ()
         if metric == "steps_to_near_optimal":
-            known = float(self.stops[0]), float(self.stops[-1])
+            known = float(self.eval_steps[0]), float(self.eval_steps[-1])
         elif metric != "area" and self.has[measure := metric.removeprefix("greedy_")].any():
             curve = self.counted_curve(measure)[rows]
             if metric == "return":  # a mean of several points strays less than each
@@ -117,7 +123,7 @@ class Scores:
         return self._possible(metric, *statistics.interval(self.counted(metric)[rows], *known))
 
     def _extremes(self, measure: str, curve: Floats) -> tuple[Floats, Floats]:
-        """Entries × stops: the least and the most that a further seed could score, by the runs at nearby stops.
+        """Entries × eval_steps: the least and the most that a further seed could score, by the runs at nearby eval_steps.
 
         A gap can be small in most seeds and stay as large as ever in one, so there the whole curve counts.
         """
@@ -132,7 +138,7 @@ class Scores:
 
     def _possible(self, metric: str, low: Floats, high: Floats) -> tuple[Floats, Floats]:
         if metric == "steps_to_near_optimal":
-            return low.clip(self.stops[0]), high.clip(None, self.stops[-1])
+            return low.clip(self.eval_steps[0]), high.clip(None, self.eval_steps[-1])
         if METRICS[metric] == "gap":
             return low.clip(0), high.clip(None, self.ceiling if self.problem.gamma == 1 else np.inf)
         return low.clip(0) if metric == "error" else low, high

@@ -13,7 +13,7 @@ from bellmark._util.display import Displayed
 from bellmark.errors import BellmarkError, suggestion
 from bellmark.studies import statistics
 from bellmark.studies.batches import DIVERGED, FAILED, STATUSES
-from bellmark.studies.plans import MEASURES, Plan
+from bellmark.studies.plans import MEASURES, StudyPlan
 from bellmark.studies.scores import METRICS, Scores
 
 if TYPE_CHECKING:
@@ -27,12 +27,12 @@ class Study(Displayed):
     Each table begins with `problem`, `agent`, the grid's settings, and a `label` that joins the last two.
     """
 
-    plan: Plan
-    status: Indices  # cells × seeds
-    measured: Floats  # cells × seeds × MEASURES × stops
-    greedy: Floats  # cells × seeds
+    plan: StudyPlan
+    status: Indices  # conditions × seeds
+    measured: Floats  # conditions × seeds × MEASURES × eval_steps
+    greedy: Floats  # conditions × seeds
     faults: dict[tuple[int, int], str]
-    """Why a run failed, by its cell and the position of its seed."""
+    """Why a run failed, by its condition and the position of its seed."""
     near: float | None
     versions: dict[str, str]
     reused: int
@@ -45,7 +45,7 @@ class Study(Displayed):
         count = len(self.plan.problems)
         runs = (np.split(part, count) for part in (self.status, self.measured, self.greedy))
         return {
-            name: Scores(problem, status, curves, greedy, self.plan.stops, self.near)
+            name: Scores(problem, status, curves, greedy, self.plan.eval_steps, self.near)
             for (name, problem), status, curves, greedy in zip(self.plan.problems.items(), *runs, strict=True)
         }
 
@@ -57,27 +57,27 @@ class Study(Displayed):
     @property
     def varied(self) -> list[str]:
         """The settings that have a grid."""
-        return list(dict.fromkeys(setting for entry in self.plan.entries for setting in entry.point))
+        return list(dict.fromkeys(setting for config in self.plan.configs for setting in config.point))
 
     def to_frame(self, curves: bool = False) -> pd.DataFrame:
         """One row per run; or with `curves`, per run and step."""
         plan, scores = self.plan, self.scores.values()
-        frame = self._keys(np.arange(len(plan.cells)).repeat(plan.seeds))
-        frame["seed"] = np.tile(plan.first_seed + np.arange(plan.seeds), len(plan.cells))
+        frame = self._keys(np.arange(len(plan.conditions)).repeat(plan.seeds))
+        frame["seed"] = np.tile(plan.first_seed + np.arange(plan.seeds), len(plan.conditions))
         frame["status"] = np.array(STATUSES)[self.status.ravel()]
         shown = [name for name in METRICS if name not in ("error", "greedy_return") or name in self.metrics]
         if curves:
             labels = dict.fromkeys(("problem", "agent", "label", "status"), "category")
-            frame = frame.astype(labels).loc[frame.index.repeat(len(plan.stops))].reset_index(drop=True)
-            frame["step"] = np.tile(plan.stops, plan.runs)
+            frame = frame.astype(labels).loc[frame.index.repeat(len(plan.eval_steps))].reset_index(drop=True)
+            frame["step"] = np.tile(plan.eval_steps, plan.runs)
             return frame.assign(**{it: np.ravel([s.exact_curve(it) for s in scores]) for it in MEASURES if it in shown})
         faults = [""] * plan.runs
-        for (cell, seed), fault in self.faults.items():
-            faults[cell * plan.seeds + seed] = fault
+        for (condition, seed), fault in self.faults.items():
+            faults[condition * plan.seeds + seed] = fault
         return frame.assign(**{name: np.ravel([each.exact(name) for each in scores]) for name in shown}, fault=faults)
 
     def curves(self) -> pd.DataFrame:
-        """Per entry, `measure` and `step`: the `mean` over the seeds, and its 95% band from `low` to `high`.
+        """Per config, `measure` and `step`: the `mean` over the seeds, and its 95% band from `low` to `high`.
 
         `infinite` counts the runs whose score there is infinite.
         """
@@ -87,23 +87,23 @@ class Study(Displayed):
     def _curves(self) -> pd.DataFrame:
         import pandas as pd
 
-        stops, parts = self.plan.stops, []
+        eval_steps, parts = self.plan.eval_steps, []
         for first, scores in self._blocks():
             for measure in MEASURES:
                 if len(rows := np.flatnonzero(scores.has[measure])):
                     values = scores.counted_curve(measure)[rows].swapaxes(1, 2)
                     low, high = scores.band(measure, rows)
-                    part = {"measure": measure, "step": np.tile(stops, len(rows))}
+                    part = {"measure": measure, "step": np.tile(eval_steps, len(rows))}
                     part |= {"mean": statistics.mean(values).ravel(), "low": low.ravel(), "high": high.ravel()}
                     part["infinite"] = np.isinf(scores.exact_curve(measure)[rows]).sum(axis=1).ravel()
-                    parts.append(self._keys((first + rows).repeat(len(stops))).assign(**part))  # type: ignore[arg-type]
-        columns = [*self._cells, "measure", "step", "mean", "low", "high", "infinite"]
+                    parts.append(self._keys((first + rows).repeat(len(eval_steps))).assign(**part))  # type: ignore[arg-type]
+        columns = [*self._conditions, "measure", "step", "mean", "low", "high", "infinite"]
         return pd.concat(parts, ignore_index=True)[columns] if parts else pd.DataFrame(columns=columns)
 
     def ranking(self, metric: str | None = None) -> pd.DataFrame:
         """Per problem and metric, best first: the `mean` over the seeds, and its 95% interval from `low` to `high`.
 
-        `tied_with` lists the entries that this one cannot be told apart from. `capped` counts the runs for which a
+        `tied_with` lists the configs that this one cannot be told apart from. `capped` counts the runs for which a
         finite worst value stands in.
         """
         if metric is None:
@@ -122,7 +122,7 @@ class Study(Displayed):
             for metric, measure in METRICS.items()
             if scores.has[measure].any()
         ]
-        return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=[*self._cells, "metric"])
+        return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=[*self._conditions, "metric"])
 
     def _ranked(self, first: int, scores: Scores, metric: str) -> pd.DataFrame:
         rows, values = np.flatnonzero(scores.has[METRICS[metric]]), scores.counted(metric)
@@ -139,21 +139,21 @@ class Study(Displayed):
         return frame.assign(**columns)
 
     def _blocks(self) -> list[tuple[int, Scores]]:
-        """Each problem's first cell, and its scores."""
-        return [(position * len(self.plan.entries), scores) for position, scores in enumerate(self.scores.values())]
+        """Each problem's first condition, and its scores."""
+        return [(position * len(self.plan.configs), scores) for position, scores in enumerate(self.scores.values())]
 
     @cached_property
-    def _cells(self) -> pd.DataFrame:
+    def _conditions(self) -> pd.DataFrame:
         import pandas as pd
 
-        rows = [{"problem": name, "agent": it.name, **it.point, "label": it.label} for name, it in self.plan.cells]
+        rows = [{"problem": name, "agent": it.name, **it.point, "label": it.label} for name, it in self.plan.conditions]
         frame = pd.DataFrame(rows, columns=["problem", "agent", *self.varied, "label"])
         # A column of numbers and schedules alike has to be text, for files with typed columns.
         mixed = [name for name in self.varied if frame[name].dtype == object]
         return frame.assign(**{name: frame[name].map(str, na_action="ignore") for name in mixed})
 
-    def _keys(self, cells: Indices) -> pd.DataFrame:
-        return self._cells.iloc[cells].reset_index(drop=True)
+    def _keys(self, conditions: Indices) -> pd.DataFrame:
+        return self._conditions.iloc[conditions].reset_index(drop=True)
 
     def count(self, status: str) -> int:
         """How many runs "finished", "diverged" or "failed"."""
@@ -163,5 +163,5 @@ class Study(Displayed):
 
     def __repr__(self) -> str:
         plan, trouble = self.plan, "".join(f", {n:,} {name}" for name in STATUSES[1:] if (n := self.count(name)))
-        sizes = f"{len(plan.problems):,} problem(s) × {len(plan.entries):,} agent(s) × {plan.seeds:,} seed(s)"
+        sizes = f"{len(plan.problems):,} problem(s) × {len(plan.configs):,} agent(s) × {plan.seeds:,} seed(s)"
         return f"Study({sizes}, {plan.steps:,} steps each, rng={plan.rng}{trouble})"

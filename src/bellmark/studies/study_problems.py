@@ -12,7 +12,7 @@ from bellmark.worlds.registry import world
 
 
 class StudyProblem(NamedTuple):
-    """A model, a simulator or an environment, on the terms on which every agent meets it."""
+    """A model, a simulator or an environment, on the shared_settings on which every agent meets it."""
 
     source: Any
     gamma: float | None = None

@@ -14,23 +14,23 @@ from typing import Any, NamedTuple
 
 from bellmark._util.env_copies import reduced
 from bellmark.errors import BellmarkError
-from bellmark.studies.batches import Batch, Task, run_batch
-from bellmark.studies.plans import Plan
+from bellmark.studies.batches import SeedBatch, Task, run_batch
+from bellmark.studies.plans import StudyPlan
 
 _STEPS_WORTH_A_PROCESS = 100_000
 
 
 class Workers(NamedTuple):
-    submit: Callable[[Task], Future[Batch]]
+    submit: Callable[[Task], Future[SeedBatch]]
     slots: Callable[[], int]
     """How many tasks can run at once, as of now."""
     task_seconds: float
     """How long a task should take, to outweigh the cost of handing it out and storing it."""
 
 
-def local_workers(plan: Plan, count: int) -> AbstractContextManager[Workers]:
+def local_workers(plan: StudyPlan, count: int) -> AbstractContextManager[Workers]:
     """Compiled loops let other threads run. A loop in Python does not, so it needs processes."""
-    in_python = sum(plan.problems[name].stepped or not entry.agent.is_compiled for name, entry in plan.cells)
+    in_python = sum(plan.problems[name].stepped or not config.agent.is_compiled for name, config in plan.conditions)
     if not in_python:
         return _threads(plan, count)
     # The workers of a multiprocessing pool, and Dask's, are daemons, which may start no processes.
@@ -40,7 +40,7 @@ def local_workers(plan: Plan, count: int) -> AbstractContextManager[Workers]:
 
 
 @contextmanager
-def _threads(plan: Plan, count: int) -> Iterator[Workers]:
+def _threads(plan: StudyPlan, count: int) -> Iterator[Workers]:
     over = Event()
     with ThreadPoolExecutor(count, "bellmark-study") as pool:
         try:
@@ -50,18 +50,18 @@ def _threads(plan: Plan, count: int) -> Iterator[Workers]:
 
 
 @contextmanager
-def _processes(plan: Plan, count: int) -> Iterator[Workers]:
+def _processes(plan: StudyPlan, count: int) -> Iterator[Workers]:
     # Unlike the standard pool, loky's does not run the user's script again, and can send a notebook's classes.
     from loky import BrokenProcessPool, ProcessPoolExecutor
 
-    parcel = packed(plan)
+    payload = packed(plan)
 
     def start() -> ProcessPoolExecutor:
-        return ProcessPoolExecutor(count, initializer=_serve, initargs=(parcel,))
+        return ProcessPoolExecutor(count, initializer=_serve, initargs=(payload,))
 
     pool = start()
 
-    def submit(task: Task) -> Future[Batch]:
+    def submit(task: Task) -> Future[SeedBatch]:
         nonlocal pool
         try:
             return pool.submit(run_received, "", task)  # type: ignore[no-any-return]
@@ -75,7 +75,7 @@ def _processes(plan: Plan, count: int) -> Iterator[Workers]:
         pool.shutdown(kill_workers=True)
 
 
-def packed(plan: Plan) -> bytes:
+def packed(plan: StudyPlan) -> bytes:
     """The plan for another process. Protocol 5 keeps read-only arrays so, which the compiled kernels rely on."""
     import cloudpickle
 
@@ -92,18 +92,18 @@ def packed(plan: Plan) -> bytes:
         ) from error
 
 
-received: dict[str, Plan | str] = {}
+received: dict[str, StudyPlan | str] = {}
 """In a worker's process: the plans that its driver sent, by name; or why one is of no use here."""
 
 
-def receive(name: str, parcel: bytes) -> None:
+def receive(name: str, payload: bytes) -> None:
     try:
-        received[name] = pickle.loads(parcel)
+        received[name] = pickle.loads(payload)
     except Exception as error:
         received[name] = f"A worker cannot load the study ({error!s:.200}). Install your code where the workers run."
 
 
-def _serve(parcel: bytes) -> None:
+def _serve(payload: bytes) -> None:
     """Ctrl-C is the driver's business. A driver that is killed cannot end its pool, so each process watches for it."""
 
     def watch(driver: int) -> None:
@@ -113,10 +113,10 @@ def _serve(parcel: bytes) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     Thread(target=watch, args=[os.getppid()], daemon=True).start()
-    receive("", parcel)
+    receive("", payload)
 
 
-def run_received(name: str, task: Task) -> Batch:
+def run_received(name: str, task: Task) -> SeedBatch:
     if isinstance(plan := received[name], str):
         raise BellmarkError(plan)
     return run_batch(plan, task)

@@ -36,8 +36,8 @@ def typeset(update: Update, format: str = "text") -> str:
     sums = [_arithmetic(update, change, first=position == 0) for position, change in enumerate(changes)]
     if format == "text":
         lines = (_line(each.table, _names(each), text) for each, text in zip(changes, sums, strict=True))
-        return "\n".join([_story(update), *lines, *_remarks(update)])
-    return "\n".join([_escaped(_story(update)), *map(_display, changes, sums), *map(_escaped, _remarks(update))])
+        return "\n".join([_step_text(update), *lines, *_remarks(update)])
+    return "\n".join([_escaped(_step_text(update)), *map(_display, changes, sums), *map(_escaped, _remarks(update))])
 
 
 def _by_weights(update: Update, format: str) -> str:
@@ -65,8 +65,8 @@ def _by_weights(update: Update, format: str) -> str:
     if len(update.weights) > len(shown):
         remarks.insert(0, "More weights change in the same way.")
     if format == "text":
-        return "\n".join([_story(update), *(_line(*row) for row in rows), *remarks])
-    return "\n".join([_escaped(_story(update)), *(_formula(*row) for row in rows), *map(_escaped, remarks)])
+        return "\n".join([_step_text(update), *(_line(*row) for row in rows), *remarks])
+    return "\n".join([_escaped(_step_text(update)), *(_formula(*row) for row in rows), *map(_escaped, remarks)])
 
 
 def _line(symbol: str, names: list[str], arithmetic: str) -> str:
@@ -83,7 +83,7 @@ def _names(change: Change) -> list[str]:
     return [_name(change.state)] + [_name(change.action)] * (change.table != "V")
 
 
-def _story(update: Update) -> str:
+def _step_text(update: Update) -> str:
     ending = " The episode ends." if update.terminated else " Time is up." if update.truncated else ""
     return (
         f"Step {update.number:,}: from {_name(update.state)}, {_name(update.action)} leads to "

@@ -47,7 +47,7 @@ def _arrows(best: Flags, choices: Indices | None) -> list[str]:
     ]
 
 
-def scenery(board: Board, wall: str, drop: str) -> list[list[str]]:
+def background(board: Board, wall: str, drop: str) -> list[list[str]]:
     """Rows of cells, each drawn as a wall or the cliff until a state takes its place."""
     is_drop = board.cliff if board.cliff.size else np.zeros(board.walls.shape, np.bool_)
     return [[drop if falls else wall for falls in row] for row in is_drop.tolist()]
@@ -70,7 +70,7 @@ def _with_values(mdp: MDP, board: Board, values: Floats, arrows: list[str], erro
         cell_width = max(3, *map(len, texts), *map(len, captions))
         if (cell_width + 2 + ruled) * board.walls.shape[1] + 8 > width:
             continue
-        cells = scenery(board, "#" * cell_width, "~" * cell_width)
+        cells = background(board, "#" * cell_width, "~" * cell_width)
         for (row, column), text, caption in zip(mdp.states, texts, captions, strict=True):
             cells[row][column] = f"{text}\n{caption}" if caption else text
         table = Table(box=box.SQUARE if ruled else None, show_lines=ruled, header_style="dim", show_footer=bool(winds))
@@ -84,7 +84,7 @@ def _with_values(mdp: MDP, board: Board, values: Floats, arrows: list[str], erro
 
 
 def _arrows_alone(mdp: MDP, board: Board, arrows: list[str], width: int) -> RenderableType:
-    cells = scenery(board, "#", "~")
+    cells = background(board, "#", "~")
     for state, (row, column) in enumerate(mdp.states):
         cells[row][column] = arrows[state] if np.isnan(board.exits[row, column]) else "*"
     longest = max(len(text) for row in cells for text in row)

@@ -20,7 +20,7 @@ _COLUMNS = ("rank", "agent", "mean", "95% interval", "tied with", "runs")
 _MOST_ROWS, _MOST_FAULTS = 12, 5
 
 
-class Standing(NamedTuple):
+class RankingTable(NamedTuple):
     """The ranking of one problem by one metric, as text."""
 
     title: str
@@ -41,7 +41,7 @@ def metric_title(metric: str, scores: Scores) -> str:
     }[metric]
 
 
-def standings(study: Study, problem: str) -> Iterator[Standing]:
+def ranking_tables(study: Study, problem: str) -> Iterator[RankingTable]:
     scores, ranking = study.scores[problem], study.ranking()
     for metric, part in ranking[ranking["problem"] == problem].groupby("metric", sort=False):
         figures, ranks = part[["mean", "low", "high"]].to_numpy(), dict(zip(part["label"], part["rank"], strict=True))
@@ -61,7 +61,7 @@ def standings(study: Study, problem: str) -> Iterator[Standing]:
         ]
         used = list(map(any, zip(*rows, strict=True)))
         columns, *cells = (list(compress(row, used)) for row in [_COLUMNS, *rows])
-        yield Standing(metric_title(str(metric), scores), _verdict(part.iloc[0], len(part)), columns, cells)
+        yield RankingTable(metric_title(str(metric), scores), _verdict(part.iloc[0], len(part)), columns, cells)
 
 
 def _stretches(ranks: list[int]) -> str:
@@ -77,8 +77,8 @@ def _trouble(row: dict[Any, Any]) -> str:
     return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count > 0)
 
 
-def _verdict(best: Any, entries: int) -> str:
-    if entries == 1:
+def _verdict(best: Any, configs: int) -> str:
+    if configs == 1:
         return ""
     if tied := best["tied_with"]:
         others = " or ".join(tied) if len(tied) <= 2 else f"{len(tied):,} others"
@@ -89,7 +89,7 @@ def _verdict(best: Any, entries: int) -> str:
 def size_line(study: Study) -> str:
     plan = study.plan
     sizes = [counted(len(plan.problems), "problem")] * (len(plan.problems) > 1)
-    sizes += [counted(len(plan.entries), "agent"), counted(plan.seeds, "seed"), counted(plan.steps, "step")]
+    sizes += [counted(len(plan.configs), "agent"), counted(plan.seeds, "seed"), counted(plan.steps, "step")]
     return f"{' × '.join(sizes)}, seed {plan.rng}."
 
 
@@ -124,7 +124,7 @@ def problem_notes(study: Study, problem: str) -> list[str]:
 
 def study_notes(study: Study) -> list[str]:
     plan, notes = study.plan, []
-    if len(plan.entries) > 1 and plan.seeds < (fewest := fewest_seeds(len(plan.entries))):
+    if len(plan.configs) > 1 and plan.seeds < (fewest := fewest_seeds(len(plan.configs))):
         notes.append(f"With fewer than {fewest} seeds, no agents can be told apart.")
     if not study.metrics:
         notes.append("No episode ended, so there is nothing to rank. Use more steps.")
@@ -132,10 +132,12 @@ def study_notes(study: Study) -> list[str]:
         notes.append(f"{counted(diverged, 'run')} of {plan.runs:,} diverged. A smaller learning_rate may help.")
     if study.faults:
         notes.append(f"{counted(len(study.faults), 'run')} of {plan.runs:,} failed:")
-        firsts = {(cell, fault): seed for (cell, seed), fault in reversed(study.faults.items())}
-        for (cell, fault), count in Counter((c, f) for (c, _), f in study.faults.items()).most_common(_MOST_FAULTS):
-            (problem, entry), seed = plan.cells[cell], plan.first_seed + firsts[cell, fault]
-            notes.append(f"{entry.label} on {problem}, {counted(count, 'run')}, first from seed {seed}: {fault}")
+        firsts = {(condition, fault): seed for (condition, seed), fault in reversed(study.faults.items())}
+        for (condition, fault), count in Counter((c, f) for (c, _), f in study.faults.items()).most_common(
+            _MOST_FAULTS
+        ):
+            (problem, config), seed = plan.conditions[condition], plan.first_seed + firsts[condition, fault]
+            notes.append(f"{config.label} on {problem}, {counted(count, 'run')}, first from seed {seed}: {fault}")
     return notes
 
 
@@ -143,7 +145,7 @@ def study_report(study: Study) -> RenderableType:
     parts: list[RenderableType] = [line(f"{study.title}: {size_line(study)}", "bold")]
     for name, problem in study.plan.problems.items():
         parts += [line(""), line(f"{name}: {problem_line(problem)}", "bold")]
-        for title, verdict, heads, rows in standings(study, name):
+        for title, verdict, heads, rows in ranking_tables(study, name):
             columns = (Column(text, justify="right" if text in ("rank", "mean") else "left") for text in heads)
             table = open_table(*columns)
             for row in rows[:_MOST_ROWS]:
@@ -168,6 +170,6 @@ def study_json(study: Study) -> Iterator[str]:
         | ({"near": it.near, "ceiling": it.ceiling} if it.has["gap"].any() else {})
         for name, it in study.scores.items()
     }
-    facts["agents"] = {entry.label: {"agent": entry.agent.name, **entry.agent.settings()} for entry in plan.entries}
+    facts["agents"] = {config.label: {"agent": config.agent.name, **config.agent.settings()} for config in plan.configs}
     tables = {"ranking": study.ranking(), "curves": study.curves(), "runs": study.to_frame()}
     return object_pieces(facts | {name: table.to_dict("records") for name, table in tables.items()})

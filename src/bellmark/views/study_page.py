@@ -14,7 +14,7 @@ from bellmark.studies.study import Study
 from bellmark.views.figures.compared import study_panels
 from bellmark.views.figures.plotting import draw
 from bellmark.views.formats import printable
-from bellmark.views.studies import problem_line, problem_notes, size_line, standings, study_notes
+from bellmark.views.studies import problem_line, problem_notes, ranking_tables, size_line, study_notes
 
 _MOST_OPEN_ROWS = 8
 _STYLE = """
@@ -61,7 +61,7 @@ def _page(study: Study, source: str | None) -> Iterator[str]:
     for name, problem in study.plan.problems.items():
         yield _tag("h2", name) + _tag("p", problem_line(problem), "note")
         yield f'<div class="cards">{"".join(_figures(study, name))}</div><div class="cards">'
-        for title, verdict, columns, rows in standings(study, name):
+        for title, verdict, columns, rows in ranking_tables(study, name):
             yield f"<section>{_tag('h3', title)}{_tag('p', verdict)}{_long_table(columns, rows)}</section>"
         yield "</div>"
         yield from (_tag("p", note, "note") for note in problem_notes(study, name))
@@ -93,7 +93,7 @@ def _recipe(study: Study, source: str | None) -> Iterator[str]:
     yield _long_table(("problem", "terms", "fingerprint"), problems)
     agents = [
         (label, agent.name, ", ".join(f"{name}={setting_text(value)}" for name, value in agent.settings().items()))
-        for label, agent in ((entry.label, entry.agent) for entry in plan.entries)
+        for label, agent in ((config.label, config.agent) for config in plan.configs)
     ]
     yield _long_table(("agent", "kind", "settings"), agents)
 
@@ -105,7 +105,10 @@ def _long_table(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> str
 
 
 def _table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = [[_tag("th", column) for column in columns], *([_tag("td", cell) for cell in row] for row in rows)]
+    lines = [
+        [_tag("th", column) for column in columns],
+        *([_tag("td", condition) for condition in row] for row in rows),
+    ]
     return "<table>{}</table>".format("".join(f"<tr>{''.join(cells)}</tr>" for cells in lines))
 
 

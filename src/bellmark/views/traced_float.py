@@ -38,9 +38,9 @@ class TracedFloat(float):
     rank: int
 
     def __new__(cls, value: Any, text: str | None = None, rank: int = _ATOM) -> Self:
-        term = super().__new__(cls, value)
-        term.text, term.rank = text or figure(value), rank
-        return term
+        traced = super().__new__(cls, value)
+        traced.text, traced.rank = text or figure(value), rank
+        return traced
 
     __add__, __radd__ = (_operation("+", _SUM, operator.add, reflected=side) for side in (False, True))
     __sub__, __rsub__ = (_operation("−", _SUM, operator.sub, reflected=side) for side in (False, True))

@@ -77,7 +77,7 @@ export function agentPanel(session, catalog) {
     const attributes = { min: 0, max: 2 ** 31, step: 1, "aria-label": "Seed", style: { width: "3.2rem" } };
     return h("label", { class: "row" }, "Seed", numberInput(setup.seed, (seed) => session.update({ seed }), attributes));
   };
-  const race = () => session.update({ agents: [setup.agents[0], { name: "sarsa", settings: {} }], optimum: false });
+  const addAgent = () => session.update({ agents: [setup.agents[0], { name: "sarsa", settings: {} }], optimum: false });
   return () => {
     if (built?.[0] === setup.agents && built[1] === setup.world.name) return;
     built = [setup.agents, setup.world.name];
@@ -86,7 +86,7 @@ export function agentPanel(session, catalog) {
       byId("agents"),
       h("div", { class: "row" }, checkbox("Show optimum", setup.optimum, (optimum) => session.adjust({ optimum })), h("span", { class: "spacer" }), seedField()),
       setup.agents.map(agentForm),
-      setup.agents.length === 1 && button("Race a second agent", race),
+      setup.agents.length === 1 && button("Race a second agent", addAgent),
       h("datalist", { id: "schedules" }, SCHEDULES.map((value) => h("option", { value }))),
     );
     if (focused.startsWith("agent-")) byId(focused)?.focus();

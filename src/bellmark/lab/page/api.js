@@ -8,11 +8,11 @@ export class Lost extends Error {
 }
 
 /** The answer, with its `text` as it came. A refusal is thrown with the server's words. */
-export async function ask(path, question, signal) {
-  const post = { signal, method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify({ tab, ...question }) };
+export async function ask(path, request, signal) {
+  const post = { signal, method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify({ tab, ...request }) };
   let response, text;
   try {
-    response = await fetch(`api/${path}`, question && post);
+    response = await fetch(`api/${path}`, request && post);
     text = await response.text();
   } catch {
     signal?.throwIfAborted();

@@ -5,7 +5,7 @@ import { h, put, rem } from "./dom.js";
 import { readMap } from "./drawing.js";
 import { SMALLEST_WRITTEN_IN, isLabelled, labels } from "./labels.js";
 import { decimalsFor } from "./numbers.js";
-import { figure, scenery } from "./scenery.js";
+import { figure, sprites } from "./sprites.js";
 import { isDark } from "./theme.js";
 
 export class Board {
@@ -13,11 +13,11 @@ export class Board {
   constructor({ point }) {
     this.canvas = h("canvas");
     this.labels = h("div");
-    this.scenery = h("div");
+    this.sprites = h("div");
     this.cursor = h("div", { class: "cursor" });
     this.piece = h("div");
     const attributes = { class: "board", tabindex: 0, role: "application", "aria-label": "Board: use the arrow keys" };
-    this.element = h("div", attributes, this.canvas, this.labels, this.scenery, this.cursor, this.piece);
+    this.element = h("div", attributes, this.canvas, this.labels, this.sprites, this.cursor, this.piece);
     this.element.addEventListener("pointerdown", (event) => {
       if (event.button !== 0) return;
       this.element.setPointerCapture(event.pointerId);
@@ -57,7 +57,7 @@ export class Board {
     this.element.style.setProperty("--cell", `${cell}px`);
     paint(this.canvas, this.view);
     put(this.labels, labels(this.view));
-    put(this.scenery, scenery(this.view));
+    put(this.sprites, sprites(this.view));
     const isMouse = Boolean(frame.scene.cheese);
     this.piece.className = `piece ${isMouse ? "figure" : cell < SMALLEST_WRITTEN_IN ? "speck" : show === "q" ? "dot" : ""}`;
     put(this.piece, isMouse && figure("mouse"));

@@ -7,11 +7,11 @@ import { LAST_STEP } from "./setup.js";
 const MOST_STAGES = 200;
 
 /** An iteration from its start to its end, however far it has been stepped. A long one speeds up as it goes. */
-async function recordPlan(question) {
+async function recordPlan(request) {
   const recording = new Recording();
-  const last = await ask("plan", { ...question, step: LAST_STEP });
+  const last = await ask("plan", { ...request, step: LAST_STEP });
   for (let step = 0; step < last.step; step += last.step > MOST_STAGES ? Math.ceil((step + 1) / 20) : 1) {
-    recording.add(await ask("plan", { ...question, step }));
+    recording.add(await ask("plan", { ...request, step }));
   }
   recording.add(last);
   return recording;
@@ -19,7 +19,7 @@ async function recordPlan(question) {
 
 export async function exportReplay(session, title) {
   const { mode, show, place, optimum } = session.setup;
-  const { frames } = mode === "learn" ? session.recording : await recordPlan(session.planQuestion());
+  const { frames } = mode === "learn" ? session.recording : await recordPlan(session.planRequest());
   if (!frames.length) throw new Error("There is no run to export yet.");
   // With no < in it, nothing in the recording can close the element that holds it.
   const data = JSON.stringify({ version: 1, title, options: { show, place, optimum }, frames }).replaceAll("<", "\\u003c");

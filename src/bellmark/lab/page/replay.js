@@ -34,6 +34,6 @@ addEventListener("keydown", ({ key, target }) => {
   const by = { ArrowRight: 1, PageDown: 1, ArrowLeft: -1, PageUp: -1 }[key];
   if (by && target !== slider) move(by);
 });
-byId("subject").textContent = title;
+byId("world-title").textContent = title;
 put(byId("transport"), play, iconButton("back", "Back", () => move(-1)), iconButton("next", "Step", () => move(1)), slider, counter);
 draw();

@@ -1,4 +1,4 @@
-// The conversation with the server: one question at a time, and always about the latest set-up.
+// The conversation with the server: one request at a time, and always about the latest set-up.
 import { Lost, ask } from "./api.js";
 import { Recording } from "./recording.js";
 
@@ -33,7 +33,7 @@ export class Session extends EventTarget {
     this.dispatchEvent(new Event("change"));
   }
 
-  /** Change what the server has to answer anew. A slider's changes pile up into one question. */
+  /** Change what the server has to answer anew. A slider's changes pile up into one request. */
   update(changes = {}) {
     if (["world", "agents", "seed", "mode", "method"].some((name) => name in changes)) this.pause();
     if (["world", "agents", "seed"].some((name) => name in changes)) this.#forget();
@@ -55,11 +55,11 @@ export class Session extends EventTarget {
     if (outdated) setTimeout(() => asking.stopper.abort(), asking.begun + SLOW - performance.now());
   }
 
-  async #ask(path, question) {
+  async #ask(path, request) {
     const stopper = new AbortController();
     this.#asking = { path, stopper, run: this.#run, begun: performance.now() };
     try {
-      return await ask(path, question, stopper.signal);
+      return await ask(path, request, stopper.signal);
     } finally {
       this.#asking = null;
     }
@@ -109,7 +109,7 @@ export class Session extends EventTarget {
     this.adjust({});
   }
 
-  planQuestion() {
+  planRequest() {
     const { world, focus, place, mode, method, step } = this.setup;
     return { world, focus, place, step, method: mode === "draw" ? "optimum" : method };
   }
@@ -121,15 +121,15 @@ export class Session extends EventTarget {
 
   async #refresh(command) {
     const { mode, step } = this.setup;
-    const question = mode === "learn" ? this.#learning() : this.planQuestion();
-    const frame = await this.#ask(mode === "learn" ? "learn" : "plan", { ...question, ...(mode === "learn" && command) });
+    const request = mode === "learn" ? this.#learning() : this.planRequest();
+    const frame = await this.#ask(mode === "learn" ? "learn" : "plan", { ...request, ...(mode === "learn" && command) });
     if (mode === "learn") {
-      if (frame.fresh && this.recording.run === question.run) frame.notes.push("The server had lost this run, so it starts afresh.");
-      if (frame.fresh) this.recording = new Recording(question.run);
+      if (frame.fresh && this.recording.run === request.run) frame.notes.push("The server had lost this run, so it starts afresh.");
+      if (frame.fresh) this.recording = new Recording(request.run);
       this.recording.add(frame);
     }
-    if (question.method?.endsWith("iteration") && this.setup.step === step) this.setup.step = frame.step;
-    this.frame = Object.assign(frame, { mode, world: question.world });
+    if (request.method?.endsWith("iteration") && this.setup.step === step) this.setup.step = frame.step;
+    this.frame = Object.assign(frame, { mode, world: request.world });
     this.error = null;
   }
 

@@ -4,8 +4,8 @@ import { chartCard } from "./chart.js";
 import { segments } from "./controls.js";
 import { byId, put } from "./dom.js";
 import { legend } from "./legend.js";
-import { Sheets } from "./sheets.js";
-import { stories } from "./stories.js";
+import { Cards } from "./cards.js";
+import { explanations } from "./explanations.js";
 import { followTheme } from "./theme.js";
 import { weightsCard } from "./weights.js";
 
@@ -14,7 +14,7 @@ const VIEWS = { v: "V", q: "Q", policy: "Policy", visits: "Visits" };
 export class View {
   /** `listeners` are `show(view)`, `point(place, dragging)` and, if a table's pages can be turned, `turnTo(state)`. */
   constructor(listeners) {
-    this.sheets = new Sheets(byId("boards"), listeners);
+    this.cards = new Cards(byId("boards"), listeners);
     this.markView = segments(byId("views"), VIEWS, listeners.show);
     const redraw = () => this.latest && this.draw(...this.latest);
     followTheme(redraw);
@@ -28,9 +28,9 @@ export class View {
     const show = offered.includes(options.show) ? options.show : "v";
     this.markView(show, offered);
     put(byId("legend"), legend(frame, show, this.tiny));
-    put(byId("stories"), stories(frame));
-    this.sheets.draw(frame, { ...options, show, place: learning ? null : options.place });
-    if (this.tiny !== (this.tiny = this.sheets.tooSmallForArrows)) put(byId("legend"), legend(frame, show, this.tiny));
+    put(byId("explanations"), explanations(frame));
+    this.cards.draw(frame, { ...options, show, place: learning ? null : options.place });
+    if (this.tiny !== (this.tiny = this.cards.tooSmallForArrows)) put(byId("legend"), legend(frame, show, this.tiny));
 
     const charts = (options.bands?.charts ?? frame.charts).map((chart) => chartCard(chart, learning));
     put(

@@ -24,35 +24,35 @@ _HEADINGS = np.array([[0, -1], [1, 0], [0, 1], [-1, 0]])  # north, east, south a
 _ACROSS = _HEADINGS[:, ::-1]
 
 
-def board_panels(floor: BoardLayout, values: Floats, best: Floats | None, q: Floats | None, stage: str = "") -> Panels:
+def board_panels(layout: BoardLayout, values: Floats, best: Floats | None, q: Floats | None, stage: str = "") -> Panels:
     """`best` has each arrow's area from 0 to 1, as states × actions. `stage` follows V and Q in the titles."""
-    what = f"{value_word(floor.mdp).capitalize()}s V{stage}" + " and policy" * (best is not None)
-    panels = {"values": value_panel(floor, values, best, what)}
-    if q is not None and max(floor.board.walls.shape) <= SIDE_WITH_TRIANGLES:
-        panels["q"] = move_panel(floor, q, best, f"Q{stage} of each move")
+    what = f"{value_word(layout.mdp).capitalize()}s V{stage}" + " and policy" * (best is not None)
+    panels = {"values": value_panel(layout, values, best, what)}
+    if q is not None and max(layout.board.walls.shape) <= SIDE_WITH_TRIANGLES:
+        panels["q"] = move_panel(layout, q, best, f"Q{stage} of each move")
     return panels
 
 
-def value_panel(floor: BoardLayout, values: Floats, best: Floats | None, title: str) -> Panel:
-    values, best = floor.arranged(values), None if best is None else floor.arranged(best)
-    return _panel(floor.board, partial(_value_map, floor=floor, values=values, best=best, title=title))
+def value_panel(layout: BoardLayout, values: Floats, best: Floats | None, title: str) -> Panel:
+    values, best = layout.arranged(values), None if best is None else layout.arranged(best)
+    return _panel(layout.board, partial(_value_map, layout=layout, values=values, best=best, title=title))
 
 
-def move_panel(floor: BoardLayout, amounts: Floats, best: Floats | None, title: str) -> Panel:
+def move_panel(layout: BoardLayout, amounts: Floats, best: Floats | None, title: str) -> Panel:
     """An amount for each state and action, as four triangles to a cell."""
-    amounts, best = floor.arranged(amounts), None if best is None else floor.arranged(best)
-    return _panel(floor.board, partial(_triangles, floor=floor, q=amounts, best=best, title=title))
+    amounts, best = layout.arranged(amounts), None if best is None else layout.arranged(best)
+    return _panel(layout.board, partial(_triangles, layout=layout, q=amounts, best=best, title=title))
 
 
-def map_panel(floor: BoardLayout) -> Panel:
+def map_panel(layout: BoardLayout) -> Panel:
     """The board alone: its walls, its start and what its exits pay."""
-    board = floor.board
+    board = layout.board
 
     def draw(axes: Axes) -> None:
-        pays = floor.pays
-        colours = paint(shading(np.append(pays, -pays), floor.mdp.costs), pays)
+        pays = layout.pays
+        colours = paint(shading(np.append(pays, -pays), layout.mdp.costs), pays)
         colours[np.isnan(pays)] = to_rgba(FLOOR)
-        _scenery(axes, floor, colours, "Map")
+        _draw_board(axes, layout, colours, "Map")
         if max(board.walls.shape) <= SIDE_WITH_NUMBERS:
             exits = ~np.isnan(pays)
             _write(axes, _centres(board)[exits], map(short, pays[exits]), colours[exits], 15 * _cell_inches(board))
@@ -75,15 +75,15 @@ def _centres(board: Board) -> Floats:
     return np.argwhere(~board.walls)[:, ::-1].astype(np.float64)
 
 
-def _value_map(axes: Axes, *, floor: BoardLayout, values: Floats, best: Floats | None, title: str) -> None:
-    board, shades = floor.board, shading(values[~floor.terminal], floor.mdp.costs)
+def _value_map(axes: Axes, *, layout: BoardLayout, values: Floats, best: Floats | None, title: str) -> None:
+    board, shades = layout.board, shading(values[~layout.terminal], layout.mdp.costs)
     colours, centres, side = paint(shades, values), _centres(board), max(board.walls.shape)
-    colours[floor.terminal] = to_rgba(FLOOR)
-    _scenery(axes, floor, colours, title)
+    colours[layout.terminal] = to_rgba(FLOOR)
+    _draw_board(axes, layout, colours, title)
     colour_bar(axes, shades)
-    pays = floor.pays
+    pays = layout.pays
     if side <= SIDE_WITH_NUMBERS:
-        _write(axes, centres, _captions(floor, values), colours, min(12, 11.5 * _cell_inches(board)))
+        _write(axes, centres, _captions(layout, values), colours, min(12, 11.5 * _cell_inches(board)))
     if best is not None and side <= SIDE_WITH_ARROWS:
         states, moves = np.nonzero(best * np.isnan(pays)[:, None])
         # Beside a number an arrowhead stands at the cell's edge; without one it fills the cell.
@@ -94,29 +94,29 @@ def _value_map(axes: Axes, *, floor: BoardLayout, values: Floats, best: Floats |
         axes.add_collection(PolyCollection(list(heads), facecolors=ink(colours[states]).tolist(), linewidths=0))
 
 
-def _captions(floor: BoardLayout, values: Floats) -> Any:
+def _captions(layout: BoardLayout, values: Floats) -> Any:
     """Each state's value. A terminal exit is worth 0, so it shows what entering it pays."""
-    texts, pays = list(map(short, values)), floor.pays
-    for state in np.flatnonzero(floor.terminal):
+    texts, pays = list(map(short, values)), layout.pays
+    for state in np.flatnonzero(layout.terminal):
         pay = pays[state]
         texts[state] = (
-            "exit" if np.isnan(pay) or pay in floor.board.moves[1:] else f"[{'+' * int(pay > 0)}{short(pay)}]"
+            "exit" if np.isnan(pay) or pay in layout.board.moves[1:] else f"[{'+' * int(pay > 0)}{short(pay)}]"
         )
     return np.array(texts)
 
 
-def _triangles(axes: Axes, *, floor: BoardLayout, q: Floats, best: Floats | None, title: str) -> None:
-    board, costs = floor.board, floor.mdp.costs
-    within = _without_disasters(q[~floor.terminal], floor.mdp.to_user_sign)
+def _triangles(axes: Axes, *, layout: BoardLayout, q: Floats, best: Floats | None, title: str) -> None:
+    board, costs = layout.board, layout.mdp.costs
+    within = _without_disasters(q[~layout.terminal], layout.mdp.to_user_sign)
     shades = shading(within, costs)
-    centres, pays = _centres(board), floor.pays
+    centres, pays = _centres(board), layout.pays
     exits = ~np.isnan(pays)
     whole = paint(shades, q[:, 0])  # in an exit every move does the same
-    whole[floor.terminal | ~exits] = to_rgba(FLOOR)
-    _scenery(axes, floor, whole, title)
-    clipped = np.count_nonzero(np.isfinite(q[~floor.terminal])) > len(within)
+    whole[layout.terminal | ~exits] = to_rgba(FLOOR)
+    _draw_board(axes, layout, whole, title)
+    clipped = np.count_nonzero(np.isfinite(q[~layout.terminal])) > len(within)
     colour_bar(axes, shades, extend=("max" if costs else "min") if clipped else "neither")
-    states, moves = np.nonzero(floor.arranged(floor.mdp.available) & ~exits[:, None])
+    states, moves = np.nonzero(layout.arranged(layout.mdp.available) & ~exits[:, None])
     colours, inches = paint(shades, q[states, moves]), _cell_inches(board)
     wedges = list(_wedges(centres[states], moves, 0.5, 0, 0.5))
     axes.add_collection(PolyCollection(wedges, facecolors=colours, edgecolors="white", linewidths=0.5 * inches))
@@ -125,7 +125,7 @@ def _triangles(axes: Axes, *, floor: BoardLayout, q: Floats, best: Floats | None
     if max(board.walls.shape) > SIDE_WITH_Q_NUMBERS:
         axes.scatter(places[chosen, 0], places[chosen, 1], s=(10 * inches) ** 2, c=ink(colours[chosen]), linewidths=0)
         return
-    _write(axes, centres[exits], _captions(floor, q[:, 0])[exits], whole[exits], 11 * inches)
+    _write(axes, centres[exits], _captions(layout, q[:, 0])[exits], whole[exits], 11 * inches)
     for marked, weight in ((chosen, "bold"), (~chosen, "normal")):
         texts = (
             short(float(f"{value:.3g}") if abs(value) >= 1 else round(value, 2)) for value in q[states, moves][marked]
@@ -133,9 +133,9 @@ def _triangles(axes: Axes, *, floor: BoardLayout, q: Floats, best: Floats | None
         _write(axes, places[marked], texts, colours[marked], min(8.5, 8.5 * inches), weight)
 
 
-def _without_disasters(q: Floats, reported: Any) -> Floats:
+def _without_disasters(q: Floats, to_user_sign: Any) -> Floats:
     """The finite amounts, less any so far below every cell's best that they would leave one colour for the rest."""
-    gains = reported(q)
+    gains = to_user_sign(q)
     tops = np.fmax.reduce(gains, axis=1)
     tops = tops[np.isfinite(tops)]
     least = tops.min() - 2 * np.ptp(tops) if tops.size and np.ptp(tops) else -np.inf
@@ -156,9 +156,9 @@ def _write(axes: Axes, places: Floats, texts: Any, behind: Floats, size: float, 
         )
 
 
-def _scenery(axes: Axes, floor: BoardLayout, colours: Floats, title: str) -> None:
+def _draw_board(axes: Axes, layout: BoardLayout, colours: Floats, title: str) -> None:
     """Paint each state's cell, and add the walls, the cliff, the wind, the exits and the start."""
-    board, (rows, columns) = floor.board, floor.board.walls.shape
+    board, (rows, columns) = layout.board, layout.board.walls.shape
     image = np.full((rows, columns, 4), to_rgba(WALL), np.float32)
     image[~board.walls] = colours
     small = max(rows, columns) <= SIDE_WITH_TRIANGLES
@@ -172,7 +172,7 @@ def _scenery(axes: Axes, floor: BoardLayout, colours: Floats, title: str) -> Non
         axes.set_xticks(range(columns), [f"{column}\n{'↑' * wind}" for column, wind in enumerate(board.wind.tolist())])
         axes.set_xlabel("wind", size=8)
     starts, exits = (
-        _centres(board)[floor.arranged(floor.mdp.start_probabilities) > 0][:50],
+        _centres(board)[layout.arranged(layout.mdp.start_probabilities) > 0][:50],
         np.argwhere(~np.isnan(board.exits))[:, ::-1],
     )
     if not small:
@@ -197,9 +197,9 @@ def _scenery(axes: Axes, floor: BoardLayout, colours: Floats, title: str) -> Non
     for x, y in exits:
         colour = str(ink(image[y, x]))
         axes.add_patch(Rectangle((x - 0.42, y - 0.42), 0.84, 0.84, fill=False, color=colour, linewidth=inches))
-    if floor.named and max(rows, columns) <= SIDE_WITH_NUMBERS:
+    if layout.named and max(rows, columns) <= SIDE_WITH_NUMBERS:
         corners, behind = _centres(board) + np.array([0.36, -0.38]), {"boxstyle": "round,pad=0.15", "color": "white"}
-        for (x, y), name in zip(corners, floor.named, strict=True):
+        for (x, y), name in zip(corners, layout.named, strict=True):
             axes.text(x, y, plain(name), size=max(5, 8 * inches), ha="center", va="center_baseline", bbox=behind)
     for x, y in starts:
         badge = {"boxstyle": "circle,pad=0.15", "color": ORANGE}

@@ -89,14 +89,14 @@ def _heat_panels(study: Study, scores: Scores, ranked: pd.DataFrame, heat: Seque
     ranked = ranked.assign(
         leads=ranked["label"].isin([best["label"], *best["tied_with"]]), lost=ranked["diverged"] + ranked["failed"]
     )
-    ranked = ranked[ranked["label"].isin([entry.label for entry in study.plan.entries if len(entry.point) > 1])]
+    ranked = ranked[ranked["label"].isin([config.label for config in study.plan.configs if len(config.point) > 1])]
     if ranked.empty:
         return panels
     low, high = ranked["mean"].min(), ranked["mean"].max()
     colours = colormaps["viridis" + "_r" * (scores.sign(metric) > 0)]
     shades = ScalarMappable(Normalize(low, high if high > low else low + 1), colours)
     for name, own in ranked.groupby("agent", sort=False):
-        points = pd.DataFrame([it.point | {"label": it.label} for it in study.plan.entries if it.name == name])
+        points = pd.DataFrame([it.point | {"label": it.label} for it in study.plan.configs if it.name == name])
         varied = [setting for setting in points.columns[:-1] if points[setting].nunique() > 1]
         if len(pair := list(heat or varied[:2])) == 2 and set(pair) <= set(varied) and len(panels) < _MOST_HEAT_MAPS:
             cells = points.merge(own[["label", "mean", "leads", "lost"]], on="label", how="left")

@@ -1,4 +1,4 @@
-"""The panels of a run, a sampled evaluation and walked episodes."""
+"""The panels of a run, a sampled evaluation and episodes episodes."""
 
 from functools import partial
 
@@ -17,7 +17,7 @@ from bellmark.views.figures.planned import value_panels
 from bellmark.views.figures.style import BLUE, GREEN, ORANGE, RED, Panel, Panels, plain, short
 from bellmark.views.formats import counted
 
-_MOST_DOTS, _MOST_WALKS, _MOST_WEIGHTS = 3000, 50, 12
+_MOST_DOTS, _MOST_PATHS, _MOST_WEIGHTS = 3000, 50, 12
 _SCORES = {"gap": "Gap: what the greedy policy loses, exactly", "error": "Error of the values (root mean square)"}
 
 
@@ -142,25 +142,25 @@ def sample_panels(sample: SampledEvaluation, costs: bool = False) -> Panels:
     return {"returns": Panel(draw)}
 
 
-def walk_panels(walks: Trajectories) -> Panels:
-    episodes = walks.episodes[:_MOST_WALKS]
+def trajectory_panels(played: Trajectories) -> Panels:
+    episodes = played.episodes[:_MOST_PATHS]
     opacity = float(np.clip(4 / len(episodes), 0.3, 1))
 
     def totals(axes: Axes) -> None:
         for episode in episodes:
             axes.plot(np.cumsum([0, *(frame.reward for frame in episode)]), color=BLUE, alpha=opacity)
-        title = f"{'Cost' if walks.costs else 'Return'} so far, in {counted(len(episodes), 'episode')}"
+        title = f"{'Cost' if played.costs else 'Return'} so far, in {counted(len(episodes), 'episode')}"
         along_steps(axes, title, max(map(len, episodes)))
 
-    if (floor := board_layout(walks.mdp)) is None:
+    if (layout := board_layout(played.mdp)) is None:
         return {"returns": Panel(totals)}
-    board = map_panel(floor)
+    board = map_panel(layout)
 
     def paths(axes: Axes) -> None:
         board.draw(axes)
         for episode, shift in zip(episodes, np.linspace(-0.15, 0.15, len(episodes) + 2)[1:], strict=False):
             states = [episode[0].state, *(frame.next_state for frame in episode)]
-            rows, columns = np.array(list(map(floor.cell, states))).T + shift
+            rows, columns = np.array(list(map(layout.cell, states))).T + shift
             axes.plot(columns, rows, "o-", color=GREEN, alpha=opacity, markevery=[-1], scalex=False, scaley=False)
         axes.set_title("Paths")
 

@@ -44,8 +44,8 @@ def value_panels(
         if q is None or len(space.actions) > len(COLOURS)
         else space.action_sets.table(space.to_user_sign(q), np.nan)
     )
-    if floor := board_layout(space):
-        return board_panels(floor, values, None if shown is None else _arrows(shown, policy), table, stage)
+    if layout := board_layout(space):
+        return board_panels(layout, values, None if shown is None else _arrows(shown, policy), table, stage)
     return state_panels(space, values, shown, policy, table, stage)
 
 
@@ -56,14 +56,14 @@ def _arrows(shown: ActionSets, policy: Policy) -> Floats:
 
 
 def model_panels(mdp: MDP) -> Panels:
-    floor = board_layout(mdp)
-    if floor and mdp.board:
-        return {"map": map_panel(floor)}
-    shown = np.array(_spread(len(mdp.states), len(mdp.states) if floor else _MOST_STATES))
+    layout = board_layout(mdp)
+    if layout and mdp.board:
+        return {"map": map_panel(layout)}
+    shown = np.array(_spread(len(mdp.states), len(mdp.states) if layout else _MOST_STATES))
     amounts = mdp.action_sets.table(mdp.to_user_sign(mdp.dynamics.reward), np.nan, shown)
     title = f"Expected {'cost' if mdp.costs else 'reward'} of each action"
-    if floor and max(floor.board.walls.shape) <= SIDE_WITH_TRIANGLES:
-        return {"map": map_panel(floor), "rewards": move_panel(floor, amounts, None, title)}
+    if layout and max(layout.board.walls.shape) <= SIDE_WITH_TRIANGLES:
+        return {"map": map_panel(layout), "rewards": move_panel(layout, amounts, None, title)}
     if len(mdp.states) <= MOST_ROWS and len(mdp.actions) <= len(COLOURS):
         dots = partial(action_dots, states=mdp.states, actions=mdp.actions, q=amounts, title=title)
         return {"rewards": row_panel(dots, len(mdp.states))}
@@ -115,11 +115,14 @@ def _spread(count: int, most: int) -> list[int]:
 
 def _horizon_panels(result: Values) -> Panels:
     mdp, horizon, policy = result.mdp, result.iterations, result.policy
-    if mdp.board and (floor := board_layout(mdp)):
+    if mdp.board and (layout := board_layout(mdp)):
         stages = {step: result.at_step(step) for step in _spread(horizon, 3)[1:]}
         return {
             f"step {step}": value_panel(
-                floor, stage.values, _arrows(shown_actions(stage), stage.policy), f"Step {step} ({horizon - step} left)"
+                layout,
+                stage.values,
+                _arrows(shown_actions(stage), stage.policy),
+                f"Step {step} ({horizon - step} left)",
             )
             for step, stage in stages.items()
         }

@@ -23,7 +23,7 @@ from bellmark.runs.run import Run
 from bellmark.studies.study import Study
 from bellmark.views.figures.advised import advice_panels, sensitivity_panels
 from bellmark.views.figures.compared import study_panels
-from bellmark.views.figures.learned import run_panels, sample_panels, walk_panels
+from bellmark.views.figures.learned import run_panels, sample_panels, trajectory_panels
 from bellmark.views.figures.planned import game_panels, model_panels, result_panels
 from bellmark.views.figures.style import STYLE, Panel, Panels, plain
 
@@ -34,7 +34,7 @@ PANELS: dict[type, Callable[..., Panels]] = {
     Values: result_panels,
     Run: run_panels,
     SampledEvaluation: sample_panels,
-    Trajectories: walk_panels,
+    Trajectories: trajectory_panels,
     Advice: advice_panels,
     Sensitivity: sensitivity_panels,
     Study: study_panels,
@@ -83,14 +83,14 @@ def draw(panels: list[Panel], title: str | None = None, figure: Figure | None = 
 
 
 def _panels(result: Any, options: dict[str, Any]) -> Panels:
-    maker = next((PANELS[kind] for kind in type(result).__mro__ if kind in PANELS), None)
-    if maker is None:
+    panels_of = next((PANELS[kind] for kind in type(result).__mro__ if kind in PANELS), None)
+    if panels_of is None:
         raise BellmarkError(f"A {type(result).__name__} cannot be plotted. Give a model or a result.")
-    known = ["kind", "title", "figure", *list(signature(maker).parameters)[1:]]
+    known = ["kind", "title", "figure", *list(signature(panels_of).parameters)[1:]]
     for name in options:
         if name not in known:
             raise BellmarkError(f"The plot of a {type(result).__name__} has no {name!r}. {suggestion(name, known)}")
-    return maker(result, **options)
+    return panels_of(result, **options)
 
 
 def _chosen(panels: Panels, kind: str | Sequence[str] | None) -> list[Panel]:

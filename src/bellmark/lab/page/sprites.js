@@ -27,7 +27,7 @@ const FIGURES = {
 export const figure = (name) =>
   svg("svg", { viewBox: "0 0 40 40", stroke: "#16202e", "stroke-linejoin": "round", role: "img", "aria-label": name }, FIGURES[name]());
 
-export function scenery({ scene, cell, rows, columns, signs }) {
+export function sprites({ scene, cell, rows, columns, signs }) {
   const at = (column, row) => ({ left: `${column * cell}px`, top: `${row * cell}px` });
   const stand = (name) => (place) => h("div", { class: "piece figure", style: at(place % columns, Math.floor(place / columns)) }, figure(name));
   const start = cell < SMALLEST_WRITTEN_IN ? signs.indexOf(START) : -1;

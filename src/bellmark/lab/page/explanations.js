@@ -6,7 +6,7 @@ function placeholder({ step, actions }) {
   return `Press Step${actions.includes("north") ? ", or steer with the arrow keys" : ""}. Each update is spelled out here.`;
 }
 
-export function stories(frame) {
+export function explanations(frame) {
   const line = (text, at) => h("div", { class: at && text.includes(" = ") ? "sum" : null }, text);
   return frame.boards.map(
     ({ agent, story, weights }, at) =>
@@ -15,7 +15,7 @@ export function stories(frame) {
         "div",
         { class: `row agent-${at}` },
         h("span", { class: "key" }),
-        h("div", { class: weights ? "story long" : "story" }, (story ?? placeholder(frame)).split("\n").map(line)),
+        h("div", { class: weights ? "explanation long" : "explanation" }, (story ?? placeholder(frame)).split("\n").map(line)),
       ),
   );
 }

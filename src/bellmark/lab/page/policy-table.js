@@ -6,14 +6,14 @@ import { brief, decimalsFor, fixed } from "./numbers.js";
 
 const MOST_COLUMNS = 60;
 
-export class Listing {
+export class PolicyTable {
   constructor({ point, turnTo }) {
     Object.assign(this, { point, turnTo });
     this.table = h("table");
     this.range = h("span");
     const turn = (name, pages) => button(name, () => this.turn(pages));
     this.pages = h("div", { class: "row pages" }, turn("Earlier", -1), this.range, turn("Later", 1));
-    this.element = h("div", { class: "listing", tabindex: 0, "aria-label": "Policy table" }, this.table, this.pages);
+    this.element = h("div", { class: "policy-table", tabindex: 0, "aria-label": "Policy table" }, this.table, this.pages);
     this.table.addEventListener("pointerdown", ({ target }) => {
       const row = target.closest("tbody tr");
       if (row) point(row.sectionRowIndex, false);

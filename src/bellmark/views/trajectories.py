@@ -16,44 +16,44 @@ from bellmark.rollouts.trajectories import Trajectories
 from bellmark.views.as_json import object_pieces
 from bellmark.views.board_layout import BoardLayout, board_layout
 from bellmark.views.formats import abridged, counted, label, line, number, open_table
-from bellmark.views.grids import ARROWS, MAX_ROWS, scenery
+from bellmark.views.grids import ARROWS, MAX_ROWS, background
 
 EPISODES_DRAWN = 10
 _ENDINGS = {None: "ended", True: "was won", False: "was lost"}
 
 
-def walks_report(walks: Trajectories, *, title: str, seed: int, width: int = 120) -> RenderableType:
-    word = "cost" if walks.costs else "return"
+def trajectories_report(played: Trajectories, *, title: str, seed: int, width: int = 120) -> RenderableType:
+    word = "cost" if played.costs else "return"
     parts: list[RenderableType] = [line(title, "bold"), line(f"Seed {seed}.")]
-    wins, drawn = walks.wins, scene(walks.simulator) if walks.simulator else None
-    floor = board_layout(walks.mdp)
-    for position, (frames, total) in enumerate(zip(walks.episodes[:EPISODES_DRAWN], walks.returns, strict=False), 1):
+    wins, drawn = played.wins, scene(played.simulator) if played.simulator else None
+    layout = board_layout(played.mdp)
+    for position, (frames, total) in enumerate(zip(played.episodes[:EPISODES_DRAWN], played.returns, strict=False), 1):
         last = frames[-1]
         ending = (
             _ENDINGS[wins[position - 1]] if last.terminated else "ran out of time" if last.truncated else "was stopped"
         )
-        view = Text(drawn.text(last.next_state).rstrip()) if drawn else path_view(floor, frames, width)
+        view = Text(drawn.text(last.next_state).rstrip()) if drawn else path_view(layout, frames, width)
         summary = f"Episode {position}: {word} {number(total)}; it {ending} after {counted(len(frames), 'step')}."
-        parts += [line(""), line(summary), view or steps_view(frames, walks.costs)]
-    if len(walks.episodes) > 1:
-        more = " --out FILE or --json gives all." * (len(walks.episodes) > EPISODES_DRAWN)
-        mean = number(float(np.mean(walks.returns)))
+        parts += [line(""), line(summary), view or steps_view(frames, played.costs)]
+    if len(played.episodes) > 1:
+        more = " --out FILE or --json gives all." * (len(played.episodes) > EPISODES_DRAWN)
+        mean = number(float(np.mean(played.returns)))
         won = "" if None in wins else f" Won {wins.count(True):,}."
-        parts += [line(""), line(f"Mean {word} of {len(walks.episodes):,} episodes: {mean}.{won}{more}")]
+        parts += [line(""), line(f"Mean {word} of {len(played.episodes):,} episodes: {mean}.{won}{more}")]
     return Group(*parts)
 
 
-def path_view(floor: BoardLayout | None, frames: list[Frame], width: int = 120) -> RenderableType | None:
+def path_view(layout: BoardLayout | None, frames: list[Frame], width: int = 120) -> RenderableType | None:
     """The board with the last action taken in each cell, or None if there is no board or it does not fit."""
-    if floor is None or len(floor.board.walls) > MAX_ROWS or floor.board.walls.shape[1] > width:
+    if layout is None or len(layout.board.walls) > MAX_ROWS or layout.board.walls.shape[1] > width:
         return None
-    cells = _empty(floor.board)
+    cells = _empty(layout.board)
     for state, action in {frame.state: frame.action for frame in frames}.items():
-        row, column = floor.cell(state)
-        if np.isnan(floor.board.exits[row, column]):
-            cells[row][column] = ARROWS[floor.direction(action)]
+        row, column = layout.cell(state)
+        if np.isnan(layout.board.exits[row, column]):
+            cells[row][column] = ARROWS[layout.direction(action)]
     first, last = frames[0].state, frames[-1].next_state
-    row, column = floor.cell(last)
+    row, column = layout.cell(last)
     cells[row][column] = "@"
     space = " " if 2 * len(cells[0]) <= width + 1 else ""
     legend = line(f"From {label(first)} to {label(last)} (@). An arrow is the action taken; * is an exit.", "dim")
@@ -62,7 +62,7 @@ def path_view(floor: BoardLayout | None, frames: list[Frame], width: int = 120) 
 
 def _empty(board: Board) -> list[list[str]]:
     cells: list[list[str]] = np.select(
-        [board.walls, np.isnan(board.exits)], [np.array(scenery(board, "#", "~")), "."], "*"
+        [board.walls, np.isnan(board.exits)], [np.array(background(board, "#", "~")), "."], "*"
     ).tolist()
     return cells
 
@@ -79,14 +79,14 @@ def steps_view(frames: list[Frame], costs: bool) -> RenderableType:
     return table
 
 
-def walks_json(walks: Trajectories, **extra: Any) -> Iterator[str]:
+def trajectories_json(played: Trajectories, **extra: Any) -> Iterator[str]:
     def step(frame: Frame) -> dict[str, Any]:
         names = {name: label_text(plain_label(getattr(frame, name))) for name in ("state", "action", "next_state")}
         return frame._asdict() | names
 
-    episodes = [list(map(step, frames)) for frames in walks.episodes]
+    episodes = [list(map(step, frames)) for frames in played.episodes]
     return object_pieces(
-        {"returns": walks.returns, "costs": walks.costs, "wins": walks.wins, **extra, "episodes": episodes}
+        {"returns": played.returns, "costs": played.costs, "wins": played.wins, **extra, "episodes": episodes}
     )
 
 

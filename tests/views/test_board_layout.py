@@ -20,8 +20,8 @@ def test_the_shape_and_the_headings_of_a_numbered_grid_are_found(rows, columns, 
         for action, step in zip(actions, COMPASS, strict=True):
             cell = np.clip(np.add(divmod(state, columns), step), 0, [rows - 1, columns - 1])
             P[state, action, cell @ [columns, 1]] = 1
-    floor = board_layout(bm.MDP.from_arrays(P, -np.ones(len(P)), layout="state_first"))
-    assert (floor.board.walls.shape, floor.moves.tolist()) == ((rows, columns), actions)
+    layout = board_layout(bm.MDP.from_arrays(P, -np.ones(len(P)), layout="state_first"))
+    assert (layout.board.walls.shape, layout.moves.tolist()) == ((rows, columns), actions)
 
     P[0, 0] = np.eye(len(P))[-1]  # one leap, and it is no grid
     assert board_layout(bm.MDP.from_arrays(P, -np.ones(len(P)), layout="state_first")) is None
