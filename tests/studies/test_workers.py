@@ -174,7 +174,7 @@ def test_tasks_cover_what_is_missing_once_and_grow_to_pay(expected):
     backlog, taken, sizes = Backlog(expected.plan, missing), np.zeros(missing.shape, int), []
     while backlog.left:
         task = backlog.take(1.0, 2)
-        backlog.note(task, SeedBatch(None, None, None, {}, 0.01 * len(task.seeds)))
+        backlog.record(task, SeedBatch(None, None, None, {}, 0.01 * len(task.seeds)))
         taken[task.condition, task.seeds] += 1
         sizes.append(len(task.seeds))
     assert np.array_equal(taken, missing)

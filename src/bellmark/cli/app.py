@@ -49,11 +49,10 @@ def _show_version(asked: bool) -> None:
         raise typer.Exit
 
 
-def _bellmark(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
-    ] = False,
-) -> None:
+_VERSION = typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
+
+
+def _bellmark(version: Annotated[bool, _VERSION] = False) -> None:
     """Solve Markov decision processes exactly, or learn them by trial and error. Try: bellmark solve lecture"""
 
 

@@ -18,7 +18,7 @@ import bellmark as bm
 from bellmark.agents.registry import AGENTS
 from bellmark.cli import options
 from bellmark.cli.agent_options import NAMES, input_files, make_agents
-from bellmark.cli.output import A_TABLE, TABLES, Output, failing_if_unsaved, file_option
+from bellmark.cli.output import A_TABLE, OR_JSON, TABLES, Output, failing_if_unsaved, file_option
 from bellmark.cli.progress import Progress, StopFlag, watched
 from bellmark.cli.terminal import say
 from bellmark.errors import BellmarkError
@@ -27,15 +27,16 @@ from bellmark.files.resolve import literal
 
 _COMMA = re.compile(r",(?![^(\[]*[)\]])")  # one that is not inside brackets, as those of a schedule are
 _PROBLEMS = f"{options.PROBLEM} Or several, or a study file (.toml)."
+_AGENTS = f"{NAMES}. Default q-learning,sarsa."
+_GRID = "Try each of these values of a setting. May be repeated."
+_FOLDER = "Keep finished runs here. A rerun does only what is missing."
 
 
 @dataclass(frozen=True)
 class StudyOutput(Output):
     endings = Output.endings | {"out": (*TABLES, ".html", ".json")}
 
-    out: Annotated[Path | None, file_option(f"a report (.html), the runs as {A_TABLE}, or the JSON object (.json)")] = (
-        None
-    )
+    out: Annotated[Path | None, file_option(f"a report (.html), the runs as {A_TABLE}, {OR_JSON}")] = None
 
 
 @failing_if_unsaved()
@@ -43,12 +44,8 @@ def compare(
     context: Context,
     problems: Annotated[list[str], Argument(metavar="PROBLEM...|STUDY", help=_PROBLEMS)],
     *,
-    agents: Annotated[
-        list[str] | None, Option("--agents", "--agent", metavar="A,B", help=f"{NAMES}. Default q-learning,sarsa.")
-    ] = None,
-    grid: Annotated[
-        list[str] | None, Option(metavar="NAME=A,B", help="Try each of these values of a setting. May be repeated.")
-    ] = None,
+    agents: Annotated[list[str] | None, Option("--agents", "--agent", metavar="A,B", help=_AGENTS)] = None,
+    grid: Annotated[list[str] | None, Option(metavar="NAME=A,B", help=_GRID)] = None,
     steps: Annotated[int | None, options.count("Stop each run after N steps. Default 100,000.")] = None,
     seeds: Annotated[int | None, options.count("Runs of each agent. Default 30.")] = None,
     seed: options.Seed = None,
@@ -56,9 +53,7 @@ def compare(
     points: Annotated[int | None, options.count("Points on each curve. Default 100; fewer on a large model.")] = None,
     near: Annotated[float | None, options.number("The gap that is near-optimal. Default 5% of the optimum.")] = None,
     title: Annotated[str | None, Option(metavar="TEXT", help="The heading of the report.")] = None,
-    folder: Annotated[
-        Path | None, Option(metavar="FOLDER", help="Keep finished runs here. A rerun does only what is missing.")
-    ] = None,
+    folder: Annotated[Path | None, Option(metavar="FOLDER", help=_FOLDER)] = None,
     workers: Annotated[int | None, options.count("Cores to use. Default: all.")] = None,
     cluster: Annotated[str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster of this scheduler.")] = None,
     spec: options.ProblemOptions,
@@ -110,8 +105,8 @@ def compare(
 
     if study.reused:
         say(f"{study.reused:,} of {study.plan.runs:,} runs were already in {folder}.")
-    savers: dict[str, Any] = {"out": write_page} if output.out and output.out.suffix.lower() == ".html" else {}
-    output.deliver(study, lambda _: study_report(study), to_json=partial(study_json, study), **savers)
+    savers = {"out": write_page} if output.out and output.out.suffix.lower() == ".html" else {}
+    output.deliver(study, lambda _: study_report(study), partial(study_json, study), savers)
     if study.faults:
         say(f"{len(study.faults):,} of {study.plan.runs:,} runs failed.")
         raise Exit(1)
@@ -128,13 +123,8 @@ def _named_files(study: str) -> list[Path]:
 
 
 def _grid(texts: list[str], fixed: dict[str, Any]) -> dict[str, list[Any]]:
-    axes = []
-    for text in texts:
-        name, equals, values = (part.strip() for part in text.partition("="))
-        if not (name and equals and values):
-            raise BellmarkError(f"--grid is {text!r}. Give NAME=A,B, such as --grid learning-rate=0.1,0.5.")
-        axes.append((name.replace("-", "_"), [literal(value.strip()) for value in _COMMA.split(values)]))
+    axes = list(options.assigned("--grid", texts, "NAME=A,B", "learning-rate=0.1,0.5"))
     name, count = Counter([*fixed, *(name for name, _ in axes)]).most_common(1)[0]
     if count > 1:
         raise BellmarkError(f"{name} is given twice. Put all its values in one --grid.")
-    return dict(axes)
+    return {name: [literal(value.strip()) for value in _COMMA.split(values)] for name, values in axes}

@@ -36,8 +36,8 @@ def estimate(
     gamma: Annotated[float | None, options.number(f"{options.GAMMA} A log needs it.")] = None,
     start: Annotated[str | None, Option(metavar="STATE", help=_START)] = None,
     final: Annotated[list[str] | None, Option(metavar="all|none|last|STATE", help=_FINAL)] = None,
-    columns: options.Columns = None,
-    sheet: options.Sheet = None,
+    columns: options.ColumnTitles = None,
+    sheet: options.SheetName = None,
     reward_range: Annotated[tuple[float, float] | None, Option(metavar="LOW HIGH", help=_RANGE)] = None,
     seed: Annotated[int | None, options.count(f"{options.SEED} The policy does not depend on it. Default 0.")] = None,
     output: AdviceOutput,
@@ -59,10 +59,5 @@ def estimate(
     advice = watched(work)
     from bellmark.views.advice import advice_json, advice_report
 
-    output.deliver(
-        advice,
-        lambda _: advice_report(advice, title=log),
-        to_json=lambda: advice_json(advice),
-        drawing={"title": log},
-        out_model=lambda path: bm.save(advice.mdp, path),
-    )
+    savers = {"out_model": lambda path: bm.save(advice.mdp, path)}
+    output.deliver(advice, lambda _: advice_report(advice, title=log), lambda: advice_json(advice), savers, title=log)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any
@@ -16,6 +15,9 @@ from bellmark.cli.progress import Progress, watched
 from bellmark.cli.terminal import say
 from bellmark.errors import BellmarkError
 from bellmark.files.resolve import open_policy
+from bellmark.problem_names import NamedProblem
+
+_EPISODES = "Sample N episodes, in place of the exact value. Default without a model: 100."
 
 
 def evaluate(
@@ -27,9 +29,7 @@ def evaluate(
     sweeps: options.Sweeps = None,
     horizon: options.Horizon = None,
     average: options.Average = False,
-    episodes: Annotated[
-        int | None, options.count("Sample N episodes, in place of the exact value. Default without a model: 100.")
-    ] = None,
+    episodes: Annotated[int | None, options.count(_EPISODES)] = None,
     seed: options.Seed = None,
     max_episode_steps: options.MaxEpisodeSteps = None,
     spec: options.ProblemOptions,
@@ -42,56 +42,35 @@ def evaluate(
         raise BellmarkError(f"Give one policy after the problem. {options.POLICY}")
     output.check(problem, source)
 
-    def work(progress: Progress) -> Callable[[], None]:
+    def work(progress: Progress) -> tuple[NamedProblem, bm.Evaluation | bm.SampledEvaluation]:
         given, limit = open_policy(source), max_episode_steps
-        opened = replace(spec, gamma=None).of_run(given, source, limit) if alone else spec.open(problem, limit)
-        title = f"Policy {source} on {opened.title}"
-        settings: dict[str, Any] = {
-            "sweeps": sweeps,
-            "horizon": horizon,
-            "average": average,
-            "tol": tol,
-            "progress": progress,
-        }
-        if isinstance(opened.problem, bm.MDP) and episodes is None:
-            output.check_states(opened.problem)
-            return _exact(output, opened.problem.replace(gamma=spec.gamma), given, title, limit, **settings)
+        named = replace(spec, gamma=None).of_run(given, source, limit) if alone else spec.open(problem, limit)
+        settings: dict[str, Any] = {"sweeps": sweeps, "horizon": horizon, "average": average, "tol": tol}
+        settings |= {"max_episode_steps": limit, "progress": progress}
+        if isinstance(named.problem, bm.MDP) and episodes is None:
+            output.check_states(named.problem)
+            evaluation = bm.evaluate(named.problem.replace(gamma=spec.gamma), given, **settings)
+            evaluation.gap  # noqa: B018 - solved here, where it can be watched and stopped
+            return named, evaluation
         output.check_rows("out", episodes or 0)
-        settings |= {"episodes": episodes, "gamma": spec.gamma, "max_episode_steps": limit}
-        with opened:
-            return _sampled(output, opened.problem, given, title, options.chosen_seed(seed), **settings)
+        with named:
+            return named, bm.evaluate(named.problem, given, episodes=episodes, gamma=spec.gamma, rng=rng, **settings)
 
-    deliver = watched(work)
-    deliver()
+    rng = options.chosen_seed(seed)
+    named, result = watched(work)
+    title = f"Policy {source} on {named.title}"
+    if isinstance(result, bm.Evaluation):
+        from bellmark.views.as_json import json_pieces
+        from bellmark.views.reports import evaluation_report
 
+        if result.gap is None:
+            say(f"There is no optimum to compare with. {result.optimum}")
+        to_json = partial(json_pieces, result, optimal_start_value=result.optimal_start_value, gap=result.gap)
+        output.deliver(result, lambda width: evaluation_report(result, title=title, width=width), to_json, title=title)
+    else:
+        from bellmark.views.runs import sampled_json, sampled_report
 
-def _exact(
-    output: Output, mdp: bm.MDP, policy: Any, title: str, limit: int | None, **settings: Any
-) -> Callable[[], None]:
-    from bellmark.views.as_json import json_pieces
-    from bellmark.views.reports import evaluation_report
-
-    evaluation = bm.evaluate(mdp, policy, max_episode_steps=limit, **settings)
-    facts = {"optimal_start_value": evaluation.optimal_start_value, "gap": evaluation.gap}
-    if evaluation.gap is None:
-        say(f"There is no optimum to compare with. {evaluation.optimum}")
-    return partial(
-        output.deliver,
-        evaluation,
-        lambda width: evaluation_report(evaluation, title=title, width=width),
-        to_json=partial(json_pieces, evaluation, **facts),
-        drawing={"title": title},
-    )
-
-
-def _sampled(output: Output, problem: Any, policy: Any, title: str, seed: int, **settings: Any) -> Callable[[], None]:
-    from bellmark.views.runs import sampled_json, sampled_report
-
-    result, costs = bm.evaluate(problem, policy, rng=seed, **settings), isinstance(problem, bm.MDP) and problem.costs
-    return partial(
-        output.deliver,
-        result,
-        lambda _: sampled_report(result, title=title, seed=seed, costs=costs),
-        to_json=partial(sampled_json, result, seed=seed, costs=costs),
-        drawing={"title": title, "costs": costs},
-    )
+        costs = isinstance(named.problem, bm.MDP) and named.problem.costs
+        report = sampled_report(result, title=title, seed=rng, costs=costs)
+        to_json = partial(sampled_json, result, seed=rng, costs=costs)
+        output.deliver(result, lambda _: report, to_json, title=title, costs=costs)

@@ -1,7 +1,5 @@
 """`bellmark lab`."""
 
-from __future__ import annotations
-
 from threading import Thread
 from typing import Annotated
 
@@ -24,7 +22,7 @@ def lab(
     from bellmark.lab.lab_problem import StartupProblem
     from bellmark.lab.server import serve
 
-    mdp, title = spec.model(problem)
+    named = spec.open(problem, needs_model=True)
 
     def announce(address: str) -> None:
         print(address, flush=True)
@@ -32,4 +30,4 @@ def lab(
         if not no_browser:
             Thread(target=webbrowser.open, args=(address,), daemon=True).start()
 
-    serve(StartupProblem(mdp, title, spec.given), port, announce)
+    serve(StartupProblem(named.problem, named.title, spec.given), port, announce)

@@ -15,38 +15,35 @@ import bellmark as bm
 from bellmark.agents.registry import agent_class
 from bellmark.cli import INTERRUPTED, agent_options, options
 from bellmark.cli.messages import flag_of
-from bellmark.cli.output import A_TABLE, TABLES, Output, check_file, failing_if_unsaved, file_option
+from bellmark.cli.output import A_TABLE, OR_JSON, TABLES, Output, check_file, failing_if_unsaved, file_option
 from bellmark.cli.progress import Progress, StopFlag, watched
 from bellmark.cli.terminal import say
 from bellmark.errors import BellmarkError
 from bellmark.files.byte_input import as_path
-from bellmark.files.resolve import OpenedProblem, open_run
+from bellmark.files.resolve import open_run
 
 COMPILED_STEPS, STEPPED_STEPS = 1_000_000, 100_000
+_PROBLEM = f"{options.PROBLEM} Or give --log or --resume."
 _STEPS = f"Stop after N steps. Default {COMPILED_STEPS:,}; {STEPPED_STEPS:,} on a stepped environment, or for dqn."
 
 
 class Budget(NamedTuple):
-    steps: int | None
-    episodes: int | None
-    until_stable: int | None
+    steps: int | None = None
+    episodes: int | None = None
+    until_stable: int | None = None
 
 
 @dataclass(frozen=True)
 class RunOutput(Output):
     endings = Output.endings | {"out": (*TABLES, ".npz", ".json"), "record": (*TABLES, ".json")}
 
-    out: Annotated[Path | None, file_option(f"the run (.npz), its policy as {A_TABLE}, or the JSON object (.json)")] = (
-        None
-    )
+    out: Annotated[Path | None, file_option(f"the run (.npz), its policy as {A_TABLE}, {OR_JSON}")] = None
     record: Annotated[Path | None, file_option(f"every transition, as {A_TABLE}")] = None
 
 
 @failing_if_unsaved()
 def learn(
-    problem: Annotated[
-        str | None, Argument(metavar="[PROBLEM]", help=f"{options.PROBLEM} Or give --log or --resume.")
-    ] = None,
+    problem: Annotated[str | None, Argument(metavar="[PROBLEM]", help=_PROBLEM)] = None,
     *,
     log: Annotated[str | None, Option("--log", metavar="LOG", help="Learn from a log, and not on a problem.")] = None,
     agent: Annotated[str | None, Option(metavar="NAME", help=f"{agent_options.NAMES}. Default q-learning.")] = None,
@@ -68,13 +65,13 @@ def learn(
     """Learn by trial and error, and see the gap to the optimum."""
     if problem is None and resume is None and log is None:
         raise BellmarkError("Give a problem, as in: bellmark learn cliff --agent sarsa. Or give --resume RUN.")
-    if log and (problem or explain or (steps, episodes, until_stable) != (None, None, None)):
+    budget = Budget(steps, episodes, until_stable)
+    if log and (problem or explain or budget != Budget()):
         raise BellmarkError("A log is replayed once, whole. Leave out the problem, --explain and when to stop.")
     if latex and not explain:
         raise BellmarkError("--latex is a format for worked updates. Give --explain N too.")
-    inputs = [
-        name for name in (problem, log, *agent_options.input_files(agent_flags)) if name
-    ]  # a resumed run may be replaced
+    # A resumed run is not among them, as it may be replaced.
+    inputs = [name for name in (problem, log, *agent_options.input_files(agent_flags)) if name]
     output.check(*inputs)
     output.check_rows("record", math.inf if steps is None else steps)
     if output.record:
@@ -108,9 +105,10 @@ def learn(
             learner = bm.Learner.from_run(earlier, opened.problem, changed, record=record)
         output.check_states(opened.problem)
         is_compiled = learner.agent.is_compiled
+        is_fast = is_compiled and isinstance(opened.problem, bm.MDP | bm.Simulator)
+        until = Budget(COMPILED_STEPS if is_fast else STEPPED_STEPS) if budget == Budget() else budget
         with opened:
-            budget = _budget(Budget(steps, episodes, until_stable), opened, is_compiled)
-            run, updates = _drive(learner, budget, explain or 0, progress, stop, saver, log and opened.problem)
+            run, updates = _train(learner, until, explain or 0, progress, stop, saver, log and opened.problem)
         worked = [bm.explain(update, "latex" if latex else "text") for update in updates]
         run = replace(run, environment=opened.description or run.environment, interrupted=stop.requested)
         run.gap  # noqa: B018 - scored here, where it can be watched and stopped
@@ -124,9 +122,9 @@ def learn(
     output.deliver(
         run,
         lambda width: run_report(run, title=title, seed=seed, explanations=worked, width=width),
-        to_json=partial(run_json, run, seed=seed, **{"explanations": worked} if explain else {}),
-        drawing={"title": f"{run.agent.name} on {title}"},
-        record=lambda path: bm.save(run.log, path),
+        partial(run_json, run, seed=seed, **{"explanations": worked} if explain else {}),
+        {"record": lambda path: bm.save(run.log, path)},
+        title=f"{run.agent.name} on {title}",
     )
     if output.as_json and not run.saw_reward:
         say("No reward was ever seen.")
@@ -142,12 +140,7 @@ def _check_unchanged(run: bm.Run, agent: str | None, **given: float | None) -> N
             raise BellmarkError(f"A resumed run keeps its {flag_of(name)}, {kept}. Leave it out.")
 
 
-def _budget(given: Budget, opened: OpenedProblem, is_compiled: bool) -> Budget:
-    is_compiled &= isinstance(opened.problem, bm.MDP | bm.Simulator)
-    return Budget(COMPILED_STEPS if is_compiled else STEPPED_STEPS, None, None) if set(given) == {None} else given
-
-
-def _drive(
+def _train(
     learner: bm.Learner,
     budget: Budget,
     explain: int,
@@ -165,7 +158,7 @@ def _drive(
             None if budget.episodes is None else budget.episodes - (learner.episodes - episodes_before),
         )
 
-    def look(_: bm.Learner) -> bool:
+    def on_progress(_: bm.Learner) -> bool:
         stop.armed = True
         goal = "" if budget.steps is None or log else f" of {steps_before + budget.steps:,}"
         recent, speed = learner.recent_return, (learner.steps - steps_before) / (time.perf_counter() - begun)
@@ -176,11 +169,11 @@ def _drive(
         return stop.requested
 
     if log:
-        learner.replay(log, progress=look)
+        learner.replay(log, progress=on_progress)
         return learner.result(), []
     updates: list[bm.Update] = []
     while len(updates) < explain and 0 not in left() and not stop.requested:
         updates.append(learner.step())
-        look(learner)
+        on_progress(learner)
     steps, episodes = (0, None) if stop.requested else left()
-    return learner.run(steps, episodes=episodes, until_stable=budget.until_stable, progress=look), updates
+    return learner.run(steps, episodes=episodes, until_stable=budget.until_stable, progress=on_progress), updates

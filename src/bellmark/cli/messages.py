@@ -24,7 +24,7 @@ def in_flags(message: str, names: Collection[str], typed: Collection[str]) -> st
     pattern = (
         rf"{_AS_IT_IS}|{name} \((?P<flag>--[\w-]+)\)|(?P<leading>--[\w-]+) \({name}=\)"
         rf"|(?P<assigned>{name})=(?P<value>[\w.]*\w)?"
-        rf"|(?:(?<=Give )|(?<=Leave out ))(?P<remedy>{several})|(?:^|(?<=: ))(?P<source>{several})|(?P<word>{name})"
+        rf"|(?:(?<=Give )|(?<=Leave out ))(?P<remedy>{several})|(?:^|(?<=: ))(?P<subject>{several})|(?P<word>{name})"
     )
 
     def worded(match: re.Match[str]) -> str:

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import os
 import re
-from dataclasses import dataclass, fields, replace
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, ClassVar
 
-from typer import Argument, BadParameter, Option
+from typer import BadParameter, Option
 
+import bellmark as bm
 from bellmark.errors import BellmarkError, whole_number
-from bellmark.files.resolve import OpenedProblem, open_any, open_problem, own_problem
-
-if TYPE_CHECKING:
-    from bellmark.runs.run import Run
+from bellmark.files.resolve import literal, open_problem
+from bellmark.problem_names import NamedProblem
 
 
 def count(text: str) -> Any:
@@ -47,15 +47,19 @@ def chosen_seed(seed: int | None) -> int:
     return int.from_bytes(os.urandom(3)) if seed is None else seed
 
 
-def column_titles(texts: list[str] | None) -> dict[str, str | None] | None:
-    """What --columns says, as `columns=` takes it."""
-    titles = {}
+def assigned(flag: str, texts: list[str] | None, form: str, example: str) -> Iterator[tuple[str, str]]:
+    """The name and the value in each NAME=VALUE that a flag was given."""
     for text in texts or []:
-        name, _, title = (part.strip() for part in text.partition("="))
-        if not title:
-            raise BellmarkError(f"--columns is {text!r}. Give NAME=TITLE, such as --columns reward=profit.")
-        titles[name.replace("-", "_")] = None if title.casefold() == "none" else title
-    return titles or None
+        name, equals, value = (part.strip() for part in text.partition("="))
+        if not (name and equals and (value or flag == "--set")):  # a setting may be empty text
+            raise BellmarkError(f"{flag} is {text!r}. Give {form}, such as {flag} {example}.")
+        yield name.replace("-", "_"), value
+
+
+def column_titles(texts: list[str] | None) -> dict[str, str | None]:
+    """What --columns says, as `columns=` takes it."""
+    titles = assigned("--columns", texts, "NAME=TITLE", "reward=profit")
+    return {name: None if title.casefold() == "none" else title for name, title in titles}
 
 
 def final_states(texts: list[str] | None) -> str | list[str] | None:
@@ -67,8 +71,7 @@ def read_log(path: str, columns: list[str] | None, sheet: str | None) -> Any:
     """Here --columns may give several titles for one name."""
     from bellmark.files import log_files
 
-    given = column_titles(columns) or {}
-    titles = {name: title and re.split(r"\s*,\s*", title) for name, title in given.items()}
+    titles = {name: title and re.split(r"\s*,\s*", title) for name, title in column_titles(columns).items()}
     return log_files.read_log(path, columns=titles, sheet=sheet)
 
 
@@ -77,18 +80,19 @@ POLICY = "A table of state, action and optionally probability; a saved run; or t
 GAMMA = "The discount, from 0 to 1."
 START = "Where episodes begin."
 SEED = "The same seed gives the same result."
+_COLUMNS = "Tables: a column's own title, such as reward=profit, or none. May be repeated."
+_SHEET = "Workbooks: the sheet. Default: the first with the columns."
+_REWARD_ON = "Maps: an exit pays on acting in it (default) or on entry."
+_FINAL = "Tables: a state that ends an episode, or all with no rows. May be repeated."
+_SET = "Another setting of a world or an environment. May be repeated."
 
-Problem = Annotated[str, Argument(metavar="PROBLEM", help=PROBLEM)]
 Tol = Annotated[float | None, number("The error bound to prove. Default 1e-6.")]
 Sweeps = Annotated[int | None, count("Show V^0 to V^N, sweep by sweep, in place of the limit.")]
 Horizon = Annotated[int | None, count("Count only N steps, at each of which the policy may differ.")]
 Average = Annotated[bool, Option("--average", help="Go by the long-run average per step.")]
 Seed = Annotated[int | None, count(f"{SEED} Default: a new one, which is printed.")]
-Columns = Annotated[
-    list[str] | None,
-    Option(metavar="NAME=TITLE", help="Tables: a column's own title, such as reward=profit, or none. May be repeated."),
-]
-Sheet = Annotated[str | None, Option(metavar="NAME", help="Workbooks: the sheet. Default: the first with the columns.")]
+ColumnTitles = Annotated[list[str] | None, Option(metavar="NAME=TITLE", help=_COLUMNS)]
+SheetName = Annotated[str | None, Option(metavar="NAME", help=_SHEET)]
 MaxEpisodeSteps = Annotated[int | None, count("Cut each episode short after N steps. Default: the problem's limit.")]
 
 
@@ -103,33 +107,20 @@ class ProblemOptions:
     goal: Annotated[str | None, Option(metavar="ROW,COLUMN", help="Maps: add an exit. MovingAI maps need it.")] = None
     slip: Annotated[float | None, number("Maps: the chance of going sideways, split equally. Default 0.")] = None
     step_reward: Annotated[float | None, number("Maps: what each move pays. Default 0; -1 on MovingAI maps.")] = None
-    reward_on: Annotated[
-        str | None, Option(metavar="action|entry", help="Maps: an exit pays on acting in it (default) or on entry.")
-    ] = None
-    final: Annotated[
-        list[str] | None,
-        Option(metavar="all|STATE", help="Tables: a state that ends an episode, or all with no rows. May be repeated."),
-    ] = None
-    columns: Columns = None
-    sheet: Sheet = None
-    assignments: Annotated[
-        list[str] | None,
-        Option("--set", metavar="NAME=VALUE", help="Another setting of a world or an environment. May be repeated."),
-    ] = None
+    reward_on: Annotated[str | None, Option(metavar="action|entry", help=_REWARD_ON)] = None
+    final: Annotated[list[str] | None, Option(metavar="all|STATE", help=_FINAL)] = None
+    columns: ColumnTitles = None
+    sheet: SheetName = None
+    assignments: Annotated[list[str] | None, Option("--set", metavar="NAME=VALUE", help=_SET)] = None
 
     @property
     def given(self) -> bool:
         return self != ProblemOptions()
 
-    def model(self, name: str) -> tuple[Any, str]:
-        """A model or a simulator, and its title."""
-        return open_problem(name, self.assignments, **self._flags)
+    def open(self, name: str, limit: int | None = None, *, needs_model: bool = False) -> NamedProblem:
+        return open_problem(name, self._settings, limit, needs_model=needs_model)
 
-    def open(self, name: str, limit: int | None) -> OpenedProblem:
-        """The same, or an environment that has to be stepped."""
-        return open_any(name, self.assignments, limit, **self._flags)
-
-    def log(self, path: str) -> OpenedProblem:
+    def log(self, path: str) -> NamedProblem:
         """The steps of a log, to learn from."""
         from bellmark.data.transitions import read_transitions
         from bellmark.files.byte_input import about
@@ -138,13 +129,22 @@ class ProblemOptions:
             raise BellmarkError("A log takes --gamma, --final, --columns and --sheet. Leave out the other settings.")
         frame = read_log(path, self.columns, self.sheet)
         with about(path):
-            return OpenedProblem(read_transitions(frame, final_states(self.final)), path, gamma=self.gamma)
+            return NamedProblem(read_transitions(frame, final_states(self.final)), path, gamma=self.gamma)
 
-    def of_run(self, run: Run, path: str, limit: int | None) -> OpenedProblem:
+    def of_run(self, run: bm.Run, path: str, limit: int | None) -> NamedProblem:
         """The problem that a saved run carries, which no flag may change."""
-        return own_problem(run, path, self.assignments, limit, **self._flags)
+        if given := self._settings:
+            raise BellmarkError(f"{path} carries its own problem. To change {next(iter(given))}, name the problem too.")
+        if run.environment and run.environment.get("simulated"):
+            return NamedProblem(run.problem(), "its saved simulator", run.environment)
+        name = run.environment["id"] if run.environment else "its saved model"
+        title = f"{name} (stepped)" if run.mdp is None else name
+        return NamedProblem(run.problem(**{"max_episode_steps": limit} if limit else {}), title, run.environment)
 
     @property
-    def _flags(self) -> dict[str, Any]:
-        flags = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "assignments"}
-        return flags | {"columns": column_titles(self.columns), "final": final_states(self.final)}
+    def _settings(self) -> dict[str, Any]:
+        """Those of --set, and then the flags that were given."""
+        flags = vars(self) | {"columns": column_titles(self.columns) or None, "final": final_states(self.final)}
+        texts = assigned("--set", flags.pop("assignments"), "NAME=VALUE", "heads=0.25")
+        given = {name: flag for name, flag in flags.items() if flag is not None}
+        return {name: literal(text) for name, text in texts} | given

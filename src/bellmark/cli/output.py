@@ -33,11 +33,8 @@ def file_option(what: str) -> Any:
     return Option(metavar="FILE", help=f"Also save {what}.")
 
 
-def either(endings: tuple[str, ...]) -> str:
-    return " or ".join(filter(None, [", ".join(endings[:-1]), endings[-1]]))
-
-
 A_TABLE = f"a table ({', '.join(TABLES)})"
+OR_JSON = "or the JSON object (.json)"
 
 
 @dataclass(frozen=True)
@@ -48,7 +45,7 @@ class Output:
     endings: ClassVar[dict[str, tuple[str, ...]]] = {"out": (*TABLES, ".json"), "plot": FIGURES}
 
     as_json: Annotated[bool, Option("--json", help="Print one JSON object, with every state and digit.")] = False
-    out: Annotated[Path | None, file_option(f"the result as {A_TABLE}, or the JSON object (.json)")] = None
+    out: Annotated[Path | None, file_option(f"the result as {A_TABLE}, {OR_JSON}")] = None
     plot: Annotated[Path | None, file_option(f"a figure ({', '.join(FIGURES)})")] = None
 
     def check(self, *inputs: str | Path | None) -> None:
@@ -65,10 +62,8 @@ class Output:
             from bellmark.files.export import MAX_SHEET_ROWS
 
             if rows > MAX_SHEET_ROWS:
-                raise BellmarkError(
-                    f"{flag_of(name)} {path}: A sheet holds {MAX_SHEET_ROWS:,} rows, and this may need more. "
-                    "End the name in .csv or .parquet."
-                )
+                fault = f"A sheet holds {MAX_SHEET_ROWS:,} rows, and this may need more."
+                raise BellmarkError(f"{flag_of(name)} {path}: {fault} End the name in .csv or .parquet.")
 
     def check_states(self, problem: Any) -> None:
         self.check_rows("out", len(problem.states) if isinstance(problem, bm.MDP) else 0)
@@ -77,10 +72,9 @@ class Output:
         self,
         result: Any,
         report: Callable[[int], RenderableType],
-        *,
         to_json: Callable[[], Iterable[str]],
-        drawing: Mapping[str, Any] | None = None,
-        **savers: Callable[[Path], None],
+        savers: Mapping[str, Callable[[Path], object]] | None = None,
+        **drawing: Any,
     ) -> None:
         """Save, then print: a closed pipe must not lose the files, nor a full disk the printed result.
 
@@ -90,10 +84,10 @@ class Output:
         is_json = self.out is not None and self.out.suffix.lower() == ".json"
         usual: dict[str, Callable[[Path], object]] = {
             "out": partial(_write_pieces, to_json) if is_json else lambda path: bm.save(result, path),
-            "plot": lambda path: bm.plot(result, path, **drawing or {}),
+            "plot": lambda path: bm.plot(result, path, **drawing),
         }
         saved, fault = [], None
-        for name, save in (usual | savers).items():
+        for name, save in {**usual, **(savers or {})}.items():
             if path := getattr(self, name):
                 try:
                     save(path)
@@ -138,7 +132,8 @@ def check_file(flag: str, path: Path, endings: tuple[str, ...], taken: Mapping[P
     """`taken` says what each file is that must not be overwritten. A table may be compressed."""
     file = as_path(path)
     if (format_suffix(file) if format_suffix(file) in TABLES else file.suffix.lower()) not in endings:
-        raise BellmarkError(f"{flag} {path}: Cannot save in that format. End the name in {either(endings)}.")
+        choices = " or ".join(filter(None, [", ".join(endings[:-1]), endings[-1]]))
+        raise BellmarkError(f"{flag} {path}: Cannot save in that format. End the name in {choices}.")
     file = Path(os.path.realpath(file))
     if file.is_dir() or not (file.parent.is_dir() and os.access(file.parent, os.W_OK)):
         raise BellmarkError(f"{flag} {path}: Cannot write there. Name a file in a folder that exists and is yours.")

@@ -16,7 +16,8 @@ from bellmark.cli.output import Output
 from bellmark.cli.progress import Progress, watched
 from bellmark.cli.terminal import say
 from bellmark.errors import BellmarkError, whole_number
-from bellmark.files.resolve import OpenedProblem, open_run
+from bellmark.files.resolve import open_run
+from bellmark.problem_names import NamedProblem
 
 if TYPE_CHECKING:
     from bellmark.rollouts.runner import Frame, RolloutRunner
@@ -42,7 +43,7 @@ def play(
     if not (fps == 0 or fps >= 0.01):
         raise BellmarkError(f"--fps is {fps:g}. Give steps a second, such as 8, or 0 for no animation.")
 
-    def prepare(progress: Progress) -> tuple[OpenedProblem, str, RolloutRunner]:
+    def prepare(progress: Progress) -> tuple[NamedProblem, str, RolloutRunner]:
         from bellmark.rollouts.actors import Actor
         from bellmark.rollouts.runner import RolloutRunner
 
@@ -64,9 +65,8 @@ def play(
         elif isinstance(opened.problem, bm.MDP | bm.Simulator):
             who, policy = "The optimal policy", bm.solve(opened.problem, progress=progress)
         else:
-            raise BellmarkError(
-                f"{source} has no table to solve. Play a run of it, from: bellmark learn {source} --out run.npz"
-            )
+            command = f"bellmark learn {source} --out run.npz"
+            raise BellmarkError(f"{source} has no table to solve. Play a run of it, from: {command}")
         return opened, f"{who} on {opened.title}", RolloutRunner(opened.problem, policy, seed, limit)
 
     opened, title, runner = watched(prepare)
@@ -74,18 +74,14 @@ def play(
     from bellmark.views.trajectories import trajectories_json, trajectories_report
 
     with opened:
-        shown = sys.stdout.isatty() and not output.as_json
-        played = Trajectories(
-            _play(runner, count, fps, steer, shown), runner.mdp, runner.simulator if runner.ours else None
-        )
+        steps = _play(runner, count, fps, steer, shown=sys.stdout.isatty() and not output.as_json)
+        played = Trajectories(steps, runner.mdp, runner.simulator if runner.ours else None)
     if not played.episodes:
         say("No step was taken.")
         return
-    report, to_json = (
-        partial(trajectories_report, played, title=title, seed=seed),
-        partial(trajectories_json, played, seed=seed),
-    )
-    output.deliver(played, lambda width: report(width=width), to_json=to_json, drawing={"title": title})
+    report = partial(trajectories_report, played, title=title, seed=seed)
+    to_json = partial(trajectories_json, played, seed=seed)
+    output.deliver(played, lambda width: report(width=width), to_json, title=title)
 
 
 def _play(runner: RolloutRunner, count: int, fps: float, steer: bool, shown: bool) -> list[list[Frame]]:

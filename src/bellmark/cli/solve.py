@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 import bellmark as bm
 from bellmark.cli import options
@@ -14,11 +14,12 @@ from bellmark.cli.progress import Progress, watched
 from bellmark.errors import BellmarkError
 
 _METHODS = "auto, value-iteration, q-value-iteration, policy-iteration or modified-policy-iteration. Default auto."
+_BREAK_EVEN = "Also show how far each reward or cost can move before the policy changes."
 _STATE = "Limit --regret or --break-even to this state. May be repeated."
 
 
 def solve(
-    problem: options.Problem,
+    problem: Annotated[str, Argument(metavar="PROBLEM", help=options.PROBLEM)],
     *,
     tol: options.Tol = None,
     method: Annotated[str, Option(metavar="NAME", help=_METHODS)] = "auto",
@@ -26,9 +27,7 @@ def solve(
     horizon: options.Horizon = None,
     average: options.Average = False,
     regret: Annotated[bool, Option("--regret", help="Also show what each action loses against the best.")] = False,
-    break_even: Annotated[
-        bool, Option("--break-even", help="Also show how far each reward or cost can move before the policy changes.")
-    ] = False,
+    break_even: Annotated[bool, Option("--break-even", help=_BREAK_EVEN)] = False,
     state: Annotated[list[str] | None, Option("--state", metavar="STATE", help=_STATE)] = None,
     spec: options.ProblemOptions,
     output: Output,
@@ -39,7 +38,8 @@ def solve(
         raise BellmarkError("--state picks the states for --regret or --break-even. For the start, give --start.")
 
     def work(progress: Progress) -> tuple[str, bm.Solution, bm.Sensitivity | None]:
-        mdp, title = spec.model(problem)
+        named = spec.open(problem, needs_model=True)
+        mdp, title = named.problem, named.title
         if not state:
             output.check_rows("out", len(getattr(mdp, "states", ())) * (1 if regret or break_even else horizon or 1))
         solution = bm.solve(
@@ -53,11 +53,9 @@ def solve(
     from bellmark.views.as_json import json_pieces
     from bellmark.views.reports import solution_report
 
-    report, drawing = partial(solution_report, solution, title=title), {"title": title}
+    report = partial(solution_report, solution, title=title)
     if sensitivity is None:
-        output.deliver(
-            solution, lambda width: report(width=width), to_json=partial(json_pieces, solution), drawing=drawing
-        )
+        output.deliver(solution, lambda width: report(width=width), partial(json_pieces, solution), title=title)
         return
     from rich.console import Group
 
@@ -66,6 +64,6 @@ def solve(
     output.deliver(
         sensitivity,
         lambda width: Group(report(width=width), sensitivity_view(sensitivity)),
-        to_json=lambda: json_pieces(solution, **sensitivity_facts(sensitivity)),
-        drawing=drawing,
+        lambda: json_pieces(solution, **sensitivity_facts(sensitivity)),
+        title=title,
     )

@@ -8,7 +8,7 @@ from typing import Any
 from bellmark.agents.registry import agent_class
 from bellmark.errors import BellmarkError, suggestion
 from bellmark.files.byte_input import FilePath, about, as_path, read_bytes
-from bellmark.files.resolve import is_id, open_any, open_policy
+from bellmark.files.resolve import is_id, open_policy, open_problem
 from bellmark.studies.study_problems import StudyProblem
 from bellmark.worlds.registry import WORLDS
 
@@ -64,7 +64,7 @@ def _problem(name: str, settings: dict[str, Any], beside: Path) -> StudyProblem:
     if name not in WORLDS and not is_id(name) and ("." in name or "/" in name):
         name = str(beside / as_path(name))
     limit = settings.pop("max_episode_steps", None)
-    opened = open_any(name, None, limit, **settings)
+    opened = open_problem(name, settings, limit)
     return StudyProblem(opened.problem, opened.gamma, limit)
 
 

@@ -33,14 +33,11 @@ def return_chart(runs: Sequence[Run]) -> dict[str, Any]:
 def gap_chart(runs: Sequence[Run], interim_gaps: Sequence[dict[int, float]]) -> dict[str, Any]:
     """Agents that only predict have no gap, and show their error."""
     series, names = [], dict[str, None]()
-    for run, seen in zip(runs, interim_gaps, strict=True):
+    for run, interim in zip(runs, interim_gaps, strict=True):
         curve = run.curve()
         name = next((name for name in ("gap", "error") if name in curve), None)
-        scores = (
-            sorted((seen | dict(zip(curve["step"].tolist(), curve[name].tolist(), strict=True))).items())
-            if name
-            else []
-        )
+        checkpoints = dict(zip(curve["step"].tolist(), curve[name].tolist(), strict=True)) if name else {}
+        scores = sorted((interim | checkpoints).items())
         steps, values = np.reshape(scores, (-1, 2))[:: -(len(scores) // (4 * MOST_POINTS) + 1)][::-1].T
         series.append({"x": steps, "y": values})
         names[TITLES.get(name or "", "No exact score")] = None

@@ -7,6 +7,7 @@ from typing import Any
 from bellmark.agents.base import Agent
 from bellmark.agents.registry import agent_class
 from bellmark.errors import BellmarkError, suggestion
+from bellmark.features.spec import TileCoding
 from bellmark.lab.forms import LAB_AGENTS
 from bellmark.lab.limits import BURST_SECONDS, MAX_COUNT, MAX_LEARNER_BYTES, MAX_OUTCOMES
 from bellmark.lab.requests import AgentSetup
@@ -31,7 +32,7 @@ def make_agent(setup: AgentSetup, problem: MDP | Simulator) -> Agent:
     for name, value in agent:
         if isinstance(value, int) and abs(value) > MAX_COUNT:
             raise BellmarkError(f"{name} is too large. Give at most {MAX_COUNT:,}.")
-    tilings = getattr(getattr(agent, "features", None), "tilings", 1)
+    tilings = max((value.tilings for _, value in agent if isinstance(value, TileCoding)), default=1)
     if isinstance(problem, MDP) and tilings > (most := max(MAX_OUTCOMES // len(problem.dynamics.action), 1)):
         raise BellmarkError(f"{tilings} tilings are too many for the lab on a world of this size. Give at most {most}.")
     return agent

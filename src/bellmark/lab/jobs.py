@@ -1,4 +1,4 @@
-"""The work for a request. It runs on a thread, and is called off once its time is spent or nobody waits for it."""
+"""The work for a request. It runs on a thread, and is cancelled once its time is spent or nobody waits for it."""
 
 import asyncio
 from collections.abc import Callable
@@ -20,13 +20,13 @@ _slots = Semaphore(MAX_JOBS)
 
 
 def check_cancelled(*_: object) -> None:
-    """The `progress` of long work, which ends it once it has been called off."""
+    """The `progress` of long work, which ends it once it has been cancelled."""
     if (signal := cancelled.get(None)) and signal.is_set():
         raise BellmarkError("A later request from this tab took the place of this one.")
 
 
 async def finished(work: Callable[[], Answer], http: Request) -> Answer:
-    """Returns in time even if `work` never looks up. It then keeps its room until it ends, which bounds the memory."""
+    """Returns in time even if `work` never checks. It then keeps its slot until it ends, which bounds the memory."""
 
     def in_turn() -> Answer:
         while not _slots.acquire(timeout=0.05):

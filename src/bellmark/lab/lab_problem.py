@@ -82,18 +82,13 @@ class LabProblem:
     def _check_size(self) -> None:
         drawn = self._game or (self.mdp and self.mdp.board)
         if drawn and max(shape := drawn.walls.shape) > MAX_SIDE:
-            raise BellmarkError(
-                f"The map is {shape[0]}×{shape[1]}, and the lab draws up to {MAX_SIDE}×{MAX_SIDE}. "
-                "Make it smaller, or use the command line."
-            )
-        if self.mdp and (outcomes := len(self.mdp.dynamics.successor)) > MAX_OUTCOMES:
-            raise BellmarkError(
-                f"The model has {outcomes:,} outcomes; the lab takes {MAX_OUTCOMES:,}. Use bellmark solve."
-            )
+            fault = f"The map is {shape[0]}×{shape[1]}, and the lab draws up to {MAX_SIDE}×{MAX_SIDE}."
+            raise BellmarkError(f"{fault} Make it smaller, or use the command line.")
+        if self.mdp and (size := len(self.mdp.dynamics.successor)) > MAX_OUTCOMES:
+            raise BellmarkError(f"The model has {size:,} outcomes; the lab takes {MAX_OUTCOMES:,}. Use bellmark solve.")
         if self.mdp and (size := len(self.mdp.states) * len(self.mdp.actions)) > MAX_Q_VALUES:
-            raise BellmarkError(
-                f"The model's states × actions are {size:,}; the lab takes {MAX_Q_VALUES:,}. Use bellmark solve."
-            )
+            fault = f"The model's states × actions are {size:,}; the lab takes {MAX_Q_VALUES:,}."
+            raise BellmarkError(f"{fault} Use bellmark solve.")
 
     def _layout(self) -> PageLayout:
         if self._game:

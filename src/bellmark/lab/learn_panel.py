@@ -31,26 +31,21 @@ def apply_command(comparison: Comparison, problem: LabProblem, request: LearnReq
 
 
 def answer(comparison: Comparison, problem: LabProblem, request: LearnRequest) -> dict[str, Any]:
-    layout, optimum = problem.layout, problem.optimum
-    runs = [member.result() for member in comparison.members]
-    foci = [
-        member.learner.state if layout.follows_agent else problem.focus(request.focus) for member in comparison.members
-    ]
+    layout, optimum, members = problem.layout, problem.optimum, comparison.members
+    runs = [member.result() for member in members]
+    foci = [member.learner.state if layout.follows_agent else problem.focus(request.focus) for member in members]
     frame: dict[str, Any] = problem.describe(foci[0]) | {
         "step": runs[0].steps,
-        "boards": [_board(problem, *each) for each in zip(comparison.members, runs, foci, strict=True)],
+        "boards": [_board(problem, *each) for each in zip(members, runs, foci, strict=True)],
         "charts": [return_chart(runs)],
     }
     for board, note in zip(frame["boards"], _differences(request.agents), strict=True):
         board["note"] = note
     if optimum:
         best = layout.at_places(layout.states(foci[0]), values=optimum.values, q=optimum.q, policy=optimum.best)
-        frame["optimum"] = best | {
-            "title": "The optimum",
-            "facts": {"Value of the start": written(optimum.start_value)},
-        }
-        frame["optimum"]["token"] = f"{problem.token} {foci[0]}"  # while it stays the same, so does the picture
-        frame["charts"].append(gap_chart(runs, [member.interim_gaps for member in comparison.members]))
+        best |= {"title": "The optimum", "facts": {"Value of the start": written(optimum.start_value)}}
+        frame["optimum"] = best | {"token": f"{problem.token} {foci[0]}"}  # while it stays, so does the picture
+        frame["charts"].append(gap_chart(runs, [member.interim_gaps for member in members]))
     elif learned := [np.nanmax(np.abs(board["values"])) for board in frame["boards"] if "values" in board]:
         frame["scale"] = np.ceil(max(*learned, 1.0))
     return frame
@@ -89,9 +84,8 @@ def _board(problem: LabProblem, member: LabLearner, run: Run, focus: Any) -> dic
     if not run.agent.learns_v:
         q, wrong = run.q, problem.optimum.mistakes(run)
         facts["Not optimal"] = f"{np.count_nonzero(wrong):,}"
-    return board | layout.at_places(
-        layout.states(focus), values=run.values, q=q, policy=run.best, wrong=wrong, visits=visits
-    )
+    states = layout.states(focus)
+    return board | layout.at_places(states, values=run.values, q=q, policy=run.best, wrong=wrong, visits=visits)
 
 
 def _unlisted(layout: ChaseLayout, run: Run, focus: Any) -> dict[str, Any]:

@@ -15,4 +15,4 @@ MAX_JOBS = 4
 MAX_SECONDS = 60.0
 """Long enough for a first use, which compiles."""
 BURST_SECONDS = 0.04
-"""Training at full speed looks up this often, so that the page keeps drawing and can stop it."""
+"""Training at full speed pauses this often, so that the page keeps drawing and can stop it."""

@@ -30,23 +30,19 @@ class PlanPanel:
         self._methods = {name: method(problem.mdp) for name, method in METHODS.items()} if problem.mdp else {}
 
     def answer(self, request: PlanRequest) -> dict[str, Any]:
-        problem, method = self.problem, self._methods.get(request.method)
+        problem, layout, method = self.problem, self.problem.layout, self._methods.get(request.method)
         optimum, focus = problem.optimum, problem.focus(request.focus)
         if optimum is None:
-            board: dict[str, Any] = {
-                "title": "Too large to solve",
-                "note": "Go to Learn, and choose an agent with features",
-            }
+            board: dict[str, Any] = {"title": "Too large to solve"}
+            board["note"] = "Go to Learn, and choose an agent with features"
             return problem.describe(focus) | {"step": 0, "last": True, "boards": [board], "charts": []}
         stage = Stage.of(optimum) if method is None else method.stage(request.step, check_cancelled)
-        states, exits = problem.layout.states(focus), problem.layout.exits
+        states, exits = layout.states(focus), layout.exits
         if stage.switched is not None:
             switched = stage.switched.copy()
             switched[exits] = False  # every action does the same there, so to settle on one is no change
             stage = replace(stage, switched=switched)
-        board = problem.layout.at_places(
-            states, values=stage.values, q=stage.q, policy=stage.policy, switched=stage.switched
-        )
+        board = layout.at_places(states, values=stage.values, q=stage.q, policy=stage.policy, switched=stage.switched)
         board["title"], board["note"] = _caption(stage, request.method)
         board["facts"] = {"Value of the start": written(optimum.mdp.at_start(stage.values))}
         frame = problem.describe(focus) | {"step": stage.step, "last": stage.last, "boards": [board], "charts": []}

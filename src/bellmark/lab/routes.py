@@ -1,6 +1,7 @@
 """The routes."""
 
 from collections.abc import Callable
+from functools import partial
 from threading import Event
 from typing import Any, TypeVar
 
@@ -46,17 +47,22 @@ def make_app(startup: StartupProblem | None, warm: Event) -> ASGIApp:
         "limits": {"side": MAX_SIDE, "bytes": MAX_REQUEST_BYTES},
     }
 
-    async def answer(http: Request, kind: type[AnyRequest], method: Callable[[Tab, AnyRequest], Any]) -> Response:
-        def work() -> Response:
+    def post(path: str, kind: type[AnyRequest], answer: Callable[[Tab, AnyRequest], Any]) -> None:
+        def work(body: bytes) -> Response:
             request = kind.read(body)
             with tabs.open(request.tab) as tab:
-                return _json(method(tab, request))
+                return _json(answer(tab, request))
 
-        try:
-            body = await http.body()
-            return await finished(work, http)
-        except (BellmarkError, ClientDisconnect) as error:
-            return _json({"error": str(error)}, 422)
+        @app.post(path)
+        async def respond(http: Request) -> Response:
+            try:
+                return await finished(partial(work, await http.body()), http)
+            except (BellmarkError, ClientDisconnect) as error:
+                return _json({"error": str(error)}, 422)
+
+    post("/api/plan", PlanRequest, Tab.plan)
+    post("/api/learn", LearnRequest, Tab.learn)
+    post("/api/bands", BandsRequest, Tab.compare)
 
     @app.get("/api/catalog")
     async def read_catalog() -> Response:
@@ -69,18 +75,6 @@ def make_app(startup: StartupProblem | None, warm: Event) -> ASGIApp:
     @app.get("/api/player")
     async def read_player() -> Response:
         return _json({"html": replay_template()})
-
-    @app.post("/api/plan")
-    async def plan(http: Request) -> Response:
-        return await answer(http, PlanRequest, Tab.plan)
-
-    @app.post("/api/learn")
-    async def learn(http: Request) -> Response:
-        return await answer(http, LearnRequest, Tab.learn)
-
-    @app.post("/api/bands")
-    async def compare(http: Request) -> Response:
-        return await answer(http, BandsRequest, Tab.compare)
 
     @app.get("/")
     @app.get("/{name}")

@@ -23,7 +23,7 @@ class Tab:
     def __init__(self, startup: StartupProblem | None) -> None:
         self.startup, self.lock = startup, Lock()
         self.latest = Event()
-        """Calls off the job that asked last."""
+        """Cancels the job that asked last."""
         self._plan_panel: PlanPanel | None = None
         self._comparison: Comparison | None = None
         self._setup: object = None

@@ -12,7 +12,7 @@ from bellmark.agents.exploration import SHORTHANDS, Softmax
 from bellmark.agents.registry import as_agent
 from bellmark.errors import BellmarkError, suggestion
 
-MOST_CONFIGS = 2_000
+_MOST = 2_000  # configurations in a study
 SettingsGrid = Mapping[str, Iterable[Any]]
 
 
@@ -29,14 +29,14 @@ class AgentConfig(NamedTuple):
         return _named(self.name, self.point)
 
 
-def takes(kind: type[Agent], setting: str) -> bool:
+def _takes(kind: type[Agent], setting: str) -> bool:
     return any(parameter.name == setting for parameter in kind.parameters())
 
 
-def check_taken(settings: Iterable[str], kinds: list[type[Agent]]) -> None:
+def _check_taken(settings: Iterable[str], kinds: list[type[Agent]]) -> None:
     """A setting for all goes to the agents that have it, so a slip would otherwise pass in silence."""
     for setting in settings:
-        if not any(takes(kind, setting) for kind in kinds):
+        if not any(_takes(kind, setting) for kind in kinds):
             known = dict.fromkeys([*(name for kind in kinds for name in kind.model_fields), *SHORTHANDS])
             known.pop(setting, None)
             raise BellmarkError(f"No agent of this study has the setting {setting!r}. {suggestion(setting, known)}")
@@ -50,19 +50,16 @@ def read_agent_configs(agents: Any, grid: SettingsGrid | None) -> list[AgentConf
         raise BellmarkError("There are no agents to compare. Give some, such as [bm.QLearning(), bm.Sarsa()].")
     pairs = [each if isinstance(each, tuple) and len(each) == 2 else (each, None) for each in given]
     bases, shared = [as_agent(agent) for agent, _ in pairs], _axes(grid)
-    check_taken(shared, list(map(type, bases)))
+    _check_taken(shared, list(map(type, bases)))
     grids = [
         {setting: values for setting, values in shared.items() if _suits(base, setting)} | _axes(own)
         for base, (_, own) in zip(bases, pairs, strict=True)
     ]
     if unused := [setting for setting in shared if not any(setting in axes for axes in grids)]:
-        raise BellmarkError(
-            f"The grid has {unused[0]}, but each agent was given another way to explore. Leave one out."
-        )
-    if (count := sum(math.prod(map(len, axes.values())) for axes in grids)) > MOST_CONFIGS:
-        raise BellmarkError(
-            f"The agents and grids make {count:,} configs, and {MOST_CONFIGS:,} is the limit. Use fewer."
-        )
+        fault = f"The grid has {unused[0]}, but each agent was given another way to explore."
+        raise BellmarkError(f"{fault} Leave one out.")
+    if (count := sum(math.prod(map(len, axes.values())) for axes in grids)) > _MOST:
+        raise BellmarkError(f"The agents and grids make {count:,} entries, and {_MOST:,} is the limit. Use fewer.")
     names = list(map(str, agents)) if isinstance(agents, Mapping) else _names(bases)
     configs = [
         _config(name, base, dict(zip(axes, values, strict=True)))
@@ -77,12 +74,8 @@ def read_agent_configs(agents: Any, grid: SettingsGrid | None) -> list[AgentConf
 
 def _suits(agent: Agent, setting: str) -> bool:
     """A grid of ε must not turn an agent that was given softmax into an ε-greedy one, nor the other way round."""
-    way = _given_exploration(agent) if setting in SHORTHANDS else None
-    return takes(type(agent), setting) and (way is None or isinstance(way, Softmax) == (setting == "temperature"))
-
-
-def _given_exploration(agent: Agent) -> Any:
-    return getattr(agent, "exploration", None) if "exploration" in agent.model_fields_set else None
+    way = dict(agent)["exploration"] if setting in SHORTHANDS and "exploration" in agent.model_fields_set else None
+    return _takes(type(agent), setting) and (way is None or isinstance(way, Softmax) == (setting == "temperature"))
 
 
 def _axes(grid: Any) -> dict[str, list[Any]]:
@@ -92,7 +85,7 @@ def _axes(grid: Any) -> dict[str, list[Any]]:
     for setting, values in (grid or {}).items():
         listed = isinstance(values, Iterable) and not isinstance(values, str | Mapping)
         # One more than can fit is enough to refuse, however long a range is.
-        axes[setting] = [value for _, value in zip(range(MOST_CONFIGS + 1), values, strict=False)] if listed else []
+        axes[setting] = [value for _, value in zip(range(_MOST + 1), values, strict=False)] if listed else []
         if not axes[setting]:
             raise BellmarkError(f"The grid of {setting} is {values!r:.60}. Give a list of values, such as [0.1, 0.5].")
     return axes
@@ -113,7 +106,7 @@ def _plain(value: Any) -> Any:
 
 
 def _names(agents: list[Agent]) -> list[str]:
-    """Each agent's own name. Namesakes add the given settings in which they differ, and twins a number."""
+    """Each agent's own name. Namesakes add the given settings in which they differ, and equal ones a number."""
     kinds = [agent.name if type(agent).__module__.startswith("bellmark.") else type(agent).__name__ for agent in agents]
     settings = [agent.settings() for agent in agents]
     names, seen = [], Counter[str]()

@@ -1,4 +1,4 @@
-"""A task: one condition, from some seeds in a row. A run depends on its seed alone, never on its batch or its worker."""
+"""A task: one condition, from some seeds in a row. A run depends on its seed, never on its batch or its worker."""
 
 import time
 from collections.abc import Callable
@@ -43,14 +43,14 @@ def run_batch(plan: StudyPlan, task: Task, stopped: Callable[[], bool] = lambda:
     """Once `stopped` says so, it returns soon, and what it returns is of no use."""
     (name, config), begun, batch = plan.conditions[task.condition], time.perf_counter(), failed_batch(plan, task, None)
     problem = plan.problems[name]
-    shared_settings: dict[str, Any] = {"gamma": problem.gamma, "max_episode_steps": problem.max_episode_steps}
-    shared_settings["score_every"] = plan.score_every if problem.mdp else None
+    settings: dict[str, Any] = {"gamma": problem.gamma, "max_episode_steps": problem.max_episode_steps}
+    settings["score_every"] = plan.score_every if problem.mdp else None
     for row, seed in enumerate(task.seeds):
         if stopped():
             break
         try:
             with problem.fresh() as source:
-                learner = Learner(source, config.agent, rng=plan.first_seed + seed, **shared_settings)
+                learner = Learner(source, config.agent, rng=plan.first_seed + seed, **settings)
                 run = learner.run(plan.steps, progress=lambda _: stopped())
                 if not (problem.mdp or config.agent.is_prediction or stopped()):
                     batch.greedy[row] = _greedy_return(source, run, plan.first_seed + seed, problem.stepped)
@@ -88,10 +88,10 @@ def _greedy_return(source: Any, run: Run, seed: int, stepped: bool) -> float:
 
 
 def mean_returns(returns: Floats, ends: Indices, eval_steps: Indices) -> Floats | float:
-    """The mean of the episodes that ended since the stop before, or of the last ten if those are fewer.
+    """The mean of the episodes that ended since the evaluation before, or of the last ten if those are fewer.
 
-    A shorter memory would let a long episode stand alone for many eval_steps, and so count for too much. Until the first
-    episode has ended, it stands for itself.
+    A shorter memory would let a long episode stand alone for many evaluations, and so count for too much. Until
+    the first episode has ended, it stands for itself.
     """
     if not len(returns):
         return np.nan

@@ -9,8 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from bellmark._jit import compile
-from bellmark._jit.compile import library_digest
+from bellmark._jit.compile import library_digest, thread_count
 from bellmark._jit.rng import Seed
 from bellmark.errors import BellmarkError, whole_number
 from bellmark.studies.agent_configs import SettingsGrid, read_agent_configs
@@ -47,16 +46,49 @@ def compare(
 ) -> Study:
     """Learn each problem with each agent, at each point of `grid`, from each of `seeds` seeds.
 
-    `problems` and `agents` are each one, a list, or a mapping from names. Every run is scored at `points` steps, and
-    is near-optimal once its gap is at most `near`: by default 5% of the optimal value. `folder` keeps finished runs,
-    so that a rerun does only what is missing. Runs share `workers` cores (by default all), or go to a Dask `client`
-    or scheduler's address. `progress` is told the runs done and the runs in all; an error in it eval_steps the study.
+    Parameters
+    ----------
+    problems
+        A model, a simulator, an environment, a world's name or a Gymnasium id; a list of them; or a mapping from names.
+    agents
+        An agent or its name, a list of them, or a mapping from names. A pair (agent, grid) has a grid of its own.
+    grid
+        A list of values for each setting to vary. Every combination is run, for the agents that have those settings.
+    steps, seeds
+        The length of each run, and the number of runs of each agent.
+    rng
+        The seed of the whole study. By default it is the folder's, or else a new one.
+    gamma, max_episode_steps
+        The discount and the time limit, in place of those of the problems.
+    points
+        How many times each run is scored. The default is 100, or fewer on a large model.
+    near
+        The largest gap that counts as near-optimal. The default is 5% of the optimal value.
+    title
+        The heading of the report.
+    folder
+        Finished runs are kept here, so that a rerun does only what is missing.
+    workers, client
+        The number of cores to use, by default all; or else a Dask client, or the address of a scheduler.
+    progress
+        It is called with the runs done and the runs in all. An error in it stops the study.
+
+    Returns
+    -------
+    Study
+        Every run's scores, with rankings that say which agents cannot be told apart.
+
+    Examples
+    --------
+    >>> study = bm.compare("lecture", ["q-learning", "sarsa"], steps=500, seeds=3, rng=0)
+    >>> sorted(study.ranking("gap")["agent"])
+    ['q-learning', 'sarsa']
     """
     if near is not None and not (isinstance(near, Real) and 0 <= near < math.inf):
         raise BellmarkError(f"near is {near!r}. Give the largest gap that counts as near-optimal, such as 0.5.")
     if workers is not None and client is not None:
         raise BellmarkError("A cluster has its own workers. Give workers or a cluster, not both.")
-    count = compile.thread_count() if workers is None else whole_number("workers", workers, least=1)
+    count = thread_count() if workers is None else whole_number("workers", workers, least=1)
     steps, seeds = whole_number("steps", steps, least=1), whole_number("seeds", seeds, least=1)
     configs, named = read_agent_configs(agents, grid), read_problems(problems, gamma, max_episode_steps)
     rng = stored_rng(folder) if rng is None and folder is not None else rng

@@ -12,7 +12,7 @@ from bellmark.studies.batches import SeedBatch, Task, failed_batch
 from bellmark.studies.plans import StudyPlan
 from bellmark.studies.workers import Workers
 
-_SECONDS_BETWEEN_LOOKS = 0.2
+_POLL_SECONDS = 0.2
 _MOST_RUNS = 5_000
 
 
@@ -36,7 +36,7 @@ class Backlog:
         self.left -= len(seeds[:count])
         return Task(condition, seeds[:count])
 
-    def note(self, task: Task, batch: SeedBatch) -> None:
+    def record(self, task: Task, batch: SeedBatch) -> None:
         if batch.seconds:
             self._pace[self._kinds[task.condition]] = batch.seconds / len(task.seeds)
 
@@ -53,14 +53,14 @@ def arrivals(plan: StudyPlan, missing: Flags, workers: Workers) -> Iterator[list
         while backlog.left and not (suspects or alone) and len(in_flight) < 2 * (slots := workers.slots()):
             task = backlog.take(workers.task_seconds, slots)
             in_flight[workers.submit(task)] = task
-        while not (done := wait(in_flight, _SECONDS_BETWEEN_LOOKS, FIRST_COMPLETED).done) and alone:
+        while not (done := wait(in_flight, _POLL_SECONDS, FIRST_COMPLETED).done) and alone:
             yield []
         arrived = []
         for future in done:
             task = in_flight.pop(future)
             try:
                 arrived.append((task, future.result()))
-                backlog.note(*arrived[-1])
+                backlog.record(*arrived[-1])
             except CancelledError:
                 raise BellmarkError("The cluster dropped the study's tasks. Check its scheduler, and rerun.") from None
             except BellmarkError:

@@ -9,7 +9,7 @@ import numpy as np
 
 from bellmark._jit.compile import library_digest
 from bellmark._util.arrays import Floats, Indices
-from bellmark.agents.base import Agent, CompiledAgent
+from bellmark.agents.base import Agent
 from bellmark.errors import BellmarkError
 from bellmark.planning.solve_certified import DEFAULT_TOL
 from bellmark.storage.archives import Archive, read_archive, write_archive
@@ -44,33 +44,29 @@ def _stored_provenances(root: Path) -> list[Provenance]:
 
 def _fingerprints(agent: Agent) -> list[str]:
     """The agent's own, and then the one that it had up to 0.2.0, which filled in the usual defaults at once."""
-    usual = agent.suited_to(lambda: False) if isinstance(agent, CompiledAgent) else agent
+    usual = agent.suited_to(lambda: False) if agent.is_compiled else agent  # type: ignore[attr-defined]
     return list(dict.fromkeys(map(fingerprint, (agent, usual))))
 
 
 class Folder:
     def __init__(self, path: str | os.PathLike[str], plan: StudyPlan) -> None:
         self._root, self._plan = Path(path).expanduser(), plan
-        self._make(self._root)
+        _make_folder(self._root)
         own = library_digest(), versions()
         provenances = [own, *(provenance for provenance in _stored_provenances(self._root) if provenance != own)]
         self._attempts, self._unwritten = Attempts("Part of the study's folder"), deque[tuple[Path, Archive]]()
         self._write(self._root / _SEED_FILE, Archive(_SEED, VERSION, {"rng": plan.rng, "makers": provenances}, {}))
         problems = {name: fingerprint(problem) for name, problem in plan.problems.items()}
         agents = {config.label: _fingerprints(config.agent) for config in plan.configs}
-        shared_settings = [(*provenance, plan.steps, plan.score_every, plan.rng) for provenance in provenances]
+        contexts = [(*provenance, plan.steps, plan.score_every, plan.rng) for provenance in provenances]
         self._keys = [
-            [
-                fingerprint((shared, problems[name], agent))
-                for shared in shared_settings
-                for agent in agents[config.label]
-            ]
+            [fingerprint((shared, problems[name], agent)) for shared in contexts for agent in agents[config.label]]
             for name, config in plan.conditions
         ]
-        """Per condition: where its runs are filed, and then where those of earlier provenances are."""
+        """Per condition: where its runs are filed, and then where those of earlier versions are."""
 
     def fill(self, status: Indices, curves: Floats, greedy: Floats) -> None:
-        """Enter what is stored. An earlier provenance's runs are taken over if one of them, run again, comes out alike."""
+        """Enter what is stored. An earlier version's runs are taken over if one, run again, comes out alike."""
         for condition, (own, *earlier) in enumerate(self._keys):
             task = Task(condition, range(self._plan.seeds))
             for key in (own, *earlier):
@@ -127,17 +123,18 @@ class Folder:
 
     def _write_next(self) -> bool:
         path, archive = self._unwritten.popleft()
-        if not (written := self._attempts.succeeds(lambda: self._write_file(path, archive))):
+        if not (written := self._attempts.succeeds(lambda: _write_file(path, archive))):
             self._unwritten.append((path, archive))
         return written
 
-    def _write_file(self, path: Path, archive: Archive) -> None:
-        self._make(path.parent)
-        write_archive(path, archive)
 
-    @staticmethod
-    def _make(path: Path) -> None:
-        try:
-            path.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise BellmarkError(f"Cannot make the folder {path}: {error.strerror}. Choose another.") from None
+def _write_file(path: Path, archive: Archive) -> None:
+    _make_folder(path.parent)
+    write_archive(path, archive)
+
+
+def _make_folder(path: Path) -> None:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise BellmarkError(f"Cannot make the folder {path}: {error.strerror}. Choose another.") from None

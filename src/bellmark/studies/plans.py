@@ -22,7 +22,7 @@ MOST_BYTES = 2**30
 
 
 class Condition(NamedTuple):
-    """One config on one problem. It is run once from each seed."""
+    """One agent configuration on one problem. It is run once from each seed."""
 
     problem: str
     config: AgentConfig
@@ -63,11 +63,10 @@ class StudyPlan:
 
     @cached_property
     def score_every(self) -> int:
-        """If it can, it divides the steps, so that the last stop is a checkpoint like all the others."""
+        """If it can, it divides the steps, so that the last evaluation is a checkpoint like all the others."""
         least = -(-self.steps // self.points)
-        return next(
-            (every for every in range(least, min(2 * least, least + 100_000)) if self.steps % every == 0), least
-        )
+        spacings = range(least, min(2 * least, least + 100_000))
+        return next((every for every in spacings if self.steps % every == 0), least)
 
     @cached_property
     def eval_steps(self) -> Indices:

@@ -20,7 +20,7 @@ NEAR_SHARE = 0.05
 
 
 class Scores:
-    """Arrays are configs × seeds, and then eval_steps for a curve.
+    """Arrays are configs × seeds, and then evaluation steps for a curve.
 
     `exact` values may be infinite or missing. In `counted` ones the worst that the problem knows stands in for those.
     """
@@ -51,9 +51,8 @@ class Scores:
         """The optimal value at the start, and the largest size of an optimal Q-value."""
         assert self.problem.mdp is not None
         solution = solve(self.problem.mdp)
-        return solution.start_value, float(
-            np.abs(solution.pair_values).max(initial=0.0, where=np.isfinite(solution.pair_values))
-        )
+        q = solution.pair_values
+        return solution.start_value, float(np.abs(q).max(initial=0.0, where=np.isfinite(q)))
 
     @cached_property
     def near(self) -> float:
@@ -123,7 +122,7 @@ class Scores:
         return self._possible(metric, *statistics.interval(self.counted(metric)[rows], *known))
 
     def _extremes(self, measure: str, curve: Floats) -> tuple[Floats, Floats]:
-        """Entries × eval_steps: the least and the most that a further seed could score, by the runs at nearby eval_steps.
+        """Configs × eval_steps: the least and the most that a further seed could score, by the runs at nearby steps.
 
         A gap can be small in most seeds and stay as large as ever in one, so there the whole curve counts.
         """

@@ -24,7 +24,26 @@ if TYPE_CHECKING:
 class Study(Displayed):
     """What `compare` returns: every run's scores, and tables of them.
 
-    Each table begins with `problem`, `agent`, the grid's settings, and a `label` that joins the last two.
+    `ranking()` gives the means over the seeds with their intervals and ties, `curves()` gives them step by step, and
+    `to_frame()` has a row for each run. Each table begins with `problem`, `agent`, the grid's settings, and a `label`
+    that joins the last two. `bm.plot` draws a study, and `bm.report` writes it as a page.
+
+    Attributes
+    ----------
+    metrics
+        The names of the metrics by which the agents are ranked, such as "gap" and "return".
+    varied
+        The settings that have a grid.
+    reused
+        How many runs were found in the folder.
+    title, versions
+        The heading of its report, and the versions of the libraries that made it.
+
+    Examples
+    --------
+    >>> study = bm.compare("lecture", "sarsa", grid={"learning_rate": [0.1, 0.5]}, steps=500, seeds=3, rng=0)
+    >>> study.varied, study.count("finished"), len(study.ranking("gap"))
+    (['learning_rate'], 6, 2)
     """
 
     plan: StudyPlan
@@ -36,7 +55,6 @@ class Study(Displayed):
     near: float | None
     versions: dict[str, str]
     reused: int
-    """How many runs were found in the folder."""
     title: str
 
     @cached_property
@@ -77,7 +95,7 @@ class Study(Displayed):
         return frame.assign(**{name: np.ravel([each.exact(name) for each in scores]) for name in shown}, fault=faults)
 
     def curves(self) -> pd.DataFrame:
-        """Per config, `measure` and `step`: the `mean` over the seeds, and its 95% band from `low` to `high`.
+        """Per agent, `measure` and `step`: the `mean` over the seeds, and its 95% band from `low` to `high`.
 
         `infinite` counts the runs whose score there is infinite.
         """
@@ -103,7 +121,7 @@ class Study(Displayed):
     def ranking(self, metric: str | None = None) -> pd.DataFrame:
         """Per problem and metric, best first: the `mean` over the seeds, and its 95% interval from `low` to `high`.
 
-        `tied_with` lists the configs that this one cannot be told apart from. `capped` counts the runs for which a
+        `tied_with` lists the agents that this one cannot be told apart from. `capped` counts the runs for which a
         finite worst value stands in.
         """
         if metric is None:

@@ -4,15 +4,14 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from typing import Any, NamedTuple
 
-from bellmark._util.calls import has_version
 from bellmark._util.env_copies import copied
 from bellmark.errors import BellmarkError, whole_number
-from bellmark.model.mdp import GYMNASIUM_GAMMA, MDP
-from bellmark.worlds.registry import world
+from bellmark.model.mdp import MDP
+from bellmark.problem_names import named_problem
 
 
 class StudyProblem(NamedTuple):
-    """A model, a simulator or an environment, on the shared_settings on which every agent meets it."""
+    """A model, a simulator or an environment, with the discount and the time limit for all agents."""
 
     source: Any
     gamma: float | None = None
@@ -59,17 +58,15 @@ def _problem(source: Any, gamma: float | None, limit: int | None) -> StudyProble
         gamma, limit = source.gamma if gamma is None else gamma, source.max_episode_steps if limit is None else limit
         source = source.source
     limit = None if limit is None else whole_number("max_episode_steps", limit, least=1)
-    if isinstance(source, str) and has_version(source):
-        from bellmark.envs.import_table import make_environment, table_or_environment
-
-        gamma = GYMNASIUM_GAMMA if gamma is None else gamma
-        source = table_or_environment(make_environment(source, max_episode_steps=limit), gamma)
-    problem = StudyProblem(world(source) if isinstance(source, str) else source, gamma, limit)
+    if isinstance(source, str):
+        named = named_problem(source, {}, limit)
+        source, gamma = named.problem, named.gamma if gamma is None else gamma
+    problem = StudyProblem(source, gamma, limit)
     if problem.stepped:
         with problem.fresh():  # one that cannot be copied is refused before any run
             return problem
-    if not hasattr(problem.source, "gamma"):
+    if not hasattr(source, "gamma"):
         raise BellmarkError(f"The problem is {source!r:.60}. Give an MDP, a world's name or a Gymnasium environment.")
     # The discount is changed here, once, so that all runs share one exact solution.
-    source = problem.source if gamma in (None, problem.source.gamma) else problem.source.replace(gamma=gamma)
-    return StudyProblem(source, source.discount if isinstance(source, MDP) else source.gamma, problem.max_episode_steps)
+    source = source if gamma in (None, source.gamma) else source.replace(gamma=gamma)
+    return StudyProblem(source, source.discount if isinstance(source, MDP) else source.gamma, limit)

@@ -8,7 +8,7 @@ from rich.console import Group, RenderableType
 
 from bellmark.labels import label_text
 from bellmark.offline.advice import Advice
-from bellmark.views.as_json import object_pieces
+from bellmark.views.as_json import attributes, object_pieces
 from bellmark.views.formats import counted, label, line, listing, numbers
 from bellmark.views.reports import start_name
 from bellmark.views.state_tables import shown_states, state_table, value_word
@@ -47,10 +47,8 @@ def _table(advice: Advice, precision: float) -> RenderableType:
     states = shown_states(advice.mdp)
 
     def tried(choices: Any) -> list[str]:
-        tries = advice.tries_of(choices)
-        return [
-            f"{label(advice.actions[choices[state]])} ({tries[state]:,})" * int(choices[state] >= 0) for state in states
-        ]
+        tries, actions = advice.tries_of(choices), advice.actions
+        return [f"{label(actions[choices[at]])} ({tries[at]:,})" if choices[at] >= 0 else "" for at in states]
 
     def written(values: Any) -> list[str]:
         return [text.replace("nan", "") for text in numbers(values[states].tolist(), 4, precision)]
@@ -60,13 +58,9 @@ def _table(advice: Advice, precision: float) -> RenderableType:
         "action (tries)": [text or other for text, other in zip(tried(advice.choices), idle, strict=True)],
         "runner-up (tries)": tried(advice.runners_up),
     }
-    figures = {
-        "ahead by": written(advice.margins),
-        "sure": [
-            "" if np.isnan(sure) else ">99%" if sure > 0.99 else f"{sure:.0%}" for sure in advice.confidence[states]
-        ],
-        f"counted {value_word(advice.mdp)}": written(advice.values),
-    }
+    sure = ["" if np.isnan(it) else ">99%" if it > 0.99 else f"{it:.0%}" for it in advice.confidence[states]]
+    figures = {"ahead by": written(advice.margins), "sure": sure}
+    figures[f"counted {value_word(advice.mdp)}"] = written(advice.values)
     return state_table(advice.mdp, states, words, figures)
 
 
@@ -79,12 +73,11 @@ def advice_json(advice: Advice) -> Iterator[str]:
     facts = {
         "policy": {label_text(state): label_text(action) for state, action in advice.policy.items()},
         "start": {label_text(state): chance for state, chance in mdp.start.items()},
-        **{name: getattr(advice, name) for name in ("start_value", "interval", "behaviour_value", "naive_value")},
+        **attributes(advice, "start_value", "interval", "behaviour_value", "naive_value"),
         "states": dict(zip(texts, rows, strict=True)),
         "more_data": [texts[state] for state in advice.ranking],
         "unknown_states": list(map(label_text, advice.unknown_states)),
-        "gamma": mdp.gamma,
-        "costs": mdp.costs,
-        **{name: getattr(advice, name) for name in ("steps", "episodes", "assumptions", "notes")},
+        **attributes(mdp, "gamma", "costs"),
+        **attributes(advice, "steps", "episodes", "assumptions", "notes"),
     }
     return object_pieces(facts)

@@ -34,16 +34,14 @@ def json_pieces(result: Values, **extra: Any) -> Iterator[str]:
         "error_bound": result.error_bound,
         **({} if result.gain is None else {"gain": result.gain}),
         "start": {states[state]: mdp.start_probabilities[state] for state in starts},
-        "start_value": result.start_value,
-        "limited_start_value": result.limited_start_value,
+        **attributes(result, "start_value", "limited_start_value"),
         **extra,
         "criterion": result.criterion,
         "gamma": mdp.gamma if result.gain is None else None,
         **({} if result.history is None else {result.criterion: result.iterations}),
         **dict(zip(("slip", "step_reward"), mdp.board.moves if mdp.board else (), strict=False)),
         "costs": mdp.costs,
-        "method": result.method,
-        "iterations": result.iterations,
+        **attributes(result, "method", "iterations"),
         "terminal_states": list(compress(states, mdp.terminal.tolist())),
         "notes": result.notes,
     }
@@ -55,6 +53,10 @@ def json_pieces(result: Values, **extra: Any) -> Iterator[str]:
         members["history"] = _joined("[]", (_values(row, keys) for row in result.history))
     yield from _object(members)
     yield "\n"
+
+
+def attributes(result: object, *names: str) -> dict[str, Any]:
+    return {name: getattr(result, name) for name in names}
 
 
 def object_pieces(facts: Mapping[str, Any], members: Members | None = None) -> Iterator[str]:
@@ -81,16 +83,16 @@ def policy_members(result: "Values | Run", keys: Texts | None = None) -> Members
 
 
 def _written(facts: Mapping[str, Any]) -> Members:
-    return {name: [json.dumps(_strict_throughout(fact))] for name, fact in facts.items()}
+    return {name: [json.dumps(_strict(fact))] for name, fact in facts.items()}
 
 
-def _strict_throughout(fact: Any) -> Any:
+def _strict(fact: Any) -> Any:
     """NaN stands for a number that does not exist, and so becomes null."""
     if isinstance(fact, dict):
-        return {name: _strict_throughout(part) for name, part in fact.items()}
+        return {name: _strict(part) for name, part in fact.items()}
     if isinstance(fact, list | tuple):
-        return list(map(_strict_throughout, fact))
-    return None if fact != fact else _strict(fact)
+        return list(map(_strict, fact))
+    return None if fact != fact else str(fact) if isinstance(fact, float) and math.isinf(fact) else fact
 
 
 def _listed(
@@ -104,10 +106,6 @@ def _listed(
     leads = np.full(len(texts), ", ", object)
     leads[firsts] = brackets[0]
     return (np.add.reduceat(leads + texts, firsts) + brackets[1]).tolist()  # type: ignore[no-any-return]
-
-
-def _strict(value: Any) -> Any:
-    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def _keys(labels: list[str]) -> Texts:

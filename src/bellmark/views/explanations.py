@@ -12,15 +12,37 @@ from bellmark.runs.update import Change, Update
 from bellmark.views.formats import label
 from bellmark.views.traced_float import TracedFloat, figure
 
+Equation = tuple[str, list[str], str]
+"""A symbol, its arguments, and the arithmetic that gives its value."""
+
 _LONGEST_TARGET = 200
 _MOST_LINES, _MOST_WEIGHTS = 6, 12
-_GREEK = {"δ": r"\delta"}
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _LATEX |= {"−": "$-$", "<": "$<$", ">": "$>$"} | {letter: "\\" + letter for letter in "&%$#_{}"}
 
 
 def explain(update: Update, format: str = "text") -> str:
-    """The step, and the arithmetic of what it changed, as "text" or "latex". It prints on a cp1252 stream too."""
+    """Work out one step of learning as a textbook would, with the numbers in the agent's own rule.
+
+    Parameters
+    ----------
+    update
+        What `Learner.step` returns.
+    format
+        Either "text" or "latex".
+
+    Returns
+    -------
+    str
+        The step, and the arithmetic of each value that it changed. It prints on a cp1252 stream too.
+
+    Examples
+    --------
+    >>> learner = bm.Learner(bm.world("cliff"), bm.QLearning(learning_rate=0.5), rng=0)
+    >>> print(bm.explain(learner.step("north")))
+    Step 1: from (3,0), north leads to (2,0) and pays -1.
+    Q((3,0), north) = 0 + 0.5 × (-1 + 1 × 0 - 0) = -0.5
+    """
     return typeset(update, format).replace("−", "-").replace("\nδ = ", "\ndelta = ")
 
 
@@ -30,22 +52,22 @@ def typeset(update: Update, format: str = "text") -> str:
         raise BellmarkError(
             f"explain takes what learner.step() returns, and 'text' or 'latex'; got {update!r:.40} and {format!r}."
         )
-    if update.weights:
-        return _by_weights(update, format)
-    changes = update.changes[:_MOST_LINES]
-    sums = [_arithmetic(update, change, first=position == 0) for position, change in enumerate(changes)]
-    if format == "text":
-        lines = (_line(each.table, _names(each), text) for each, text in zip(changes, sums, strict=True))
-        return "\n".join([_step_text(update), *lines, *_remarks(update)])
-    return "\n".join([_escaped(_step_text(update)), *map(_display, changes, sums), *map(_escaped, _remarks(update))])
+    equations, remarks = _by_weights(update) if update.weights else (_by_table(update), [])
+    prose, written = (str, _line) if format == "text" else (_escaped, _formula)
+    lines = [written(*equation) for equation in equations]
+    return "\n".join([prose(_step_text(update)), *lines, *map(prose, remarks + _remarks(update))])
 
 
-def _by_weights(update: Update, format: str) -> str:
-    """The value as Σ w f, the error, and what that does to each weight."""
+def _by_table(update: Update) -> list[Equation]:
+    changes = enumerate(update.changes[:_MOST_LINES])
+    return [(change.table, _names(change), _arithmetic(update, change, first=at == 0)) for at, change in changes]
+
+
+def _by_weights(update: Update) -> tuple[list[Equation], list[str]]:
+    """The value as Σ w f, the error, and what that does to each weight; and remarks on them."""
     change, shown, sign = update.changes[0], update.weights[:_MOST_WEIGHTS], -1 if update.costs else 1
-    products = [(TracedFloat(each.old) * each.feature).text for each in shown] + ["…"] * (
-        len(update.weights) > len(shown)
-    )
+    more = len(update.weights) > len(shown)
+    products = [(TracedFloat(each.old) * each.feature).text for each in shown] + ["…"] * more
     target, error = _worked_target(update, sign), change.target - change.old
     difference = (TracedFloat(change.target) if target is None else target) - TracedFloat(change.old)
     summed = " + ".join(f"({text})" if text.startswith("−") else text for text in products)
@@ -57,16 +79,11 @@ def _by_weights(update: Update, format: str) -> str:
         step = change.rate * error
         # An accumulating trace takes the feature's place.
         exact = np.isclose(each.old + step * each.feature, each.new, rtol=1e-9, atol=1e-12)
-        moved = TracedFloat(each.old) + TracedFloat(change.rate) * error * (
-            each.feature if exact else (each.new - each.old) / step
-        )
+        factor = each.feature if exact else (each.new - each.old) / step
+        moved = TracedFloat(each.old) + TracedFloat(change.rate) * error * factor
         rows.append(("w", [label(each.name)], f"{moved.text} = {figure(each.new)}"))
-    remarks = [f"Q is now {figure(change.new)}.", *_remarks(update)]
-    if len(update.weights) > len(shown):
-        remarks.insert(0, "More weights change in the same way.")
-    if format == "text":
-        return "\n".join([_step_text(update), *(_line(*row) for row in rows), *remarks])
-    return "\n".join([_escaped(_step_text(update)), *(_formula(*row) for row in rows), *map(_escaped, remarks)])
+    remarks = ["More weights change in the same way."] * more + [f"Q is now {figure(change.new)}."]
+    return rows, remarks
 
 
 def _line(symbol: str, names: list[str], arithmetic: str) -> str:
@@ -140,14 +157,11 @@ def _remarks(update: Update) -> list[str]:
     return remarks
 
 
-def _display(change: Change, arithmetic: str) -> str:
-    return _formula("_".join(change.table), _names(change), arithmetic)
-
-
 def _formula(symbol: str, names: list[str], arithmetic: str) -> str:
     arithmetic = re.sub(r"e\+?(−?)0*(\d+)", r" \\cdot 10^{\1\2}", arithmetic).replace("×", r"\times").replace("−", "-")
     names, arithmetic = [rf"\text{{{_escaped(name)}}}" for name in names], arithmetic.replace("…", r"\dots")
-    return rf"\[ {_line(_GREEK.get(symbol, symbol), names, arithmetic)} \]"
+    symbol = r"\delta" if symbol == "δ" else "_".join(symbol)  # a second letter is a subscript
+    return rf"\[ {_line(symbol, names, arithmetic)} \]"
 
 
 def _escaped(text: str) -> str:

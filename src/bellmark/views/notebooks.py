@@ -7,6 +7,7 @@ from typing import Any
 
 from bellmark.errors import BellmarkError
 from bellmark.model.mdp import MDP
+from bellmark.planning.sensitivity import Sensitivity
 from bellmark.views.figures.plotting import Picture, plot
 
 _MOST_ROWS = 200_000  # a longer table of outcomes or of regrets is not worth building for a glance
@@ -21,7 +22,8 @@ def as_html(thing: Any) -> str:
         f'<img alt="{summary}" style="max-width:100%" src="data:image/png;base64,'
         f'{b64encode(picture._repr_png_()).decode()}">',
     ]
-    if len(thing.dynamics.successor if isinstance(thing, MDP) else getattr(thing, "pairs", ())) <= _MOST_ROWS:
+    rows = thing.dynamics.successor if isinstance(thing, MDP) else thing.pairs if isinstance(thing, Sensitivity) else ()
+    if len(rows) <= _MOST_ROWS:
         with suppress(BellmarkError):  # the states of some environments cannot be listed
             table = thing.to_frame().to_html(index=False, max_rows=20, na_rep="", show_dimensions="truncate", border=0)
             parts.append(f"<details><summary>Table</summary>{table}</details>")

@@ -1,21 +1,18 @@
 """A whole result as text: what was asked, the values and policy, and what is proved."""
 
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 from rich.console import Group, RenderableType
 
 from bellmark.model.mdp import MDP
 from bellmark.model.policy import Policy
+from bellmark.model.spaces import Space
 from bellmark.planning.results import Evaluation, Solution, Values
 from bellmark.views.formats import bound, counted, label, line, listing, number
 from bellmark.views.grids import grid_view
 from bellmark.views.stages import horizon_view, shown_actions, sweeps_view
 from bellmark.views.state_tables import policy_view, value_word
-
-if TYPE_CHECKING:
-    from bellmark.model.spaces import Space
 
 
 def solution_report(solution: Solution, *, title: str = "Model", width: int = 120) -> RenderableType:
@@ -23,7 +20,7 @@ def solution_report(solution: Solution, *, title: str = "Model", width: int = 12
     mdp, facts = solution.mdp, _facts(solution, "the optimum")
     if mdp.board is not None and (solution.best_sets.sizes[np.isnan(mdp.board.exits[~mdp.board.walls])] > 1).any():
         facts.append("Where actions tie, the policy takes the first one shown.")
-    return _report(solution, title, _body(solution, width), facts)
+    return _report(solution, title, facts, width)
 
 
 def evaluation_report(evaluation: Evaluation, *, title: str = "Model", width: int = 120) -> RenderableType:
@@ -36,12 +33,11 @@ def evaluation_report(evaluation: Evaluation, *, title: str = "Model", width: in
         loses, loss = "costs {} more" if evaluation.mdp.costs else "loses {}", evaluation.gap or 0.0
         verdict = loses.format(number(loss, error)) if loss > error else "matches it"
         facts.insert(1, f"{best} is {number(evaluation.optimal_start_value or 0.0, error)}: the policy {verdict}.")
-    return _report(
-        evaluation, title, _body(evaluation, width), facts + drawing_remarks(evaluation.mdp, evaluation.policy)
-    )
+    facts += drawing_remarks(evaluation.mdp, evaluation.policy)
+    return _report(evaluation, title, facts, width)
 
 
-def drawing_remarks(space: "MDP | Space", policy: Policy) -> list[str]:
+def drawing_remarks(space: MDP | Space, policy: Policy) -> list[str]:
     """Arrows have no room for probabilities."""
     remark = "The policy draws among a cell's arrows, of which the likeliest is first. --json gives the probabilities."
     return [remark] if policy.is_stochastic and space.board is not None else []
@@ -56,7 +52,7 @@ def start_name(mdp: MDP) -> str:
     return f"drawn from {listing(names, len(states), 3)}"
 
 
-def sizes(space: "MDP | Space") -> str:
+def sizes(space: MDP | Space) -> str:
     if not len(space.states):  # they were never listed
         return counted(len(space.actions), "action")
     grid = "" if space.board is None else "{}×{} grid, ".format(*space.board.walls.shape)
@@ -82,9 +78,9 @@ def _body(result: Values, width: int) -> RenderableType:
     return table if mdp.board is None else Group(line("The grid is too large to draw.", "dim"), table)
 
 
-def _report(result: Values, title: str, body: RenderableType, facts: list[str]) -> RenderableType:
+def _report(result: Values, title: str, facts: list[str], width: int) -> RenderableType:
     heading = line(f"{title}: {sizes(result.mdp)}", "bold")
-    return Group(heading, line(_settings(result)), line(""), body, line(""), *map(line, facts))
+    return Group(heading, line(_settings(result)), line(""), _body(result, width), line(""), *map(line, facts))
 
 
 def _settings(result: Values) -> str:

@@ -10,11 +10,12 @@ from rich.console import Group, RenderableType
 from rich.table import Column
 
 from bellmark._util.settings import setting_text
+from bellmark.agents.base import Agent
 from bellmark.features.spec import ONE_HOT
 from bellmark.kernels.state import UNLIMITED
 from bellmark.rollouts.runner import SampledEvaluation
 from bellmark.runs.run import RECENT_EPISODES, Run
-from bellmark.views.as_json import object_pieces, policy_members
+from bellmark.views.as_json import attributes, object_pieces, policy_members
 from bellmark.views.formats import counted, line, number, numbers, open_table
 from bellmark.views.grids import grid_view
 from bellmark.views.reports import drawing_remarks, sizes, start_name
@@ -28,19 +29,22 @@ def run_report(
 ) -> RenderableType:
     """`seed` is the one that the user can give to repeat the run."""
     worked = [line(text) for explanation in explanations for text in (*explanation.split("\n"), "")]
-    settings = ", ".join(f"{name} {setting_text(value)}" for name, value in run.agent.settings().items())
     conditions = f"Gamma {run.gamma:.15g}"
     conditions += f", at most {counted(run.max_episode_steps, 'step')} an episode" * (run.max_episode_steps < UNLIMITED)
     return Group(
         *worked,
         line(f"{title}: {sizes(run.space)}", "bold"),
-        line(f"Agent {run.agent.name}: {settings}."),
+        line(f"Agent {run.agent.name}: {settings_line(run.agent)}."),
         line(f"{conditions}{'' if seed is None else f', seed {seed}'}."),
         line(""),
         _policy(run, width),
         line(""),
         *map(line, [*_experience(run), *_kept(run), *_scores(run), *(f"Note: {note}" for note in run.notes)]),
     )
+
+
+def settings_line(agent: Agent, sign: str = " ") -> str:
+    return ", ".join(f"{name}{sign}{setting_text(value)}" for name, value in agent.settings().items())
 
 
 def _policy(run: Run, width: int) -> RenderableType:
@@ -52,7 +56,8 @@ def _policy(run: Run, width: int) -> RenderableType:
     if (visited := run.visited_states) is None and run.mdp is None:
         return line("The policy is a network. To watch it, save with --out and use bellmark play.")
     seen = None if run.mdp or visited is None else visited.tolist()
-    table = policy_view(run.space, run.values, run.best_sets, policy=run.policy, error=1e-4 * _scale(run), among=seen)
+    error = 1e-4 * min(float(np.abs(run.values).max(initial=0.0)), 10.0)
+    table = policy_view(run.space, run.values, run.best_sets, policy=run.policy, error=error, among=seen)
     return table if run.mdp else Group(table, line("States in which the agent never acted are left out.", "dim"))
 
 
@@ -66,10 +71,6 @@ def weights_view(weights: Mapping[str, float]) -> RenderableType:
     return table if len(shown) == len(weights) else Group(table, line(rest, "dim"))
 
 
-def _scale(run: Run) -> float:
-    return min(float(np.abs(run.values).max(initial=0.0)), 10.0)
-
-
 def _experience(run: Run) -> list[str]:
     done = f"{counted(run.steps, 'step')} and {counted(run.episodes, 'finished episode')}"
     facts = [f"Interrupted after {done}." if run.interrupted else f"Learned from {done}."]
@@ -77,10 +78,9 @@ def _experience(run: Run) -> list[str]:
         word, last = "cost" if run.space.costs else "return", counted(len(recent) * run.episodes_per_return, "episode")
         facts.append(f"Mean {word} of the last {last}, exploration included: {recent.mean():.4g}.")
     if not run.saw_reward:
-        facts.append(
-            "No reward was ever seen, so the policy means nothing. Try more --steps, a higher --max-episode-steps, "
-            f"or {'an optimistic --initial-q' if hasattr(run.agent, 'initial_q') else 'a higher --epsilon'}."
-        )
+        remedy = "an optimistic --initial-q" if "initial_q" in dict(run.agent) else "a higher --epsilon"
+        remedies = f"more --steps, a higher --max-episode-steps, or {remedy}"
+        facts.append(f"No reward was ever seen, so the policy means nothing. Try {remedies}.")
     return facts
 
 
@@ -118,11 +118,9 @@ def _start_value(run: Run) -> float | None:
 
 
 def run_json(run: Run, **extra: Any) -> Iterator[str]:
-    facts = {
-        name: getattr(run, name) for name in ("gap", "error", "optimal_start_value", "limited_start_value", "notes")
-    }
+    facts = attributes(run, "gap", "error", "optimal_start_value", "limited_start_value", "notes")
     facts |= {"start_value": _start_value(run), "agent": run.agent.name, "settings": run.agent.settings()}
-    facts |= {name: getattr(run, name) for name in ("steps", "episodes", "gamma", "max_episode_steps")}
+    facts |= attributes(run, "steps", "episodes", "gamma", "max_episode_steps")
     facts |= {**extra, "saw_reward": run.saw_reward, "interrupted": run.interrupted}
     facts |= {"costs": run.space.costs, "compiled": run.ran_compiled}
     facts["curve"] = [{"step": int(step), "gap": gap, "error": error} for step, gap, error in run.scores.tolist()]
@@ -150,5 +148,5 @@ def sampled_report(result: SampledEvaluation, *, title: str, seed: int, costs: b
 
 
 def sampled_json(result: SampledEvaluation, **extra: Any) -> Iterator[str]:
-    facts = {name: getattr(result, name) for name in ("mean", "interval", "truncated", "gamma", "wins")}
+    facts = attributes(result, "mean", "interval", "truncated", "gamma", "wins")
     return object_pieces(facts | {"episodes": len(result.returns), **extra, "returns": result.returns.tolist()})

@@ -1,10 +1,8 @@
 """Tables with one row per state, abridged when long."""
 
-from __future__ import annotations
-
 from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from rich.console import Group, RenderableType
@@ -14,10 +12,8 @@ from bellmark._util.arrays import Floats
 from bellmark.model.action_sets import ActionSets
 from bellmark.model.mdp import MDP
 from bellmark.model.policy import Policy
+from bellmark.model.spaces import Space
 from bellmark.views.formats import abridged, label, line, listing, numbers, open_table
-
-if TYPE_CHECKING:
-    from bellmark.model.spaces import Space
 
 HEAD_ROWS, TAIL_ROWS = 30, 10
 WHOLE_ROWS = 110

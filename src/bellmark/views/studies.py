@@ -17,6 +17,7 @@ from bellmark.views.as_json import object_pieces
 from bellmark.views.formats import counted, line, numbers, open_table
 
 _COLUMNS = ("rank", "agent", "mean", "95% interval", "tied with", "runs")
+_NO_SCORE = "A run with no return or error (it failed, diverged or ended no episode) counts as the worst seen."
 _MOST_ROWS, _MOST_FAULTS = 12, 5
 
 
@@ -110,15 +111,12 @@ def problem_notes(study: Study, problem: str) -> list[str]:
     having = {metric: scores.has[measure] for metric, measure in METRICS.items()}
     capped = {metric for metric, rows in having.items() if rows.any() and scores.capped(metric)[rows].any()}
     if "area" in capped:
-        notes.append(
-            f"In a mean, a gap counts as at most {scores.ceiling:.4g}, and an infinite or missing one as that."
-        )
+        most = scores.ceiling
+        notes.append(f"In a mean, a gap counts as at most {most:.4g}, and an infinite or missing one as that.")
     if "steps_to_near_optimal" in capped:
         notes.append(f"A run that never gets near the optimum counts as {counted(study.plan.steps, 'step')}.")
     if capped & {"greedy_return", "return", "error"}:
-        notes.append(
-            "A run with no return or error (it failed, diverged or ended no episode) counts as the worst seen."
-        )
+        notes.append(_NO_SCORE)
     return notes + [f"Note: {note}" for note in getattr(scores.problem.mdp, "notes", ())]
 
 

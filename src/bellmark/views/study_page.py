@@ -5,7 +5,6 @@ from base64 import b64encode
 from collections.abc import Iterable, Iterator, Sequence
 from html import escape
 
-from bellmark._util.settings import setting_text
 from bellmark.errors import BellmarkError
 from bellmark.files.byte_input import FilePath, as_path
 from bellmark.storage.atomic import atomic_file
@@ -14,6 +13,7 @@ from bellmark.studies.study import Study
 from bellmark.views.figures.compared import study_panels
 from bellmark.views.figures.plotting import draw
 from bellmark.views.formats import printable
+from bellmark.views.runs import settings_line
 from bellmark.views.studies import problem_line, problem_notes, ranking_tables, size_line, study_notes
 
 _MOST_OPEN_ROWS = 8
@@ -43,7 +43,22 @@ _METHOD = (
 
 
 def report(study: Study, path: FilePath, source: str | None = None) -> None:
-    """Write the page. `source` is the command, file or code that made the study, to be shown with it."""
+    """Write a study as one HTML page, with its figures, its rankings and how to reproduce it.
+
+    Parameters
+    ----------
+    study
+        What `compare` returns.
+    path
+        The file to write. Its name must end in .html.
+    source
+        The command, file or code that made the study, to be shown in the page.
+
+    Examples
+    --------
+    >>> study = bm.compare("lecture", "sarsa", steps=500, seeds=3, rng=0)
+    >>> bm.report(study, "study.html")
+    """
     if not isinstance(study, Study):
         raise BellmarkError(f"A {type(study).__name__} has no report. Give what bm.compare returns.")
     if as_path(path).suffix.lower() != ".html":
@@ -91,10 +106,7 @@ def _recipe(study: Study, source: str | None) -> Iterator[str]:
     yield _table(("study", ""), facts.items())
     problems = [(name, problem_line(it), fingerprint(it)[:12]) for name, it in plan.problems.items()]
     yield _long_table(("problem", "terms", "fingerprint"), problems)
-    agents = [
-        (label, agent.name, ", ".join(f"{name}={setting_text(value)}" for name, value in agent.settings().items()))
-        for label, agent in ((config.label, config.agent) for config in plan.configs)
-    ]
+    agents = [(config.label, config.agent.name, settings_line(config.agent, "=")) for config in plan.configs]
     yield _long_table(("agent", "kind", "settings"), agents)
 
 
@@ -107,7 +119,7 @@ def _long_table(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> str
 def _table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     lines = [
         [_tag("th", column) for column in columns],
-        *([_tag("td", condition) for condition in row] for row in rows),
+        *([_tag("td", cell) for cell in row] for row in rows),
     ]
     return "<table>{}</table>".format("".join(f"<tr>{''.join(cells)}</tr>" for cells in lines))
 

@@ -31,7 +31,7 @@ def _operation(symbol: str, rank: int, apply: Callable[[float, float], float], *
 
 
 class TracedFloat(float):
-    """Arithmetic on terms also builds their `text`. Any other function sees a plain float, and returns one."""
+    """Arithmetic on these also builds their `text`. Any other function sees a plain float, and returns one."""
 
     __array_ufunc__ = None  # makes NumPy's scalars hand their arithmetic over
     text: str

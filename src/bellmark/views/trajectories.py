@@ -1,4 +1,4 @@
-"""Walked episodes: a path on the board, or a table of steps."""
+"""Episodes that were played: a path on the board, or a table of steps."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -9,11 +9,10 @@ from rich.text import Text
 
 from bellmark.envs.scenes import scene
 from bellmark.labels import label_text
-from bellmark.model.mdp import Board
 from bellmark.model.spaces import plain_label
 from bellmark.rollouts.runner import Frame
 from bellmark.rollouts.trajectories import Trajectories
-from bellmark.views.as_json import object_pieces
+from bellmark.views.as_json import attributes, object_pieces
 from bellmark.views.board_layout import BoardLayout, board_layout
 from bellmark.views.formats import abridged, counted, label, line, number, open_table
 from bellmark.views.grids import ARROWS, MAX_ROWS, background
@@ -29,9 +28,8 @@ def trajectories_report(played: Trajectories, *, title: str, seed: int, width: i
     layout = board_layout(played.mdp)
     for position, (frames, total) in enumerate(zip(played.episodes[:EPISODES_DRAWN], played.returns, strict=False), 1):
         last = frames[-1]
-        ending = (
-            _ENDINGS[wins[position - 1]] if last.terminated else "ran out of time" if last.truncated else "was stopped"
-        )
+        unfinished = "ran out of time" if last.truncated else "was stopped"
+        ending = _ENDINGS[wins[position - 1]] if last.terminated else unfinished
         view = Text(drawn.text(last.next_state).rstrip()) if drawn else path_view(layout, frames, width)
         summary = f"Episode {position}: {word} {number(total)}; it {ending} after {counted(len(frames), 'step')}."
         parts += [line(""), line(summary), view or steps_view(frames, played.costs)]
@@ -47,10 +45,11 @@ def path_view(layout: BoardLayout | None, frames: list[Frame], width: int = 120)
     """The board with the last action taken in each cell, or None if there is no board or it does not fit."""
     if layout is None or len(layout.board.walls) > MAX_ROWS or layout.board.walls.shape[1] > width:
         return None
-    cells = _empty(layout.board)
+    board = layout.board
+    cells = np.select([board.walls, np.isnan(board.exits)], [np.array(background(board, "#", "~")), "."], "*").tolist()
     for state, action in {frame.state: frame.action for frame in frames}.items():
         row, column = layout.cell(state)
-        if np.isnan(layout.board.exits[row, column]):
+        if np.isnan(board.exits[row, column]):
             cells[row][column] = ARROWS[layout.direction(action)]
     first, last = frames[0].state, frames[-1].next_state
     row, column = layout.cell(last)
@@ -58,13 +57,6 @@ def path_view(layout: BoardLayout | None, frames: list[Frame], width: int = 120)
     space = " " if 2 * len(cells[0]) <= width + 1 else ""
     legend = line(f"From {label(first)} to {label(last)} (@). An arrow is the action taken; * is an exit.", "dim")
     return Group(*(Text(space.join(row)) for row in cells), legend)
-
-
-def _empty(board: Board) -> list[list[str]]:
-    cells: list[list[str]] = np.select(
-        [board.walls, np.isnan(board.exits)], [np.array(background(board, "#", "~")), "."], "*"
-    ).tolist()
-    return cells
 
 
 def steps_view(frames: list[Frame], costs: bool) -> RenderableType:
@@ -85,9 +77,7 @@ def trajectories_json(played: Trajectories, **extra: Any) -> Iterator[str]:
         return frame._asdict() | names
 
     episodes = [list(map(step, frames)) for frames in played.episodes]
-    return object_pieces(
-        {"returns": played.returns, "costs": played.costs, "wins": played.wins, **extra, "episodes": episodes}
-    )
+    return object_pieces(attributes(played, "returns", "costs", "wins") | extra | {"episodes": episodes})
 
 
 def _seen(state: object) -> str:

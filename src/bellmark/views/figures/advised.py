@@ -9,7 +9,7 @@ from matplotlib.ticker import PercentFormatter
 from bellmark.offline.advice import Advice
 from bellmark.planning.sensitivity import Sensitivity
 from bellmark.views.figures.states import MOST_ROWS, row_panel, rows
-from bellmark.views.figures.style import BLUE, GREY, ORANGE, Panel, Panels, short
+from bellmark.views.figures.style import BLUE, GREY, ORANGE, UNCLIPPED, Panel, Panels, short
 from bellmark.views.formats import label
 from bellmark.views.sensitivity import first_rows
 from bellmark.views.state_tables import value_word
@@ -23,11 +23,8 @@ def advice_panels(advice: Advice) -> Panels:
     def choices(axes: Axes) -> None:
         sure = advice.confidence[states]
         bars = axes.barh(range(len(states)), np.nan_to_num(sure), 0.65, color=BLUE)
-        visits = advice.visits[states]
-        captions = [
-            f"{count:,} visits" + ", one action" * bool(count and alone)
-            for count, alone in zip(visits, np.isnan(sure), strict=True)
-        ]
+        visits = zip(advice.visits[states], np.isnan(sure), strict=True)
+        captions = [f"{count:,} visits" + ", one action" * bool(count and alone) for count, alone in visits]
         axes.bar_label(bars, captions, padding=3, size=9)
         actions = [*map(label, advice.actions), "(unknown)"]
         names = [f"{label(advice.mdp.states[state])} → {actions[advice.choices[state]]}" for state in states]
@@ -61,9 +58,7 @@ def _spans(axes: Axes, ranges: np.ndarray, points: np.ndarray) -> None:
     axes.hlines(places, shown[:, 0], shown[:, 1], BLUE, linewidth=2)
     for side, head in enumerate("<>"):
         for marked, marker in ((np.isinf(ranges[:, side]), head), (np.isfinite(ranges[:, side]), "|")):
-            axes.plot(
-                shown[marked, side], places[marked], marker, color=BLUE, markersize=8, clip_on=False, in_layout=False
-            )
+            axes.plot(shown[marked, side], places[marked], marker, color=BLUE, markersize=8, **UNCLIPPED)
 
 
 def sensitivity_panels(result: Sensitivity) -> Panels:

@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator
 from bellmark._util.arrays import Floats
 from bellmark.model.mdp import Board
 from bellmark.views.board_layout import BoardLayout
-from bellmark.views.figures.style import ORANGE, Panel, Panels, colour_bar, ink, paint, plain, shading, short
+from bellmark.views.figures.style import ORANGE, UNCLIPPED, Panel, Panels, colour_bar, ink, paint, plain, shading, short
 from bellmark.views.state_tables import value_word
 
 # The longest side of a board that still has room for each kind of detail.
@@ -22,6 +22,7 @@ WALL, FLOOR = "#3a3a3a", "#f4f4f4"
 
 _HEADINGS = np.array([[0, -1], [1, 0], [0, 1], [-1, 0]])  # north, east, south and west as (x, y), with y downwards
 _ACROSS = _HEADINGS[:, ::-1]
+_CENTRED: dict[str, Any] = {"ha": "center", "va": "center_baseline"}
 
 
 def board_panels(layout: BoardLayout, values: Floats, best: Floats | None, q: Floats | None, stage: str = "") -> Panels:
@@ -99,15 +100,14 @@ def _captions(layout: BoardLayout, values: Floats) -> Any:
     texts, pays = list(map(short, values)), layout.pays
     for state in np.flatnonzero(layout.terminal):
         pay = pays[state]
-        texts[state] = (
-            "exit" if np.isnan(pay) or pay in layout.board.moves[1:] else f"[{'+' * int(pay > 0)}{short(pay)}]"
-        )
+        is_plain = np.isnan(pay) or pay in layout.board.moves[1:]
+        texts[state] = "exit" if is_plain else f"[{'+' * int(pay > 0)}{short(pay)}]"
     return np.array(texts)
 
 
 def _triangles(axes: Axes, *, layout: BoardLayout, q: Floats, best: Floats | None, title: str) -> None:
     board, costs = layout.board, layout.mdp.costs
-    within = _without_disasters(q[~layout.terminal], layout.mdp.to_user_sign)
+    within = _without_outliers(q[~layout.terminal], layout.mdp.to_user_sign)
     shades = shading(within, costs)
     centres, pays = _centres(board), layout.pays
     exits = ~np.isnan(pays)
@@ -127,19 +127,17 @@ def _triangles(axes: Axes, *, layout: BoardLayout, q: Floats, best: Floats | Non
         return
     _write(axes, centres[exits], _captions(layout, q[:, 0])[exits], whole[exits], 11 * inches)
     for marked, weight in ((chosen, "bold"), (~chosen, "normal")):
-        texts = (
-            short(float(f"{value:.3g}") if abs(value) >= 1 else round(value, 2)) for value in q[states, moves][marked]
-        )
-        _write(axes, places[marked], texts, colours[marked], min(8.5, 8.5 * inches), weight)
+        rounded = (float(f"{value:.3g}") if abs(value) >= 1 else round(value, 2) for value in q[states, moves][marked])
+        _write(axes, places[marked], map(short, rounded), colours[marked], min(8.5, 8.5 * inches), weight)
 
 
-def _without_disasters(q: Floats, to_user_sign: Any) -> Floats:
+def _without_outliers(q: Floats, to_user_sign: Any) -> Floats:
     """The finite amounts, less any so far below every cell's best that they would leave one colour for the rest."""
-    gains = to_user_sign(q)
-    tops = np.fmax.reduce(gains, axis=1)
+    rewards = to_user_sign(q)
+    tops = np.fmax.reduce(rewards, axis=1)
     tops = tops[np.isfinite(tops)]
     least = tops.min() - 2 * np.ptp(tops) if tops.size and np.ptp(tops) else -np.inf
-    return np.extract(np.isfinite(q) & (gains >= least), q)
+    return np.extract(np.isfinite(q) & (rewards >= least), q)
 
 
 def _wedges(centres: Floats, moves: Any, base: float, tip: float, half: float) -> Floats:
@@ -151,9 +149,7 @@ def _wedges(centres: Floats, moves: Any, base: float, tip: float, half: float) -
 
 def _write(axes: Axes, places: Floats, texts: Any, behind: Floats, size: float, weight: str = "normal") -> None:
     for (x, y), text, colour in zip(places, texts, ink(behind), strict=True):
-        axes.text(
-            x, y, text, color=colour, size=size, weight=weight, ha="center", va="center_baseline", in_layout=False
-        )
+        axes.text(x, y, text, color=colour, size=size, weight=weight, in_layout=False, **_CENTRED)
 
 
 def _draw_board(axes: Axes, layout: BoardLayout, colours: Floats, title: str) -> None:
@@ -171,23 +167,11 @@ def _draw_board(axes: Axes, layout: BoardLayout, colours: Floats, title: str) ->
     if board.wind.size and small:
         axes.set_xticks(range(columns), [f"{column}\n{'↑' * wind}" for column, wind in enumerate(board.wind.tolist())])
         axes.set_xlabel("wind", size=8)
-    starts, exits = (
-        _centres(board)[layout.arranged(layout.mdp.start_probabilities) > 0][:50],
-        np.argwhere(~np.isnan(board.exits))[:, ::-1],
-    )
+    starts = _centres(board)[layout.arranged(layout.mdp.start_probabilities) > 0][:50]
+    exits = np.argwhere(~np.isnan(board.exits))[:, ::-1]
     if not small:
         for places, marker in ((starts, "o"), (exits if len(exits) <= 50 else exits[:0], "s")):
-            axes.scatter(
-                places[:, 0],
-                places[:, 1],
-                marker=marker,
-                s=45,
-                c="none",
-                edgecolors=ORANGE,
-                linewidths=2,
-                clip_on=False,
-                in_layout=False,
-            )
+            axes.scatter(*places.T, marker=marker, s=45, c="none", edgecolors=ORANGE, linewidths=2, **UNCLIPPED)
         return
     inches = _cell_inches(board)
     axes.hlines(np.arange(rows + 1) - 0.5, -0.5, columns - 0.5, "white", linewidth=1.5 * inches)
@@ -200,8 +184,7 @@ def _draw_board(axes: Axes, layout: BoardLayout, colours: Floats, title: str) ->
     if layout.named and max(rows, columns) <= SIDE_WITH_NUMBERS:
         corners, behind = _centres(board) + np.array([0.36, -0.38]), {"boxstyle": "round,pad=0.15", "color": "white"}
         for (x, y), name in zip(corners, layout.named, strict=True):
-            axes.text(x, y, plain(name), size=max(5, 8 * inches), ha="center", va="center_baseline", bbox=behind)
+            axes.text(x, y, plain(name), size=max(5, 8 * inches), bbox=behind, **_CENTRED)
     for x, y in starts:
         badge = {"boxstyle": "circle,pad=0.15", "color": ORANGE}
-        size = max(6, 9 * inches)
-        axes.text(x - 0.36, y - 0.36, "S", size=size, color="black", ha="center", va="center_baseline", bbox=badge)
+        axes.text(x - 0.36, y - 0.36, "S", size=max(6, 9 * inches), color="black", bbox=badge, **_CENTRED)

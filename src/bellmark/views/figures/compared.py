@@ -76,9 +76,8 @@ def _problem_panels(
     }
     panels |= _heat_panels(study, scores, ranked, heat)
     if "gap" in parts and parts["gap"]["infinite"].any():
-        panels["infinite"] = Panel(
-            partial(_infinite, part=parts["gap"], shown=shown, seeds=study.plan.seeds), _WIDTH, 3
-        )
+        draw = partial(_infinite, part=parts["gap"], shown=shown, seeds=study.plan.seeds)
+        panels["infinite"] = Panel(draw, _WIDTH, 3)
     draw = partial(_ranking, ranked=ranked, shown=shown, title=metric_title(ranked["metric"].iloc[0], scores))
     return panels | {"ranking": Panel(draw, _WIDTH, 1.4 + 0.3 * min(len(ranked), _MOST_RANKED))}
 
@@ -86,9 +85,8 @@ def _problem_panels(
 def _heat_panels(study: Study, scores: Scores, ranked: pd.DataFrame, heat: Sequence[str] | None) -> Panels:
     """One for each agent with a grid of two settings or more. Light is good, on one scale for all."""
     metric, best, panels = ranked["metric"].iloc[0], ranked.iloc[0], Panels()
-    ranked = ranked.assign(
-        leads=ranked["label"].isin([best["label"], *best["tied_with"]]), lost=ranked["diverged"] + ranked["failed"]
-    )
+    leads = ranked["label"].isin([best["label"], *best["tied_with"]])
+    ranked = ranked.assign(leads=leads, lost=ranked["diverged"] + ranked["failed"])
     ranked = ranked[ranked["label"].isin([config.label for config in study.plan.configs if len(config.point) > 1])]
     if ranked.empty:
         return panels
@@ -128,9 +126,8 @@ def _curves(axes: Axes, *, part: pd.DataFrame, shown: Looks, title: str, scores:
         later = part["mean"][part["step"] > 0.15 * part["step"].max()]
         low, high, room = later.min(), later.max(), max(np.ptp(later), 0.1 * later.abs().max())
         if np.ptp(part["mean"]) > 3 * room > 0:
-            axes.set_ylim(
-                max(low - room, part["mean"].min() - room / 10), min(high + room, part["mean"].max() + room / 10)
-            )
+            least, most = part["mean"].min(), part["mean"].max()
+            axes.set_ylim(max(low - room, least - room / 10), min(high + room, most + room / 10))
             axes.set_ylabel("the beginning is off the scale", size=8)
         return
     axes.set_ylim(bottom=-0.02 * axes.get_ylim()[1])
@@ -177,9 +174,8 @@ def _heat(axes: Axes, *, cells: pd.DataFrame, pair: list[str], shades: ScalarMap
     for axis, setting, values in zip((axes.xaxis, axes.yaxis), pair, (columns, rows), strict=True):
         every = -(-len(values) // 12)
         texts = [f"{value:.3g}" if isinstance(value, float) else setting_text(value) for value in values[::every]]
-        axis.set_ticks(
-            range(0, len(values), every), [fill(plain(text), 14, break_long_words=False) for text in texts], size=9
-        )
+        texts = [fill(plain(text), 14, break_long_words=False) for text in texts]
+        axis.set_ticks(range(0, len(values), every), texts, size=9)
         axis.set_label_text(plain(setting))
     averaged = "; a mean over the other settings" * (len(cells) > means.size)
     axes.set(title=title, xlabel=f"{plain(pair[0])}\n* the best, or tied with it{averaged}")

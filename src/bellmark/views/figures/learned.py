@@ -1,4 +1,4 @@
-"""The panels of a run, a sampled evaluation and episodes episodes."""
+"""The panels of a run, a sampled evaluation and episodes that were played."""
 
 from functools import partial
 
@@ -7,14 +7,13 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from bellmark._util.arrays import Floats
-from bellmark.errors import BellmarkError
 from bellmark.rollouts.runner import SampledEvaluation
 from bellmark.rollouts.trajectories import Trajectories
 from bellmark.runs.run import Run
 from bellmark.views.board_layout import board_layout
 from bellmark.views.figures.board_panels import map_panel
 from bellmark.views.figures.planned import value_panels
-from bellmark.views.figures.style import BLUE, GREEN, ORANGE, RED, Panel, Panels, plain, short
+from bellmark.views.figures.style import BLUE, GREEN, ORANGE, RED, UNCLIPPED, Panel, Panels, plain, short
 from bellmark.views.formats import counted
 
 _MOST_DOTS, _MOST_PATHS, _MOST_WEIGHTS = 3000, 50, 12
@@ -32,7 +31,10 @@ def run_panels(run: Run) -> Panels:
         panels["evaluations"] = Panel(partial(_evaluations, run=run), height=3.2)
     if isinstance(run.features, tuple) or run.features == "given" or callable(run.features):
         panels["weights"] = Panel(partial(_weights, weights=run.weights), height=3.2)
-    return panels | _learned_panels(run)
+    if run.is_enumerated and len(run.states):
+        q = None if run.agent.learns_v else run.pair_values
+        panels |= value_panels(run.space, run.values, run.best_sets, run.policy, q)
+    return panels
 
 
 def _evaluations(axes: Axes, *, run: Run) -> None:
@@ -52,19 +54,6 @@ def _weights(axes: Axes, *, weights: dict[str, float]) -> None:
     axes.use_sticky_edges = False
     axes.margins(x=0.2)
     axes.set_title("Weights" if len(names) == len(weights) else f"The largest of {len(weights):,} weights")
-
-
-def _learned_panels(run: Run) -> Panels:
-    """Nothing where the states cannot be listed, and no Q where only V was learned."""
-    try:
-        values, best = run.values, run.best_sets
-    except BellmarkError:
-        return {}
-    try:
-        q = run.pair_values
-    except BellmarkError:
-        q = None
-    return value_panels(run.space, values, best, run.policy, q) if len(values) else {}
 
 
 def along_steps(axes: Axes, title: str, last: float) -> None:
@@ -102,21 +91,10 @@ def _returns(axes: Axes, *, run: Run) -> None:
 
 def _score(axes: Axes, *, steps: Floats, scores: Floats, title: str) -> None:
     endless = np.isinf(scores)
-    axes.plot(steps, np.where(endless, np.nan, scores), ".-", color=BLUE, markersize=3, clip_on=False, in_layout=False)
+    axes.plot(steps, np.where(endless, np.nan, scores), ".-", color=BLUE, markersize=3, **UNCLIPPED)
     if endless.any():
-        top = np.ones(np.count_nonzero(endless))
-        place = axes.get_xaxis_transform()
-        axes.plot(
-            steps[endless],
-            top,
-            "^",
-            color=RED,
-            ms=4,
-            transform=place,
-            clip_on=False,
-            in_layout=False,
-            label="infinite (at the top)",
-        )
+        top, place = np.ones(np.count_nonzero(endless)), axes.get_xaxis_transform()
+        axes.plot(steps[endless], top, "^", c=RED, ms=4, transform=place, label="infinite (at the top)", **UNCLIPPED)
         axes.legend(loc="best")
     else:
         axes.annotate(short(scores[-1]), (steps[-1], scores[-1]), (-4, 4), textcoords="offset points", ha="right")
@@ -133,9 +111,8 @@ def sample_panels(sample: SampledEvaluation, costs: bool = False) -> Panels:
         low, high = sample.interval
         if np.isfinite(low):
             axes.axvspan(low, high, color=ORANGE, alpha=0.35, lw=0, label=f"95%: {short(low)} to {short(high)}")
-        axes.set(
-            title=f"{word.capitalize()}s of {counted(len(sample.returns), 'episode')}", xlabel=word, ylabel="episodes"
-        )
+        title = f"{word.capitalize()}s of {counted(len(sample.returns), 'episode')}"
+        axes.set(title=title, xlabel=word, ylabel="episodes")
         axes.yaxis.set_major_locator(MaxNLocator(integer=True))
         axes.legend()
 

@@ -18,15 +18,7 @@ from bellmark.model.simulator import Simulator
 from bellmark.planning.results import Solution, Values
 from bellmark.views.board_layout import board_layout
 from bellmark.views.figures.board_panels import SIDE_WITH_TRIANGLES, board_panels, map_panel, move_panel, value_panel
-from bellmark.views.figures.states import (
-    MOST_ROWS,
-    action_dots,
-    action_image,
-    label_axis,
-    row_panel,
-    rows,
-    state_panels,
-)
+from bellmark.views.figures.states import MOST_ROWS, action_dots, action_map, label_axis, row_panel, rows, state_panels
 from bellmark.views.figures.style import BLUE, COLOURS, Panel, Panels, colour_bar, paint, shading
 from bellmark.views.stages import shown_actions
 from bellmark.views.state_tables import value_word
@@ -39,11 +31,8 @@ def value_panels(
     space: Any, values: Floats, shown: ActionSets | None, policy: Policy, q: Floats | None, stage: str = ""
 ) -> Panels:
     """Values, the `shown` actions of a policy, and Q-values per pair, on the board if there is one."""
-    table = (
-        None
-        if q is None or len(space.actions) > len(COLOURS)
-        else space.action_sets.table(space.to_user_sign(q), np.nan)
-    )
+    shows_q = q is not None and len(space.actions) <= len(COLOURS)
+    table = space.action_sets.table(space.to_user_sign(q), np.nan) if shows_q else None
     if layout := board_layout(space):
         return board_panels(layout, values, None if shown is None else _arrows(shown, policy), table, stage)
     return state_panels(space, values, shown, policy, table, stage)
@@ -116,23 +105,19 @@ def _spread(count: int, most: int) -> list[int]:
 def _horizon_panels(result: Values) -> Panels:
     mdp, horizon, policy = result.mdp, result.iterations, result.policy
     if mdp.board and (layout := board_layout(mdp)):
-        stages = {step: result.at_step(step) for step in _spread(horizon, 3)[1:]}
-        return {
-            f"step {step}": value_panel(
-                layout,
-                stage.values,
-                _arrows(shown_actions(stage), stage.policy),
-                f"Step {step} ({horizon - step} left)",
-            )
-            for step, stage in stages.items()
-        }
+        panels = Panels()
+        for step in _spread(horizon, 3)[1:]:
+            stage, title = result.at_step(step), f"Step {step} ({horizon - step} left)"
+            arrows = _arrows(shown_actions(stage), stage.policy)
+            panels[f"step {step}"] = value_panel(layout, stage.values, arrows, title)
+        return panels
 
     def draw(axes: Axes) -> None:
         states = _spread(len(mdp.states), _MOST_STATES)
         rules = map(policy.at_step, _spread(horizon, _MOST_STEPS))
         columns, draws = zip(*((rule.choices[states], rule.is_stochastic) for rule in rules), strict=True)
         choices, what = np.array(columns).T, "Likeliest action" if any(draws) else "Policy"
-        action_image(axes, choices, mdp.actions, extent=(-0.5, horizon - 0.5, len(states) - 0.5, -0.5))
+        action_map(axes, choices, mdp.actions, extent=(-0.5, horizon - 0.5, len(states) - 0.5, -0.5))
         rows(axes, [mdp.states[state] for state in states], f"{what} at each step")
         _whole_steps(axes, "step")
         axes.grid(False)

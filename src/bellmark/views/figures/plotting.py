@@ -62,10 +62,35 @@ def plot(
     figure: Figure | None = None,
     **options: Any,
 ) -> Figure:
-    """Draw a model or any result, and save the figure if a `path` (.png, .svg or .pdf) is given.
+    """Draw a model or any result, and save the figure if a `path` is given.
 
-    `kind` picks panels by name, such as "values", "q", "convergence", "returns" or "gap"; by default all are drawn.
-    pyplot is not involved. For a window, pass `figure=plt.figure()` and then call `plt.show()`.
+    Parameters
+    ----------
+    result
+        A model, or what `solve`, `evaluate`, `learn`, `compare`, `estimate`, `regrets` or `break_even` returns.
+    path
+        A file to save the figure in. Its name must end in .png, .svg or .pdf.
+    kind
+        The name of a panel, or a list of names, such as "values", "q", "convergence", "returns" or "gap".
+        By default every panel that the result has is drawn.
+    title
+        A heading.
+    figure
+        An empty figure to draw on. pyplot is not used, so for a window pass `plt.figure()` and call `plt.show()`.
+    **options
+        A solution or an exact evaluation takes a `policy` to draw in place of its own. A study takes the `problem`
+        and the `metric` to draw, and `heat`, the two settings along the axes of its heat maps.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        A notebook shows it at once.
+
+    Examples
+    --------
+    >>> figure = bm.plot(bm.solve(bm.world("lecture")), kind="values")
+    >>> figure.axes[0].get_title("left")
+    'Values V and policy'
     """
     if path is not None:
         figure_format(path)

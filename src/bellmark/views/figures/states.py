@@ -36,19 +36,17 @@ def state_panels(
             marks = partial(action_dots, states=states, actions=space.actions, q=q, title=f"Q{stage} of each action")
             panels["q"] = row_panel(marks, len(states))
         return panels
-    dots = Panel(partial(_policy_dots, space=space, best=best or policy.support, policy=policy))
-    if (cells := _cells(states)) is not None:
+    cells = _cells(states)
+    if cells is not None:
         panels = {"values": Panel(partial(_value_plane, cells=cells, values=values, costs=space.costs, title=title))}
-        if best is not None:
-            panels["policy"] = (
-                dots if policy.is_stochastic else Panel(partial(_policy_plane, cells=cells, policy=policy))
-            )
-        return panels
-    if len(states) > _MOST_IN_LINE and not isinstance(states[0], int):  # their order means nothing
+    elif len(states) <= _MOST_IN_LINE or isinstance(states[0], int):
+        panels = {"values": Panel(partial(_value_line, states=states, values=values, title=title))}
+    else:  # their order means nothing
         return {"values": Panel(partial(_value_histogram, values=values, word=word, title=title), height=3.2)}
-    panels = {"values": Panel(partial(_value_line, states=states, values=values, title=title))}
-    if best is not None:
-        panels["policy"] = dots
+    if best is not None and cells is not None and not policy.is_stochastic:
+        panels["policy"] = Panel(partial(_policy_plane, cells=cells, policy=policy))
+    elif best is not None:
+        panels["policy"] = Panel(partial(_policy_dots, space=space, best=best or policy.support, policy=policy))
     return panels
 
 
@@ -86,7 +84,7 @@ def action_dots(axes: Axes, *, states: Sequence[Any], actions: Labels, q: Floats
     axes.legend(dots, map(plain, actions), loc="upper left", bbox_to_anchor=(1, 1))
 
 
-def action_image(axes: Axes, choices: Indices, actions: Labels, **placing: Any) -> None:
+def action_map(axes: Axes, choices: Indices, actions: Labels, **placing: Any) -> None:
     """Paint an array of positions in `actions`, with a key. −1 is left blank."""
     used = np.unique(choices[choices >= 0])
     few = 0 < len(used) <= len(COLOURS)
@@ -126,9 +124,7 @@ def _cells(states: Labels) -> Indices | None:
     """The states as points, if they are pairs of whole numbers that fill much of a rectangle."""
     if not all(isinstance(state, tuple) and len(state) == 2 for state in states):
         return None
-    cells = np.array(
-        [[part if type(part) is int and abs(part) < 2**31 else np.nan for part in pair] for pair in states]
-    )
+    cells = np.array([[it if type(it) is int and abs(it) < 2**31 else np.nan for it in pair] for pair in states])
     return cells.astype(np.int64) if np.prod(np.ptp(cells, axis=0) + 1) <= 4 * len(cells) else None
 
 
@@ -152,7 +148,7 @@ def _value_plane(axes: Axes, *, cells: Indices, values: Floats, costs: bool, tit
 
 def _policy_plane(axes: Axes, *, cells: Indices, policy: Policy) -> None:
     image, placing = _plane(axes, cells, policy.choices, -1, "Policy")
-    action_image(axes, image, policy.actions, **placing)
+    action_map(axes, image, policy.actions, **placing)
 
 
 def _along_states(axes: Axes, states: Labels, title: str) -> None:
@@ -178,6 +174,5 @@ def _policy_dots(axes: Axes, *, space: Any, best: ActionSets, policy: Policy) ->
     axes.scatter(best.state, best.action, areas, BLUE, linewidths=0, rasterized=len(best.action) > _MOST_DOTS)
     label_axis(axes.yaxis, space.actions, 15)
     axes.set_ylabel("action")
-    _along_states(
-        axes, space.states, "Policy: the area is the probability" if policy.is_stochastic else "Policy, with ties"
-    )
+    title = "Policy: the area is the probability" if policy.is_stochastic else "Policy, with ties"
+    _along_states(axes, space.states, title)

@@ -18,6 +18,8 @@ BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
 COLOURS = (BLUE, ORANGE, GREEN, RED, "#CC79A7", "#56B4E9", "#F0E442", "#000000")
 MARKERS = "osD^vP*X"
 GREY = "#777777"
+UNCLIPPED: dict[str, Any] = {"clip_on": False, "in_layout": False}
+"""For marks that may stand on the edge of their axes."""
 
 STYLE: dict[Any, Any] = {
     "axes.spines.top": False,
