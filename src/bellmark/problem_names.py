@@ -29,7 +29,7 @@ class NamedProblem:
 
 
 def named_problem(
-    name: str, settings: dict[str, Any], limit: int | None = None, *, needs_model: bool = False
+    name: str, settings: dict[str, Any], limit: int | None = None, *, needs_model: bool = False, described: bool = True
 ) -> NamedProblem:
     """An id gives its table if that imports, and else its environment, with `limit` in place of its time limit."""
     from bellmark.model.mdp import GYMNASIUM_GAMMA
@@ -46,8 +46,10 @@ def named_problem(
     if needs_model:
         with closing(env):
             return NamedProblem(from_gymnasium(env, gamma, start), f"{name} (Gymnasium's table, imported)")
-    if (mdp := table_or_environment(env, gamma, start)) is not env:
-        return NamedProblem(mdp, f"{name} (Gymnasium's table, imported and compiled)", describe(env))
+    problem = table_or_environment(env, gamma, start)
+    description = describe(env) if described else None
+    if problem is not env:
+        return NamedProblem(problem, f"{name} (Gymnasium's table, imported and compiled)", description)
     if start is not None:
         raise BellmarkError(f"{name} is stepped, and chooses its own start. Leave out --start.")
-    return NamedProblem(env, f"{name} (stepped, as it has no usable table)", describe(env), gamma)
+    return NamedProblem(env, f"{name} (stepped, as it has no usable table)", description, gamma)

@@ -153,10 +153,8 @@ def _train(
     steps_before, episodes_before, begun = learner.steps, learner.episodes, time.perf_counter()
 
     def left() -> tuple[int | None, int | None]:
-        return (
-            None if budget.steps is None else budget.steps - (learner.steps - steps_before),
-            None if budget.episodes is None else budget.episodes - (learner.episodes - episodes_before),
-        )
+        steps, episodes = learner.steps - steps_before, learner.episodes - episodes_before
+        return budget.steps and budget.steps - steps, budget.episodes and budget.episodes - episodes
 
     def on_progress(_: bm.Learner) -> bool:
         stop.armed = True

@@ -145,6 +145,6 @@ class ProblemOptions:
     def _settings(self) -> dict[str, Any]:
         """Those of --set, and then the flags that were given."""
         flags = vars(self) | {"columns": column_titles(self.columns) or None, "final": final_states(self.final)}
-        texts = assigned("--set", flags.pop("assignments"), "NAME=VALUE", "heads=0.25")
-        given = {name: flag for name, flag in flags.items() if flag is not None}
+        texts = assigned("--set", self.assignments, "NAME=VALUE", "heads=0.25")
+        given = {name: flag for name, flag in flags.items() if flag is not None and name != "assignments"}
         return {name: literal(text) for name, text in texts} | given

@@ -20,8 +20,7 @@ def answer(problem: LabProblem, request: BandsRequest) -> dict[str, Any]:
     study = compare(problem.source, agents, steps=steps, seeds=SEEDS, rng=request.seed, progress=check_cancelled)
     curves, charts = study.curves(), []
     for measure in ("return", "gap", "error"):
-        rows = curves[curves["measure"] == measure]
-        if len(rows):
+        if len(rows := curves[curves["measure"] == measure]):
             note = f"Mean of {SEEDS} seeds, with its 95% band."
             note += " An infinite gap counts as the worst possible loss." * bool(rows["infinite"].any())
             note += f" {len(study.faults)} runs failed." * bool(study.faults)

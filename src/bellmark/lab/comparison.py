@@ -68,9 +68,8 @@ class LabLearner:
 
     def run_fast(self, steps: int, episodes: int | None = None) -> None:
         if self.size > MAX_LEARNER_BYTES:
-            raise BellmarkError(
-                f"This learner has outgrown the lab's {MAX_LEARNER_BYTES // 10**6} MB. Use features, or bellmark learn."
-            )
+            most = MAX_LEARNER_BYTES // 10**6
+            raise BellmarkError(f"This learner has outgrown the lab's {most} MB. Use features, or bellmark learn.")
         self.trail = []
         self.learner.run(steps, episodes=episodes)
 

@@ -21,18 +21,16 @@ def agent_forms() -> dict[str, Any]:
 
 
 def param_forms() -> dict[str, Any]:
-    return {name: _field(name, field, None) for name, field in WorldParams.model_fields.items()}
+    return {name: _field(name, field, None, field.description) for name, field in WorldParams.model_fields.items()}
 
 
 def _form(settings: Settings) -> dict[str, Any]:
     kind, defaults = type(settings), settings.model_dump()
-    fields = [
-        _field(name, kind.model_fields[name], it) | {"about": kind.description(name)} for name, it in defaults.items()
-    ]
+    fields = [_field(name, kind.model_fields[name], it, kind.description(name)) for name, it in defaults.items()]
     return {"title": kind.__name__, "about": (kind.__doc__ or "").split("\n")[0].replace("`", ""), "fields": fields}
 
 
-def _field(name: str, field: FieldInfo, default: Any) -> dict[str, Any]:
+def _field(name: str, field: FieldInfo, default: Any, about: str | None) -> dict[str, Any]:
     kinds = _alternatives(field.annotation)
     literal = next((kind for kind in kinds if get_origin(kind) is Literal), None)
     limits = {side: getattr(rule, side) for rule in field.metadata for side in ("ge", "le") if hasattr(rule, side)}
@@ -40,7 +38,7 @@ def _field(name: str, field: FieldInfo, default: Any) -> dict[str, Any]:
         "name": name,
         "title": field.title
         or re.sub(r"\b[qv]\b", lambda letter: letter[0].upper(), name.replace("_", " ").capitalize()),
-        "about": field.description,
+        "about": about,
         "default": default,
         "whole": int in kinds,
         "scheduled": Schedule in kinds,

@@ -32,15 +32,13 @@ def apply_command(comparison: Comparison, problem: LabProblem, request: LearnReq
 
 def answer(comparison: Comparison, problem: LabProblem, request: LearnRequest) -> dict[str, Any]:
     layout, optimum, members = problem.layout, problem.optimum, comparison.members
-    runs = [member.result() for member in members]
+    runs, notes = [member.result() for member in members], _differences(request.agents)
     foci = [member.learner.state if layout.follows_agent else problem.focus(request.focus) for member in members]
     frame: dict[str, Any] = problem.describe(foci[0]) | {
         "step": runs[0].steps,
-        "boards": [_board(problem, *each) for each in zip(members, runs, foci, strict=True)],
+        "boards": [_board(problem, *each) for each in zip(members, runs, foci, notes, strict=True)],
         "charts": [return_chart(runs)],
     }
-    for board, note in zip(frame["boards"], _differences(request.agents), strict=True):
-        board["note"] = note
     if optimum:
         best = layout.at_places(layout.states(foci[0]), values=optimum.values, q=optimum.q, policy=optimum.best)
         best |= {"title": "The optimum", "facts": {"Value of the start": written(optimum.start_value)}}
@@ -60,7 +58,7 @@ def _differences(agents: list[AgentSetup]) -> list[str]:
     return [", ".join(f"{name} {own[name]!s:.30}" for name in names if name in own) for own in (first, second)]
 
 
-def _board(problem: LabProblem, member: LabLearner, run: Run, focus: Any) -> dict[str, Any]:
+def _board(problem: LabProblem, member: LabLearner, run: Run, focus: Any, note: str) -> dict[str, Any]:
     layout = problem.layout
     trail = [update.state for update in member.trail] + [update.next_state for update in member.trail[-1:]]
     facts = {"Steps": f"{run.steps:,}", "Episodes": f"{run.episodes:,}"}
@@ -68,6 +66,7 @@ def _board(problem: LabProblem, member: LabLearner, run: Run, focus: Any) -> dic
     board = {
         "agent": run.agent.name,
         "title": run.agent.name,
+        "note": note,
         "facts": facts,
         "scene": layout.describe(focus) if layout.follows_agent else None,
         "position": layout.place(member.learner.state, focus),

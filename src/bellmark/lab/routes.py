@@ -22,7 +22,7 @@ from bellmark.lab.requests import BandsRequest, LabRequest, LearnRequest, PlanRe
 from bellmark.lab.tabs import Tab, Tabs
 from bellmark.worlds.registry import WORLDS
 
-AnyRequest = TypeVar("Asked", bound=LabRequest)
+AnyRequest = TypeVar("AnyRequest", bound=LabRequest)
 
 _HEADERS = {
     "Cache-Control": "no-store",

@@ -92,16 +92,13 @@ def _register(client: Any, *plugins: Any) -> None:
     except OSError:
         raise
     except Exception as error:  # a worker's error comes as a plain Exception
-        raise BellmarkError(
-            f"The cluster cannot load Bellmark ({error!s:.200}). Install this one for its scheduler and every worker."
-        ) from error
+        fault = f"The cluster cannot load Bellmark ({error!s:.200})."
+        raise BellmarkError(f"{fault} Install this one for its scheduler and every worker.") from error
 
 
 def _connect(address: Any) -> Client:
     try:
         return Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError, TypeError) as error:
-        raise BellmarkError(
-            f"No Dask scheduler answers at {address!s:.80}. Start one with `dask scheduler`, and give the address "
-            "that it prints, such as tcp://127.0.0.1:8786."
-        ) from error
+        remedy = "Start one with `dask scheduler`, and give the address that it prints, such as tcp://127.0.0.1:8786."
+        raise BellmarkError(f"No Dask scheduler answers at {address!s:.80}. {remedy}") from error

@@ -123,8 +123,6 @@ def _cluster(plan: StudyPlan, client: Any) -> AbstractContextManager[Workers]:
     try:
         from bellmark.studies.cluster import cluster_workers
     except ModuleNotFoundError as error:
-        raise BellmarkError(
-            f"A cluster needs {error.name}, from the extra bellmark[cluster]. "
-            "In Bellmark's folder, run: pip install '.[cluster]'"
-        ) from None
+        remedy = "In Bellmark's folder, run: pip install '.[cluster]'"
+        raise BellmarkError(f"A cluster needs {error.name}, from the extra bellmark[cluster]. {remedy}") from None
     return cluster_workers(plan, client)

@@ -18,7 +18,7 @@ from bellmark.training.eval_schedule import spacing
 MEASURES = ("gap", "error", "return")
 MOST_SEEDS = 1_000_000
 MOST_POINTS = 200
-MOST_BYTES = 2**30
+_MOST_GIB = 1
 
 
 class Condition(NamedTuple):
@@ -40,11 +40,9 @@ class StudyPlan:
     def __post_init__(self) -> None:
         runs = len(self.problems) * len(self.configs) * self.seeds
         # Beside its curves, a run has a status and its row in the table.
-        if (size := runs * 8 * (len(MEASURES) * self.points + 16)) > MOST_BYTES:
-            raise BellmarkError(
-                f"The curves of {runs:,} runs would take {size / 2**30:,.1f} GiB, and a study may hold "
-                f"{MOST_BYTES / 2**30:g}. Use fewer seeds, settings or points (now {self.points})."
-            )
+        if (size := runs * 8 * (len(MEASURES) * self.points + 16)) > _MOST_GIB * 2**30:
+            fault = f"The curves of {runs:,} runs would take {size / 2**30:,.1f} GiB, and a study may hold {_MOST_GIB}."
+            raise BellmarkError(f"{fault} Use fewer seeds, settings or points (now {self.points}).")
         if self.seeds > MOST_SEEDS:
             raise BellmarkError(f"seeds is {self.seeds:,}. Give at most {MOST_SEEDS:,}.")
 

@@ -59,7 +59,8 @@ def _problem(source: Any, gamma: float | None, limit: int | None) -> StudyProble
         source = source.source
     limit = None if limit is None else whole_number("max_episode_steps", limit, least=1)
     if isinstance(source, str):
-        named = named_problem(source, {}, limit)
+        # To be described, an environment caches its spec, and that would change the fingerprint of stored studies.
+        named = named_problem(source, {}, limit, described=False)
         source, gamma = named.problem, named.gamma if gamma is None else gamma
     problem = StudyProblem(source, gamma, limit)
     if problem.stepped:

@@ -87,9 +87,8 @@ def packed(plan: StudyPlan) -> bytes:
         Packer(stream := io.BytesIO(), protocol=5).dump(plan)
         return stream.getvalue()
     except Exception as error:
-        raise BellmarkError(
-            f"This study cannot be sent to another process ({error!s:.200}). Run it here, with workers=1."
-        ) from error
+        fault = f"This study cannot be sent to another process ({error!s:.200})."
+        raise BellmarkError(f"{fault} Run it here, with workers=1.") from error
 
 
 received: dict[str, StudyPlan | str] = {}

@@ -49,9 +49,8 @@ def explain(update: Update, format: str = "text") -> str:
 def typeset(update: Update, format: str = "text") -> str:
     """With the true minus sign and Greek letters, for the lab."""
     if not isinstance(update, Update) or format not in ("text", "latex"):
-        raise BellmarkError(
-            f"explain takes what learner.step() returns, and 'text' or 'latex'; got {update!r:.40} and {format!r}."
-        )
+        got = f"{update!r:.40} and {format!r}"
+        raise BellmarkError(f"explain takes what learner.step() returns, and 'text' or 'latex'; got {got}.")
     equations, remarks = _by_weights(update) if update.weights else (_by_table(update), [])
     prose, written = (str, _line) if format == "text" else (_escaped, _formula)
     lines = [written(*equation) for equation in equations]
@@ -102,10 +101,8 @@ def _names(change: Change) -> list[str]:
 
 def _step_text(update: Update) -> str:
     ending = " The episode ends." if update.terminated else " Time is up." if update.truncated else ""
-    return (
-        f"Step {update.number:,}: from {_name(update.state)}, {_name(update.action)} leads to "
-        f"{_name(update.next_state)} and {'costs' if update.costs else 'pays'} {figure(update.reward)}.{ending}"
-    )
+    move = f"from {_name(update.state)}, {_name(update.action)} leads to {_name(update.next_state)}"
+    return f"Step {update.number:,}: {move} and {'costs' if update.costs else 'pays'} {figure(update.reward)}.{ending}"
 
 
 def _amount(sign: int, reward: float) -> TracedFloat:

@@ -46,13 +46,11 @@ def sensitivity_view(result: Sensitivity) -> RenderableType:
 def _range(row: dict[Any, Any]) -> str:
     if np.isnan(row["low"]):
         return ""
-    ends = [
-        f"{words} {row[end]:z.6g} ({label(row[rival])}"
-        + ("" if row[f"{rival}_in"] == row["state"] else f" in {label(row[f'{rival}_in'])}")
-        + ")"
-        for words, end, rival in (("at least", "low", "below"), ("at most", "high", "above"))
-        if np.isfinite(row[end])
-    ]
+    ends = []
+    for words, end, rival in (("at least", "low", "below"), ("at most", "high", "above")):
+        if np.isfinite(row[end]):
+            where = "" if row[f"{rival}_in"] == row["state"] else f" in {label(row[f'{rival}_in'])}"
+            ends.append(f"{words} {row[end]:z.6g} ({label(row[rival])}{where})")
     return " and ".join(ends) or "anything"
 
 

@@ -170,8 +170,8 @@ def _draw_board(axes: Axes, layout: BoardLayout, colours: Floats, title: str) ->
     starts = _centres(board)[layout.arranged(layout.mdp.start_probabilities) > 0][:50]
     exits = np.argwhere(~np.isnan(board.exits))[:, ::-1]
     if not small:
-        for places, marker in ((starts, "o"), (exits if len(exits) <= 50 else exits[:0], "s")):
-            axes.scatter(*places.T, marker=marker, s=45, c="none", edgecolors=ORANGE, linewidths=2, **UNCLIPPED)
+        for (x, y), marker in ((starts.T, "o"), ((exits if len(exits) <= 50 else exits[:0]).T, "s")):
+            axes.scatter(x, y, marker=marker, s=45, c="none", edgecolors=ORANGE, linewidths=2, **UNCLIPPED)
         return
     inches = _cell_inches(board)
     axes.hlines(np.arange(rows + 1) - 0.5, -0.5, columns - 0.5, "white", linewidth=1.5 * inches)
