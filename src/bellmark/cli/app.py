@@ -1,7 +1,7 @@
 """The commands, and the one place where a refusal becomes a message and an exit status."""
 
 from collections.abc import Callable, Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -22,16 +22,10 @@ COMMANDS: tuple[Callable[..., None], ...] = (solve, evaluate, learn, play, compa
 
 
 def _app(arguments: Sequence[str]) -> typer.Typer:
+    settings: dict[str, Any] = {"help_option_names": ["-h", "--help"], "max_content_width": 120}
+    settings["token_normalize_func"] = lambda name: name.replace("_", "-")
     app = typer.Typer(
-        callback=_bellmark,
-        add_completion=False,
-        no_args_is_help=True,
-        rich_markup_mode=None,
-        context_settings={
-            "help_option_names": ["-h", "--help"],
-            "max_content_width": 120,
-            "token_normalize_func": lambda name: name.replace("_", "-"),
-        },
+        callback=_bellmark, add_completion=False, no_args_is_help=True, rich_markup_mode=None, context_settings=settings
     )
     named = next((argument for argument in arguments if not argument.startswith("-")), None)
     for command in COMMANDS:

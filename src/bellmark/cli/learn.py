@@ -94,10 +94,8 @@ def learn(
         else:
             earlier = open_run(resume)
             _check_unchanged(earlier, agent, gamma=spec.gamma, **limits)
-            if log:
-                opened = spec.log(log)
-            elif problem:
-                opened = spec.open(problem, earlier.max_episode_steps)
+            if log or problem:
+                opened = spec.log(log) if log else spec.open(str(problem), earlier.max_episode_steps)
             else:
                 opened = replace(spec, gamma=None).of_run(earlier, resume, None)
             (changes,) = agent_options.read_settings(agent_flags, [type(earlier.agent)])

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from functools import partial
-from typing import Annotated
+from collections.abc import Iterator
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -42,28 +42,24 @@ def solve(
         mdp, title = named.problem, named.title
         if not state:
             output.check_rows("out", len(getattr(mdp, "states", ())) * (1 if regret or break_even else horizon or 1))
-        solution = bm.solve(
-            mdp, tol=tol, method=method, sweeps=sweeps, horizon=horizon, average=average, progress=progress
-        )
+        criterion: dict[str, Any] = {"sweeps": sweeps, "horizon": horizon, "average": average}
+        solution = bm.solve(mdp, tol=tol, method=method, progress=progress, **criterion)
         if break_even:
             return title, solution, bm.break_even(solution, states=state or None, progress=progress)
         return title, solution, bm.regrets(solution, states=state or None) if regret else None
 
     title, solution, sensitivity = watched(work)
-    from bellmark.views.as_json import json_pieces
-    from bellmark.views.reports import solution_report
-
-    report = partial(solution_report, solution, title=title)
-    if sensitivity is None:
-        output.deliver(solution, lambda width: report(width=width), partial(json_pieces, solution), title=title)
-        return
     from rich.console import Group
 
+    from bellmark.views.as_json import json_pieces
+    from bellmark.views.reports import solution_report
     from bellmark.views.sensitivity import sensitivity_facts, sensitivity_view
 
-    output.deliver(
-        sensitivity,
-        lambda width: Group(report(width=width), sensitivity_view(sensitivity)),
-        lambda: json_pieces(solution, **sensitivity_facts(sensitivity)),
-        title=title,
-    )
+    def report(width: int) -> Group:
+        more = [sensitivity_view(sensitivity)] if sensitivity else []
+        return Group(solution_report(solution, title=title, width=width), *more)
+
+    def to_json() -> Iterator[str]:
+        return json_pieces(solution, **sensitivity_facts(sensitivity) if sensitivity else {})
+
+    output.deliver(sensitivity or solution, report, to_json, title=title)

@@ -34,10 +34,10 @@ def _field(name: str, field: FieldInfo, default: Any, about: str | None) -> dict
     kinds = _alternatives(field.annotation)
     literal = next((kind for kind in kinds if get_origin(kind) is Literal), None)
     limits = {side: getattr(rule, side) for rule in field.metadata for side in ("ge", "le") if hasattr(rule, side)}
+    title = re.sub(r"\b[qv]\b", lambda letter: letter[0].upper(), name.replace("_", " ").capitalize())
     return limits | {
         "name": name,
-        "title": field.title
-        or re.sub(r"\b[qv]\b", lambda letter: letter[0].upper(), name.replace("_", " ").capitalize()),
+        "title": field.title or title,
         "about": about,
         "default": default,
         "whole": int in kinds,

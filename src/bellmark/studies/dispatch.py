@@ -21,18 +21,18 @@ class Backlog:
 
     def __init__(self, plan: StudyPlan, missing: Flags) -> None:
         edges = [np.flatnonzero(np.diff(row, prepend=False, append=False)).reshape(-1, 2).tolist() for row in missing]
-        self._stretches = deque(Task(condition, range(*ends)) for condition, row in enumerate(edges) for ends in row)
+        self._pending = deque(Task(condition, range(*ends)) for condition, row in enumerate(edges) for ends in row)
         self._kinds = [(name, config.name) for name, config in plan.conditions]
         self._pace: dict[tuple[str, str], float] = {}
         self.left = int(missing.sum())
 
     def take(self, seconds: float, slots: int) -> Task:
-        condition, seeds = self._stretches.popleft()
+        condition, seeds = self._pending.popleft()
         pace = self._pace.get(self._kinds[condition], seconds)
         # The last tasks are smaller, so that all workers end together.
         count = max(min(int(seconds / pace), max(self.left // (2 * slots), int(seconds / pace / 50)), _MOST_RUNS), 1)
         if seeds[count:]:
-            self._stretches.appendleft(Task(condition, seeds[count:]))
+            self._pending.appendleft(Task(condition, seeds[count:]))
         self.left -= len(seeds[:count])
         return Task(condition, seeds[:count])
 

@@ -41,6 +41,7 @@ class Scores:
         self.costs = bool(problem.mdp and problem.mdp.costs)
         self.has = {measure: self._having(curve) for measure, curve in self._curves.items()}
         """Per measure, the configs that have it."""
+        self.metrics = [metric for metric, measure in METRICS.items() if self.has[measure].any()]
 
     def _having(self, curve: Floats) -> Flags:
         seen = ~np.isnan(curve[..., -1]).all(axis=1)

@@ -70,7 +70,7 @@ class Study(Displayed):
     @property
     def metrics(self) -> list[str]:
         """Those that some run has."""
-        return [name for name, curve in METRICS.items() if any(it.has[curve].any() for it in self.scores.values())]
+        return [name for name in METRICS if any(name in scores.metrics for scores in self.scores.values())]
 
     @property
     def varied(self) -> list[str]:
@@ -134,12 +134,7 @@ class Study(Displayed):
     def _ranking(self) -> pd.DataFrame:
         import pandas as pd
 
-        parts = [
-            self._ranked(first, scores, metric)
-            for first, scores in self._blocks()
-            for metric, measure in METRICS.items()
-            if scores.has[measure].any()
-        ]
+        parts = [self._ranked(first, scores, metric) for first, scores in self._blocks() for metric in scores.metrics]
         return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=[*self._conditions, "metric"])
 
     def _ranked(self, first: int, scores: Scores, metric: str) -> pd.DataFrame:

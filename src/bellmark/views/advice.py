@@ -30,17 +30,10 @@ def advice_report(advice: Advice, *, title: str = "Log") -> RenderableType:
     ]
     if unknown := advice.unknown_states:
         facts.append(f"Unknown states: {listing(map(label, unknown), len(unknown))}")
-    return Group(
-        line(f"{title}: {heading}, gamma {mdp.gamma:.15g}", "bold"),
-        line(""),
-        _table(advice, precision),
-        line(""),
-        *map(line, facts),
-        *(line(f"Note: {note}") for note in advice.notes),
-        line(""),
-        line("This assumes:", "dim"),
-        *(line(f"- {assumption}", "dim") for assumption in advice.assumptions),
-    )
+    facts += [f"Note: {note}" for note in advice.notes]
+    assumptions = [line(text, "dim") for text in ("This assumes:", *(f"- {each}" for each in advice.assumptions))]
+    head, blank = line(f"{title}: {heading}, gamma {mdp.gamma:.15g}", "bold"), line("")
+    return Group(head, blank, _table(advice, precision), blank, *map(line, facts), blank, *assumptions)
 
 
 def _table(advice: Advice, precision: float) -> RenderableType:

@@ -70,10 +70,8 @@ def _by_weights(update: Update) -> tuple[list[Equation], list[str]]:
     target, error = _worked_target(update, sign), change.target - change.old
     difference = (TracedFloat(change.target) if target is None else target) - TracedFloat(change.old)
     summed = " + ".join(f"({text})" if text.startswith("−") else text for text in products)
-    rows = [
-        ("Q", _names(change), f"{summed} = {figure(change.old)}"),
-        ("δ", [], f"{difference.text} = {figure(error)}"),
-    ]
+    rows = [("Q", _names(change), f"{summed} = {figure(change.old)}")]
+    rows.append(("δ", [], f"{difference.text} = {figure(error)}"))
     for each in shown:
         step = change.rate * error
         # An accumulating trace takes the feature's place.

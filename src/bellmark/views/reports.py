@@ -105,7 +105,7 @@ def _settings(result: Values) -> str:
 
 def _facts(result: Values, limit: str) -> list[str]:
     mdp, word, proved = result.mdp, value_word(result.mdp), bound(result.error_bound)
-    at_start = number(result.start_value, _error(result))
+    start, at_start = f"Start {start_name(mdp)}", number(result.start_value, _error(result))
     if result.gain is not None:
         varies = isinstance(result, Evaluation) and np.ptp(result.gains) > 2 * result.error_bound  # type: ignore[arg-type]
         facts = [
@@ -115,16 +115,11 @@ def _facts(result: Values, limit: str) -> list[str]:
         ]
     elif result.sweeps is not None:
         distance = f"within {proved} of it" if result.error_bound < math.inf else "at an unknown distance from it"
-        facts = [
-            f"Start {start_name(mdp)}: V^{result.sweeps} = {at_start}",
-            f"This is V^{result.sweeps}, the {word} with {counted(result.sweeps, 'step')} left, and not {limit}; "
-            f"it is {distance}.",
-        ]
+        name, meaning = f"V^{result.sweeps}", f"the {word} with {counted(result.sweeps, 'step')} left"
+        facts = [f"{start}: {name} = {at_start}", f"This is {name}, {meaning}, and not {limit}; it is {distance}."]
     else:
-        facts = [
-            f"Start {start_name(mdp)}: {word} {at_start}",
-            f"Error bound: {proved}, proven. No {word} is further than that from {limit}.",
-        ]
+        proof = f"Error bound: {proved}, proven. No {word} is further than that from {limit}."
+        facts = [f"{start}: {word} {at_start}", proof]
     if endless := np.count_nonzero(np.isinf(result.values)):
         facts.append(f"An infinite {word} means losing without end ({counted(int(endless), 'state')}).")
     if len(terminal := np.flatnonzero(mdp.terminal)):

@@ -31,16 +31,11 @@ def run_report(
     worked = [line(text) for explanation in explanations for text in (*explanation.split("\n"), "")]
     conditions = f"Gamma {run.gamma:.15g}"
     conditions += f", at most {counted(run.max_episode_steps, 'step')} an episode" * (run.max_episode_steps < UNLIMITED)
-    return Group(
-        *worked,
-        line(f"{title}: {sizes(run.space)}", "bold"),
-        line(f"Agent {run.agent.name}: {settings_line(run.agent)}."),
-        line(f"{conditions}{'' if seed is None else f', seed {seed}'}."),
-        line(""),
-        _policy(run, width),
-        line(""),
-        *map(line, [*_experience(run), *_kept(run), *_scores(run), *(f"Note: {note}" for note in run.notes)]),
-    )
+    conditions += "" if seed is None else f", seed {seed}"
+    heading = line(f"{title}: {sizes(run.space)}", "bold")
+    setup = [f"Agent {run.agent.name}: {settings_line(run.agent)}.", f"{conditions}.", ""]
+    facts = ["", *_experience(run), *_kept(run), *_scores(run), *(f"Note: {note}" for note in run.notes)]
+    return Group(*worked, heading, *map(line, setup), _policy(run, width), *map(line, facts))
 
 
 def settings_line(agent: Agent, sign: str = " ") -> str:

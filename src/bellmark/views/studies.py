@@ -49,17 +49,12 @@ def ranking_tables(study: Study, problem: str) -> Iterator[RankingTable]:
         error = 1.0 if metric == "steps_to_near_optimal" else float(np.median(np.abs(part["mean"]))) / 1000
         texts = iter(numbers(figures.ravel().tolist(), error=error))
         beyond = "≥ " if scores.sign(str(metric)) > 0 else "≤ "
-        rows = [
-            (
-                str(row["rank"]),
-                row["label"],
-                beyond * (row["capped"] > 0) + mean,
-                f"{low} to {high}" if study.plan.seeds > 1 else "",
-                _stretches([ranks[label] for label in row["tied_with"]]),
-                _trouble(row),
-            )
-            for row, mean, low, high in zip(part.to_dict("records"), texts, texts, texts, strict=True)
-        ]
+        rows = []
+        for row, mean, low, high in zip(part.to_dict("records"), texts, texts, texts, strict=True):
+            interval = f"{low} to {high}" if study.plan.seeds > 1 else ""
+            tied = _stretches([ranks[label] for label in row["tied_with"]])
+            bounded = beyond * (row["capped"] > 0) + mean
+            rows.append((str(row["rank"]), row["label"], bounded, interval, tied, _trouble(row)))
         used = list(map(any, zip(*rows, strict=True)))
         columns, *cells = (list(compress(row, used)) for row in [_COLUMNS, *rows])
         yield RankingTable(metric_title(str(metric), scores), _verdict(part.iloc[0], len(part)), columns, cells)
@@ -108,8 +103,7 @@ def problem_line(problem: StudyProblem) -> str:
 def problem_notes(study: Study, problem: str) -> list[str]:
     """What stood in for the runs that had no finite score."""
     scores, notes = study.scores[problem], []
-    having = {metric: scores.has[measure] for metric, measure in METRICS.items()}
-    capped = {metric for metric, rows in having.items() if rows.any() and scores.capped(metric)[rows].any()}
+    capped = {metric for metric in scores.metrics if scores.capped(metric)[scores.has[METRICS[metric]]].any()}
     if "area" in capped:
         most = scores.ceiling
         notes.append(f"In a mean, a gap counts as at most {most:.4g}, and an infinite or missing one as that.")

@@ -117,10 +117,7 @@ def _long_table(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> str
 
 
 def _table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = [
-        [_tag("th", column) for column in columns],
-        *([_tag("td", cell) for cell in row] for row in rows),
-    ]
+    lines = [[_tag("th", column) for column in columns], *([_tag("td", cell) for cell in row] for row in rows)]
     return "<table>{}</table>".format("".join(f"<tr>{''.join(cells)}</tr>" for cells in lines))
 
 

@@ -6,17 +6,10 @@ from rich.text import Text
 
 from bellmark.envs.scenes import Scene
 
-_LOOKS = {
-    "#": ("██", "bright_black"),
-    ".": ("  ", ""),
-    "*": ("* ", "bold yellow"),
-    "G": ("G ", "bold yellow"),
-    "M": ("M ", "bold reverse cyan"),
-    "A": ("A ", "bold reverse cyan"),
-    "C": ("C ", "bold reverse red"),
-    "H": ("H ", "bold red"),
-    "X": ("X ", "bold reverse magenta"),
-}
+_GLYPHS = {"#": "██", ".": "  "}
+_STYLES = {"#": "bright_black", ".": "", "*": "bold yellow", "G": "bold yellow", "H": "bold red"}
+_STYLES |= {"M": "bold reverse cyan", "A": "bold reverse cyan", "C": "bold reverse red", "X": "bold reverse magenta"}
+_LOOKS = {letter: (_GLYPHS.get(letter, f"{letter} "), style) for letter, style in _STYLES.items()}
 
 
 def board_view(scene: Scene, state: Sequence[int], width: int, height: int) -> Text:

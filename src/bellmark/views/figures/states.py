@@ -20,6 +20,7 @@ from bellmark.views.formats import listing
 from bellmark.views.state_tables import mixture
 
 MOST_ROWS, _MOST_IN_LINE = 40, 1000
+_PIXELS: dict[str, Any] = {"aspect": "auto", "interpolation": "nearest"}
 _MOST_DOTS = 5000  # beyond this a vector file holds them as an image
 
 
@@ -88,15 +89,9 @@ def action_map(axes: Axes, choices: Indices, actions: Labels, **placing: Any) ->
     """Paint an array of positions in `actions`, with a key. −1 is left blank."""
     used = np.unique(choices[choices >= 0])
     few = 0 < len(used) <= len(COLOURS)
-    image = axes.imshow(
-        np.ma.masked_where(choices < 0, used.searchsorted(choices) if few else choices),
-        cmap=ListedColormap(COLOURS) if few else colormaps["cividis"].resampled(len(actions)),
-        vmin=-0.5,
-        vmax=len(COLOURS if few else actions) - 0.5,
-        aspect="auto",
-        interpolation="nearest",
-        **placing,
-    )
+    codes = np.ma.masked_where(choices < 0, used.searchsorted(choices) if few else choices)
+    colours = ListedColormap(COLOURS) if few else colormaps["cividis"].resampled(len(actions))
+    image = axes.imshow(codes, colours, vmin=-0.5, vmax=len(COLOURS if few else actions) - 0.5, **placing, **_PIXELS)
     if few:
         patches = [Patch(color=colour) for colour in COLOURS[: len(used)]]
         axes.legend(patches, [plain(actions[action]) for action in used], loc="upper left", bbox_to_anchor=(1, 1))
@@ -142,7 +137,7 @@ def _plane(axes: Axes, cells: Indices, entries: Any, fill: float, title: str) ->
 def _value_plane(axes: Axes, *, cells: Indices, values: Floats, costs: bool, title: str) -> None:
     shades = shading(values, costs)
     image, placing = _plane(axes, cells, paint(shades, values), 0, title)
-    axes.imshow(image, aspect="auto", interpolation="nearest", **placing)
+    axes.imshow(image, **placing, **_PIXELS)
     colour_bar(axes, shades)
 
 
