@@ -1,7 +1,5 @@
 """`bellmark lab`."""
 
-from __future__ import annotations
-
 from threading import Thread
 from typing import Annotated
 
@@ -16,7 +14,7 @@ def lab(
     *,
     port: Annotated[int | None, options.count("The port to serve on. Default 8765, or any if that is taken.")] = None,
     no_browser: Annotated[bool, Option("--no-browser", help="Only print the address.")] = False,
-    terms: options.ProblemOptions,
+    spec: options.ProblemOptions,
 ) -> None:
     """Draw a world in the browser, and watch it being solved and learned."""
     import webbrowser
@@ -24,7 +22,7 @@ def lab(
     from bellmark.lab.lab_problem import StartupProblem
     from bellmark.lab.server import serve
 
-    mdp, title = terms.model(problem)
+    named = spec.open(problem, needs_model=True)
 
     def announce(address: str) -> None:
         print(address, flush=True)
@@ -32,4 +30,4 @@ def lab(
         if not no_browser:
             Thread(target=webbrowser.open, args=(address,), daemon=True).start()
 
-    serve(StartupProblem(mdp, title, terms.given), port, announce)
+    serve(StartupProblem(named.problem, named.title, spec.given), port, announce)

@@ -12,8 +12,8 @@ from bellmark.agents.exploration import SHORTHANDS, Softmax
 from bellmark.agents.registry import as_agent
 from bellmark.errors import BellmarkError, suggestion
 
-MOST_ENTRIES = 2_000
-Grid = Mapping[str, Iterable[Any]]
+_MOST = 2_000  # configurations in a study
+SettingsGrid = Mapping[str, Iterable[Any]]
 
 
 class AgentConfig(NamedTuple):
@@ -29,20 +29,20 @@ class AgentConfig(NamedTuple):
         return _named(self.name, self.point)
 
 
-def takes(kind: type[Agent], setting: str) -> bool:
+def _takes(kind: type[Agent], setting: str) -> bool:
     return any(parameter.name == setting for parameter in kind.parameters())
 
 
-def check_taken(settings: Iterable[str], kinds: list[type[Agent]]) -> None:
+def _check_taken(settings: Iterable[str], kinds: list[type[Agent]]) -> None:
     """A setting for all goes to the agents that have it, so a slip would otherwise pass in silence."""
     for setting in settings:
-        if not any(takes(kind, setting) for kind in kinds):
+        if not any(_takes(kind, setting) for kind in kinds):
             known = dict.fromkeys([*(name for kind in kinds for name in kind.model_fields), *SHORTHANDS])
             known.pop(setting, None)
             raise BellmarkError(f"No agent of this study has the setting {setting!r}. {suggestion(setting, known)}")
 
 
-def read_agent_configs(agents: Any, grid: Grid | None) -> list[AgentConfig]:
+def read_agent_configs(agents: Any, grid: SettingsGrid | None) -> list[AgentConfig]:
     """`agents` is one, a list, or a mapping from names. An agent may come as a pair with a grid of its own."""
     several = isinstance(agents, Iterable) and not isinstance(agents, str | Agent)
     given = list(agents.values() if isinstance(agents, Mapping) else agents) if several else [agents]
@@ -50,39 +50,32 @@ def read_agent_configs(agents: Any, grid: Grid | None) -> list[AgentConfig]:
         raise BellmarkError("There are no agents to compare. Give some, such as [bm.QLearning(), bm.Sarsa()].")
     pairs = [each if isinstance(each, tuple) and len(each) == 2 else (each, None) for each in given]
     bases, shared = [as_agent(agent) for agent, _ in pairs], _axes(grid)
-    check_taken(shared, list(map(type, bases)))
+    _check_taken(shared, list(map(type, bases)))
     grids = [
         {setting: values for setting, values in shared.items() if _suits(base, setting)} | _axes(own)
         for base, (_, own) in zip(bases, pairs, strict=True)
     ]
     if unused := [setting for setting in shared if not any(setting in axes for axes in grids)]:
-        raise BellmarkError(
-            f"The grid has {unused[0]}, but each agent was given another way to explore. Leave one out."
-        )
-    if (count := sum(math.prod(map(len, axes.values())) for axes in grids)) > MOST_ENTRIES:
-        raise BellmarkError(
-            f"The agents and grids make {count:,} entries, and {MOST_ENTRIES:,} is the limit. Use fewer."
-        )
+        fault = f"The grid has {unused[0]}, but each agent was given another way to explore."
+        raise BellmarkError(f"{fault} Leave one out.")
+    if (count := sum(math.prod(map(len, axes.values())) for axes in grids)) > _MOST:
+        raise BellmarkError(f"The agents and grids make {count:,} entries, and {_MOST:,} is the limit. Use fewer.")
     names = list(map(str, agents)) if isinstance(agents, Mapping) else _names(bases)
-    entries = [
-        _entry(name, base, dict(zip(axes, values, strict=True)))
+    configs = [
+        _config(name, base, dict(zip(axes, values, strict=True)))
         for name, base, axes in zip(names, bases, grids, strict=True)
         for values in product(*axes.values())
     ]
-    label, repeats = Counter(entry.label for entry in entries).most_common(1)[0]
+    label, repeats = Counter(config.label for config in configs).most_common(1)[0]
     if repeats > 1:
         raise BellmarkError(f"{label!r} is in the study {repeats} times. Give each value of a grid once, or name them.")
-    return entries
+    return configs
 
 
 def _suits(agent: Agent, setting: str) -> bool:
     """A grid of ε must not turn an agent that was given softmax into an ε-greedy one, nor the other way round."""
-    way = _given_exploration(agent) if setting in SHORTHANDS else None
-    return takes(type(agent), setting) and (way is None or isinstance(way, Softmax) == (setting == "temperature"))
-
-
-def _given_exploration(agent: Agent) -> Any:
-    return getattr(agent, "exploration", None) if "exploration" in agent.model_fields_set else None
+    way = dict(agent)["exploration"] if setting in SHORTHANDS and "exploration" in agent.model_fields_set else None
+    return _takes(type(agent), setting) and (way is None or isinstance(way, Softmax) == (setting == "temperature"))
 
 
 def _axes(grid: Any) -> dict[str, list[Any]]:
@@ -92,13 +85,13 @@ def _axes(grid: Any) -> dict[str, list[Any]]:
     for setting, values in (grid or {}).items():
         listed = isinstance(values, Iterable) and not isinstance(values, str | Mapping)
         # One more than can fit is enough to refuse, however long a range is.
-        axes[setting] = [value for _, value in zip(range(MOST_ENTRIES + 1), values, strict=False)] if listed else []
+        axes[setting] = [value for _, value in zip(range(_MOST + 1), values, strict=False)] if listed else []
         if not axes[setting]:
             raise BellmarkError(f"The grid of {setting} is {values!r:.60}. Give a list of values, such as [0.1, 0.5].")
     return axes
 
 
-def _entry(name: str, base: Agent, changes: dict[str, Any]) -> AgentConfig:
+def _config(name: str, base: Agent, changes: dict[str, Any]) -> AgentConfig:
     agent = base.replace(**changes)
     shown = agent.model_dump(mode="json") | agent.settings()
     return AgentConfig(name, agent, {setting: _plain(shown.get(setting, value)) for setting, value in changes.items()})
@@ -113,7 +106,7 @@ def _plain(value: Any) -> Any:
 
 
 def _names(agents: list[Agent]) -> list[str]:
-    """Each agent's own name. Namesakes add the given settings in which they differ, and twins a number."""
+    """Each agent's own name. Namesakes add the given settings in which they differ, and equal ones a number."""
     kinds = [agent.name if type(agent).__module__.startswith("bellmark.") else type(agent).__name__ for agent in agents]
     settings = [agent.settings() for agent in agents]
     names, seen = [], Counter[str]()

@@ -18,43 +18,41 @@ from bellmark.training.eval_schedule import spacing
 MEASURES = ("gap", "error", "return")
 MOST_SEEDS = 1_000_000
 MOST_POINTS = 200
-MOST_BYTES = 2**30
+_MOST_GIB = 1
 
 
 class Condition(NamedTuple):
-    """One entry on one problem. It is run once from each seed."""
+    """One agent configuration on one problem. It is run once from each seed."""
 
     problem: str
-    entry: AgentConfig
+    config: AgentConfig
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class StudyPlan:
     problems: dict[str, StudyProblem]
-    entries: list[AgentConfig]
+    configs: list[AgentConfig]
     steps: int
     seeds: int
     rng: int
     points: int
 
     def __post_init__(self) -> None:
-        runs = len(self.problems) * len(self.entries) * self.seeds
+        runs = len(self.problems) * len(self.configs) * self.seeds
         # Beside its curves, a run has a status and its row in the table.
-        if (size := runs * 8 * (len(MEASURES) * self.points + 16)) > MOST_BYTES:
-            raise BellmarkError(
-                f"The curves of {runs:,} runs would take {size / 2**30:,.1f} GiB, and a study may hold "
-                f"{MOST_BYTES / 2**30:g}. Use fewer seeds, settings or points (now {self.points})."
-            )
+        if (size := runs * 8 * (len(MEASURES) * self.points + 16)) > _MOST_GIB * 2**30:
+            fault = f"The curves of {runs:,} runs would take {size / 2**30:,.1f} GiB, and a study may hold {_MOST_GIB}."
+            raise BellmarkError(f"{fault} Use fewer seeds, settings or points (now {self.points}).")
         if self.seeds > MOST_SEEDS:
             raise BellmarkError(f"seeds is {self.seeds:,}. Give at most {MOST_SEEDS:,}.")
 
     @cached_property
-    def cells(self) -> list[Condition]:
-        return [Condition(*pair) for pair in product(self.problems, self.entries)]
+    def conditions(self) -> list[Condition]:
+        return [Condition(*pair) for pair in product(self.problems, self.configs)]
 
     @property
     def runs(self) -> int:
-        return len(self.cells) * self.seeds
+        return len(self.conditions) * self.seeds
 
     @property
     def first_seed(self) -> int:
@@ -63,14 +61,13 @@ class Plan:
 
     @cached_property
     def score_every(self) -> int:
-        """If it can, it divides the steps, so that the last stop is a checkpoint like all the others."""
+        """If it can, it divides the steps, so that the last evaluation is a checkpoint like all the others."""
         least = -(-self.steps // self.points)
-        return next(
-            (every for every in range(least, min(2 * least, least + 100_000)) if self.steps % every == 0), least
-        )
+        spacings = range(least, min(2 * least, least + 100_000))
+        return next((every for every in spacings if self.steps % every == 0), least)
 
     @cached_property
-    def stops(self) -> Indices:
+    def eval_steps(self) -> Indices:
         """The steps at which every run is scored."""
         return np.append(np.arange(self.score_every, self.steps, self.score_every), self.steps)
 

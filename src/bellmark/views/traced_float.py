@@ -31,16 +31,16 @@ def _operation(symbol: str, rank: int, apply: Callable[[float, float], float], *
 
 
 class TracedFloat(float):
-    """Arithmetic on terms also builds their `text`. Any other function sees a plain float, and returns one."""
+    """Arithmetic on these also builds their `text`. Any other function sees a plain float, and returns one."""
 
     __array_ufunc__ = None  # makes NumPy's scalars hand their arithmetic over
     text: str
     rank: int
 
     def __new__(cls, value: Any, text: str | None = None, rank: int = _ATOM) -> Self:
-        term = super().__new__(cls, value)
-        term.text, term.rank = text or figure(value), rank
-        return term
+        traced = super().__new__(cls, value)
+        traced.text, traced.rank = text or figure(value), rank
+        return traced
 
     __add__, __radd__ = (_operation("+", _SUM, operator.add, reflected=side) for side in (False, True))
     __sub__, __rsub__ = (_operation("−", _SUM, operator.sub, reflected=side) for side in (False, True))

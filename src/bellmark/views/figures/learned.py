@@ -1,4 +1,4 @@
-"""The panels of a run, a sampled evaluation and walked episodes."""
+"""The panels of a run, a sampled evaluation and episodes that were played."""
 
 from functools import partial
 
@@ -7,17 +7,16 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from bellmark._util.arrays import Floats
-from bellmark.errors import BellmarkError
 from bellmark.rollouts.runner import SampledEvaluation
 from bellmark.rollouts.trajectories import Trajectories
 from bellmark.runs.run import Run
 from bellmark.views.board_layout import board_layout
 from bellmark.views.figures.board_panels import map_panel
 from bellmark.views.figures.planned import value_panels
-from bellmark.views.figures.style import BLUE, GREEN, ORANGE, RED, Panel, Panels, plain, short
+from bellmark.views.figures.style import BLUE, GREEN, ORANGE, RED, UNCLIPPED, Panel, Panels, plain, short
 from bellmark.views.formats import counted
 
-_MOST_DOTS, _MOST_WALKS, _MOST_WEIGHTS = 3000, 50, 12
+_MOST_DOTS, _MOST_PATHS, _MOST_WEIGHTS = 3000, 50, 12
 _SCORES = {"gap": "Gap: what the greedy policy loses, exactly", "error": "Error of the values (root mean square)"}
 
 
@@ -32,7 +31,10 @@ def run_panels(run: Run) -> Panels:
         panels["evaluations"] = Panel(partial(_evaluations, run=run), height=3.2)
     if isinstance(run.features, tuple) or run.features == "given" or callable(run.features):
         panels["weights"] = Panel(partial(_weights, weights=run.weights), height=3.2)
-    return panels | _learned_panels(run)
+    if run.is_enumerated and len(run.states):
+        q = None if run.agent.learns_v else run.pair_values
+        panels |= value_panels(run.space, run.values, run.best_sets, run.policy, q)
+    return panels
 
 
 def _evaluations(axes: Axes, *, run: Run) -> None:
@@ -52,19 +54,6 @@ def _weights(axes: Axes, *, weights: dict[str, float]) -> None:
     axes.use_sticky_edges = False
     axes.margins(x=0.2)
     axes.set_title("Weights" if len(names) == len(weights) else f"The largest of {len(weights):,} weights")
-
-
-def _learned_panels(run: Run) -> Panels:
-    """Nothing where the states cannot be listed, and no Q where only V was learned."""
-    try:
-        values, best = run.values, run.best_sets
-    except BellmarkError:
-        return {}
-    try:
-        q = run.pair_values
-    except BellmarkError:
-        q = None
-    return value_panels(run.space, values, best, run.policy, q) if len(values) else {}
 
 
 def along_steps(axes: Axes, title: str, last: float) -> None:
@@ -102,21 +91,10 @@ def _returns(axes: Axes, *, run: Run) -> None:
 
 def _score(axes: Axes, *, steps: Floats, scores: Floats, title: str) -> None:
     endless = np.isinf(scores)
-    axes.plot(steps, np.where(endless, np.nan, scores), ".-", color=BLUE, markersize=3, clip_on=False, in_layout=False)
+    axes.plot(steps, np.where(endless, np.nan, scores), ".-", color=BLUE, markersize=3, **UNCLIPPED)
     if endless.any():
-        top = np.ones(np.count_nonzero(endless))
-        place = axes.get_xaxis_transform()
-        axes.plot(
-            steps[endless],
-            top,
-            "^",
-            color=RED,
-            ms=4,
-            transform=place,
-            clip_on=False,
-            in_layout=False,
-            label="infinite (at the top)",
-        )
+        top, place = np.ones(np.count_nonzero(endless)), axes.get_xaxis_transform()
+        axes.plot(steps[endless], top, "^", c=RED, ms=4, transform=place, label="infinite (at the top)", **UNCLIPPED)
         axes.legend(loc="best")
     else:
         axes.annotate(short(scores[-1]), (steps[-1], scores[-1]), (-4, 4), textcoords="offset points", ha="right")
@@ -133,34 +111,33 @@ def sample_panels(sample: SampledEvaluation, costs: bool = False) -> Panels:
         low, high = sample.interval
         if np.isfinite(low):
             axes.axvspan(low, high, color=ORANGE, alpha=0.35, lw=0, label=f"95%: {short(low)} to {short(high)}")
-        axes.set(
-            title=f"{word.capitalize()}s of {counted(len(sample.returns), 'episode')}", xlabel=word, ylabel="episodes"
-        )
+        title = f"{word.capitalize()}s of {counted(len(sample.returns), 'episode')}"
+        axes.set(title=title, xlabel=word, ylabel="episodes")
         axes.yaxis.set_major_locator(MaxNLocator(integer=True))
         axes.legend()
 
     return {"returns": Panel(draw)}
 
 
-def walk_panels(walks: Trajectories) -> Panels:
-    episodes = walks.episodes[:_MOST_WALKS]
+def trajectory_panels(played: Trajectories) -> Panels:
+    episodes = played.episodes[:_MOST_PATHS]
     opacity = float(np.clip(4 / len(episodes), 0.3, 1))
 
     def totals(axes: Axes) -> None:
         for episode in episodes:
             axes.plot(np.cumsum([0, *(frame.reward for frame in episode)]), color=BLUE, alpha=opacity)
-        title = f"{'Cost' if walks.costs else 'Return'} so far, in {counted(len(episodes), 'episode')}"
+        title = f"{'Cost' if played.costs else 'Return'} so far, in {counted(len(episodes), 'episode')}"
         along_steps(axes, title, max(map(len, episodes)))
 
-    if (floor := board_layout(walks.mdp)) is None:
+    if (layout := board_layout(played.mdp)) is None:
         return {"returns": Panel(totals)}
-    board = map_panel(floor)
+    board = map_panel(layout)
 
     def paths(axes: Axes) -> None:
         board.draw(axes)
         for episode, shift in zip(episodes, np.linspace(-0.15, 0.15, len(episodes) + 2)[1:], strict=False):
             states = [episode[0].state, *(frame.next_state for frame in episode)]
-            rows, columns = np.array(list(map(floor.cell, states))).T + shift
+            rows, columns = np.array(list(map(layout.cell, states))).T + shift
             axes.plot(columns, rows, "o-", color=GREEN, alpha=opacity, markevery=[-1], scalex=False, scaley=False)
         axes.set_title("Paths")
 
