@@ -16,8 +16,8 @@ PAGE = (Path(__file__).parents[1] / "docs" / "api.md").read_text("utf-8")
 # Public for the other packages, but not for users.
 INTERNAL = {
     "MDP": "action_sets at_start board by_action by_pair discount dynamics outcomes past_edge refuse_undeclared_edges "
-    "reported simulator start_probabilities",
-    "Simulator": "checked compiled_rules describer recipe size_text won",
+    "simulator start_probabilities to_user_sign",
+    "Simulator": "compiled_rules describer gymnasium_id recipe size_text validate_states won",
     "Policy": "get has_all_states items keys of_environment on_pairs probability support values",
     "Solution": "best_sets pair_regrets pair_values",
     "Evaluation": "evaluated optimum pair_values tol",
@@ -76,7 +76,7 @@ def test_a_name_has_its_parameters_and_a_docstring_of_its_own(name):
 def test_a_class_has_its_members(name):
     kinds = [getattr(bm, name)]
     if name == "Run":
-        kinds = [run_class(agent) for agent in (bm.QLearning(), bm.LinearQ(), bm.DQN())]
+        kinds = [engine_class(agent).run_class for agent in (bm.QLearning(), bm.LinearQ(), bm.DQN())]
     members = {}
     for kind in kinds:
         source = "".join(inspect.getsource(each) for each in kind.__mro__ if each.__module__.startswith("bellmark."))

@@ -28,11 +28,34 @@ _OUR_NAMES = {
 
 
 class BellmarkError(ValueError):
-    """A refusal. Its message names the place, the value and the remedy."""
+    """Raised for whatever Bellmark refuses. The message names the place, the value and the remedy.
+
+    Examples
+    --------
+    >>> try:
+    ...     bm.world("clif")
+    ... except bm.BellmarkError as error:
+    ...     print(error)
+    There is no world 'clif'. Did you mean 'cliff'?
+    """
 
 
 class UnprovenError(BellmarkError):
-    """The accuracy that was asked for could not be proved. `error_bound` is the one that could."""
+    """Raised when the accuracy that was asked for, as `tol`, cannot be proved.
+
+    Attributes
+    ----------
+    error_bound : float
+        The accuracy that could be proved.
+
+    Examples
+    --------
+    >>> try:
+    ...     bm.solve(bm.world("lecture"), tol=1e-30)
+    ... except bm.UnprovenError as error:
+    ...     print(error.error_bound < 1e-9)
+    True
+    """
 
     def __init__(self, message: str, error_bound: float = float("inf")) -> None:
         super().__init__(message)
@@ -40,7 +63,24 @@ class UnprovenError(BellmarkError):
 
 
 class DivergenceError(BellmarkError):
-    """A learner's values grew far beyond anything that its rewards allow."""
+    """Raised when a learner's values grow far beyond anything that its rewards allow.
+
+    Function approximation, bootstrapping and off-policy learning can together diverge, and so can linear features or
+    accumulating traces with too large a learning rate.
+
+    References
+    ----------
+    Sutton and Barto, Reinforcement Learning, 2018, section 11.3.
+
+    Examples
+    --------
+    >>> agent = bm.TD(learning_rate=1, trace_decay=1, traces="accumulating")
+    >>> try:
+    ...     run = bm.learn(bm.world("random-walk", size=19), agent, steps=100_000, rng=0)
+    ... except bm.DivergenceError:
+    ...     print("diverged")
+    diverged
+    """
 
 
 class CallError(BellmarkError, TypeError):

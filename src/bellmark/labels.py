@@ -13,6 +13,8 @@ import numpy as np
 from bellmark._util.arrays import Indices
 from bellmark.errors import BellmarkError, suggestion
 
+MAX_NUMBER = 1e300
+"""A label beyond this is too large to compare as a float."""
 _PLAIN_NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9]\d{0,299})(\.\d*)?|(\.\d+))([eE][-+]?\d\d?)?", re.ASCII)
 _TUPLE_MARKS = re.compile(r",?\)|[(']|(?<=,) ")
 
@@ -123,8 +125,7 @@ class Cells(Sequence[tuple[int, int]]):
     """The open cells of a grid in reading order, kept as one array: a million tuples would outweigh the model."""
 
     def __init__(self, flat_positions: Indices, shape: tuple[int, int]) -> None:
-        self.flat_positions = flat_positions
-        self.shape = shape
+        self.flat_positions, self.shape = flat_positions, shape
 
     def __len__(self) -> int:
         return len(self.flat_positions)
@@ -158,9 +159,8 @@ class Vectors(Sequence[tuple[int, ...]]):
         return len(self.rows)
 
     def __getitem__(self, position: Any) -> Any:
-        return (
-            list(Vectors(self.rows[position])) if isinstance(position, slice) else tuple(self.rows[position].tolist())
-        )
+        rows = self.rows[position]
+        return list(Vectors(rows)) if isinstance(position, slice) else tuple(rows.tolist())
 
     def __iter__(self) -> Iterator[tuple[int, ...]]:
         for first in range(0, len(self), 4096):

@@ -1,11 +1,17 @@
 """Sutton and Barto is Reinforcement Learning: An Introduction, 2nd edition."""
 
+from typing import get_args
+
 import numpy as np
 import pytest
 from scipy.stats import poisson
 
 import bellmark as bm
-from bellmark.worlds.registry import WORLDS
+from bellmark.worlds.registry import WORLDS, ExampleName, GridName
+
+
+def test_the_names_that_are_typed_as_models_are_all_but_cat_and_mouse():
+    assert {*get_args(GridName), *get_args(ExampleName)} == {name for name in WORLDS if "mouse" not in name}
 
 
 def test_lecture():

@@ -3,14 +3,14 @@
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
 Scalar = TypeVar("Scalar", bound=np.generic)
 
-EPS = float(np.finfo(np.float64).eps)
+EPS, SINGLE_EPS = float(np.finfo(np.float64).eps), float(np.finfo(np.float32).eps)
 
 
 def frozen(array: NDArray[Any], dtype: type[Scalar] | np.dtype[Scalar]) -> NDArray[Scalar]:
@@ -20,13 +20,28 @@ def frozen(array: NDArray[Any], dtype: type[Scalar] | np.dtype[Scalar]) -> NDArr
     return view
 
 
+def array_or_empty(given: Any, dtype: DTypeLike | None = None) -> NDArray[Any]:
+    """What is ragged or of another type gives an empty array, which then fails the caller's check of its shape."""
+    try:
+        return np.asarray(given, dtype)
+    except (TypeError, ValueError):
+        return np.empty(0)
+
+
+def flags_at(positions: Indices, size: int) -> Flags:
+    """`size` flags, which are true at these positions."""
+    flags = np.zeros(size, np.bool_)
+    flags[positions] = True
+    return flags
+
+
 def offsets(counts: Indices | Flags) -> Indices:
-    """Where each run starts, and the last one ends, when runs of these lengths lie end to end."""
+    """The CSR `indptr` of rows with these lengths: where each starts, and where the last ends."""
     starts = np.zeros(len(counts) + 1, np.uint32)
     np.cumsum(counts, dtype=np.uint32, out=starts[1:])
     return starts
 
 
 def row_ids(starts: Indices) -> Indices:
-    """The run that each element belongs to: the inverse of `offsets`."""
+    """The CSR row that each element belongs to: the inverse of `offsets`."""
     return np.repeat(np.arange(len(starts) - 1, dtype=np.uint32), np.diff(starts))

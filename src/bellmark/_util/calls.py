@@ -1,9 +1,8 @@
-"""The slips that people make in calling us, met at the door. A parameter's name means the same in every function."""
+"""Checks on the arguments of public functions. A parameter's name means the same in every function."""
 
 import os
 import re
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from functools import lru_cache, wraps
 from inspect import Signature, signature
 from typing import Any, TypeVar, cast
@@ -12,26 +11,25 @@ from bellmark.errors import BellmarkError, CallError, suggestion, whole_number
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_NO_MODEL = "An MDP is needed, not this {}. Make one with bm.read_model, bm.world or an MDP.from_… builder."
 _AGENT_SETTINGS = ("learning_rate", "exploration", "epsilon", "temperature", "bonus", "initial_q", "trace_decay")
 
 
 def checked_call(function: Function) -> Function:
-    """`function`, with its own signature, but giving a remedy for arguments that are misnamed, misplaced or unfit."""
+    """`function`, with its own signature, but giving a remedy for arguments that are misnamed or unfit."""
     shape, title = signature(function), function.__qualname__.removesuffix(".__init__")
     placed = [name for name, each in shape.parameters.items() if each.kind < each.VAR_POSITIONAL]
 
     @lru_cache(64)  # binding takes longer than some of the functions do
-    def fits(count: int, *names: str) -> bool:
-        with suppress(TypeError):
-            return shape.bind(*range(count), **dict.fromkeys(names)) is not None
-        return False
+    def check_fit(count: int, *names: str) -> None:
+        try:
+            shape.bind(*range(count), **dict.fromkeys(names))
+        except TypeError as error:
+            misfit = f"The arguments do not fit: {error}. See help(bm.{title})."
+            raise CallError(_unknown_keyword(title, shape, names) or misfit) from None
 
     @wraps(function)
     def call(*values: Any, **named: Any) -> Any:
-        if not fits(len(values), *named):
-            raise CallError(_misfit(title, shape, values, named))
-        _check_order(title, dict(zip(placed, values, strict=False)))
+        check_fit(len(values), *named)
         named |= {name: _read(name, value) for name, value in named.items() if name in shape.parameters}
         return function(*map(_read, placed, values), **named)
 
@@ -56,36 +54,17 @@ def _is_path(value: object) -> bool:
     return isinstance(value, str | os.PathLike)
 
 
-def _misfit(title: str, shape: Signature, values: tuple[Any, ...], named: Mapping[str, Any]) -> str:
-    parameters = [each for each in shape.parameters.values() if each.name not in ("self", "cls")]
-    names = [each.name for each in parameters if each.kind != each.VAR_KEYWORD]
-    unknown = next((name for name in named if name not in names), None)
-    if unknown and len(names) == len(parameters):
-        remedy = suggestion(unknown, names)
-        if unknown in _AGENT_SETTINGS and {"agent", "agents"} & set(names):
-            remedy = f"Give it to the agent, as in bm.QLearning({unknown}=…)."
-        elif unknown in ("gamma", "start") and "mdp" in names:
-            remedy = f"Give it to the model, as in mdp.replace({unknown}=…)."
-        return f"{title} has no argument {unknown!r}. {remedy}"
-    placed = [each.name for each in parameters if each.kind < each.VAR_POSITIONAL]
-    if values and placed[:1] == ["mdp"] and not is_problem(values[0]):  # as in solve(P, R, 0.9)
-        return _NO_MODEL.format(type(values[0]).__name__)
-    keywords = [each for each in parameters if each.kind == each.KEYWORD_ONLY]
-    usage = f"{title}({', '.join(placed + [f'{each.name}=…' for each in keywords if each.default is each.empty])})"
-    if len(values) > len(placed) + len(shape.parameters) - len(parameters) and keywords:
-        return f"Call it as {usage}, and give the rest by name: {', '.join(f'{each.name}=' for each in keywords)}."
-    return f"The arguments do not fit. Call it as {usage}."
-
-
-_KINDS = {"problem": is_problem, "problems": is_problem, "mdp": is_problem, "path": _is_path}
-
-
-def _check_order(title: str, given: Mapping[str, Any]) -> None:
-    pair = [name for name in given if name not in ("self", "cls")][:2]
-    for name, other in zip(pair, reversed(pair), strict=True):
-        fits = _KINDS.get(name)
-        if fits and given[name] is not None and not fits(given[name]) and fits(given[other]):
-            raise BellmarkError(f"The arguments are the wrong way round. Call it as {title}({', '.join(pair)}).")
+def _unknown_keyword(title: str, shape: Signature, given: tuple[str, ...]) -> str | None:
+    names = [name for name in shape.parameters if name not in ("self", "cls")]
+    unknown = next((name for name in given if name not in names), None)
+    if unknown is None or any(each.kind == each.VAR_KEYWORD for each in shape.parameters.values()):
+        return None
+    remedy = suggestion(unknown, names)
+    if unknown in _AGENT_SETTINGS and {"agent", "agents"} & set(names):
+        remedy = f"Give it to the agent, as in bm.QLearning({unknown}=…)."
+    elif unknown in ("gamma", "start") and "mdp" in names:
+        remedy = f"Give it to the model, as in mdp.replace({unknown}=…)."
+    return f"{title} has no argument {unknown!r}. {remedy}"
 
 
 def _opening(text: str) -> str:
@@ -103,7 +82,8 @@ def _problem(name: str, value: Any) -> Any:
     if name == "mdp" and hasattr(value, "action_space"):
         raise BellmarkError("An environment is not a model. Give bm.MDP.from_gymnasium(env), or step it with bm.learn.")
     if name == "mdp" and not is_problem(value):
-        raise BellmarkError(_NO_MODEL.format(type(value).__name__))
+        remedy = "Make one with bm.read_model, bm.world or an MDP.from_… builder."
+        raise BellmarkError(f"An MDP is needed, not this {type(value).__name__}. {remedy}")
     return value
 
 

@@ -37,13 +37,9 @@ def check_settings(settings: Any, hooks: Collection[str], remedy: str) -> None:
 def check_rules(rules: Any, hooks: Collection[str], remedy: str) -> None:
     """Refuse a method of a named tuple that none of the `hooks` leads to, unless it is private or takes nothing."""
     members = _members(type(rules))
-    free = {
-        name
-        for name, member in members.items()
-        if not any(function.__code__.co_argcount > 1 for function in _functions(member))
-        or (name.startswith("_") and not nearest(name, hooks))
-    }
-    _refuse_unused(type(rules), members, {*hooks, *free}, hooks, remedy)
+    private = {name for name in members if name.startswith("_") and not nearest(name, hooks)}
+    bare = {name for name in members if all(each.__code__.co_argcount <= 1 for each in _functions(members[name]))}
+    _refuse_unused(type(rules), members, {*hooks, *private, *bare}, hooks, remedy)
 
 
 def used_by(settings: Any, hook: str) -> tuple[dict[str, Any], dict[str, float]]:
@@ -52,10 +48,8 @@ def used_by(settings: Any, hook: str) -> tuple[dict[str, Any], dict[str, float]]
     names, members = sorted(_reached(kind, [hook])), _members(kind)
     methods = {name: getattr(members.get(name), "py_func", members.get(name)) for name in names}
     values = dict(settings) | {name: getattr(settings, name) for name in names if name in members and name[0] != "_"}
-    return (
-        {name: method for name, method in methods.items() if isinstance(method, FunctionType)},
-        {name: value for name, value in values.items() if isinstance(value, int | float)},
-    )
+    numbers = {name: value for name, value in values.items() if isinstance(value, int | float)}
+    return {name: method for name, method in methods.items() if isinstance(method, FunctionType)}, numbers
 
 
 def calls(kind: type, method: str, name: str) -> bool:

@@ -7,22 +7,20 @@ import numpy as np
 import pandas as pd
 
 from bellmark._util.arrays import Flags, Floats, Indices
-from bellmark.tabledata.columns import Table
+from bellmark.tabledata.columns import Order, Table
 
 _READABLE = 0.7  # of the distinct dates; the others count as blank
 _MOST_LOOKED_AT = 20_000
 
 
-def newest_first(table: Table, name: str, order: slice | Indices, last: Flags, stops: Flags) -> bool | None:
+def newest_first(table: Table, name: str, order: Order, last: Flags, stops: Flags) -> bool | None:
     """Whether the dates or steps run backwards, if they can be read. Refuses those that run both ways or side by side.
 
     In `order`, each episode's rows are together and `last` marks its last. `stops` are the rows that say they end one.
     """
     codes, distinct = table.coded(name)
-    rows, stops = np.arange(len(codes))[order], stops[order]
-    moves = [
-        np.where(last[:-1], np.nan, np.diff(np.append(dates, np.nan)[codes[rows]])) for dates in _readings(distinct)
-    ]
+    codes, stops = codes[order], stops[order]
+    moves = [np.where(last[:-1], np.nan, np.diff(np.append(dates, np.nan)[codes])) for dates in _readings(distinct)]
     if not moves:
         return None
     title = f"{table.titles[name]!r:.40}"
@@ -33,11 +31,11 @@ def newest_first(table: Table, name: str, order: slice | Indices, last: Flags, s
     against = [(move < 0) & ~stops[:-1] for move in moves]
     along = [(move > 0) & ~stops[1:] for move in moves]
     if all(map(np.any, against + along)):
-        row = int(rows[min(against, key=np.sum).argmax() + 1])
-        table.refuse(row, f"the {title} is before that of the step before. Sort the rows by it. {otherwise}")
+        row = min(against, key=np.sum).argmax() + 1
+        table.refuse(row, f"the {title} is before that of the step before. Sort the rows by it. {otherwise}", order)
     repeats = moves[0] == 0
     if "episode" not in table and not stops[:-1].any() and len(distinct) > 2 and 2 * repeats.sum() >= len(repeats):
-        table.refuse(int(repeats.argmax() + 1), f"the {title} is that of the row before, as in most rows. {otherwise}")
+        table.refuse(repeats.argmax() + 1, f"the {title} is that of the row before, as in most rows. {otherwise}")
     return all(map(np.any, against))
 
 
@@ -65,8 +63,7 @@ def _readings(texts: "pd.Index[str]") -> Iterator[Floats]:
                 continue
             dates = pd.to_datetime(cells, format=form or "ISO8601", errors="coerce", utc=True)
             if dates.hasnans:  # read one by one, which is slow
-                dates = pd.to_datetime(
-                    cells[:_MOST_LOOKED_AT], format="mixed", dayfirst=day_first, errors="coerce", utc=True
-                )
+                some = cells[:_MOST_LOOKED_AT]
+                dates = pd.to_datetime(some, format="mixed", dayfirst=day_first, errors="coerce", utc=True)
         if dates.notna().mean() > _READABLE:
             yield np.asarray((dates - dates.min()).dt.total_seconds().reindex(cells.index))

@@ -11,7 +11,7 @@ from bellmark._util.arrays import Flags, Floats, Indices
 from bellmark.errors import BellmarkError
 from bellmark.labels import Labels
 from bellmark.model.endings import near_number
-from bellmark.tabledata.columns import Table
+from bellmark.tabledata.columns import Order, Table
 from bellmark.tabledata.lookalikes import Stems
 
 _RARER = 5  # a stray spelling is at least this many times rarer than the usual one
@@ -42,7 +42,7 @@ def refuse_strays(table: Table, labels: Labels, columns: Sequence[Indices], name
         only_arrived_at = slip.same_letters and usual and not uses()[0][stem]
         if (stray or only_arrived_at) and not (named is not None and named[slip.written]):
             table.refuse(
-                int(np.argmax(np.any([column == slip.written for column in columns], axis=0))),
+                np.argmax(np.any([column == slip.written for column in columns], axis=0)),
                 f"the {labels.kind} {labels[slip.written]!r:.60} looks like a slip for {labels[slip.meant]!r:.60}, "
                 "which is the usual spelling. Write them alike, or rename one.",
             )
@@ -56,7 +56,7 @@ def refuse_near_numbers(states: Labels, acted: Flags, unknown: Flags) -> None:
         )
 
 
-def refuse_unread_units(table: Table, order: slice | Indices, last: Flags, breaks: Flags | None) -> None:
+def refuse_unread_units(table: Table, order: Order, last: Flags, breaks: Flags | None) -> None:
     """Refuse a column that seems to tell machines or people apart, where it changes within an episode.
 
     In `order`, `last` marks the rows known to end one, and `breaks` those whose next_state is not the next row's state.
@@ -74,15 +74,14 @@ def refuse_unread_units(table: Table, order: slice | Indices, last: Flags, break
             within &= breaks[within].any() and not in_turn
         if within.any():
             titles = f"{title},{table.titles['episode']}" if "episode" in table else title
-            otherwise = table.titles.get("episode", "none")
-            table.refuse(
-                int(np.arange(len(codes))[order][within.argmax() + 1]),
+            problem = (
                 f"the column {title!r:.40} changes, and looks like a unit's id. If each unit has episodes of its own, "
-                f"give --columns (columns=) episode={titles}; if not, episode={otherwise}.",
+                f"give --columns (columns=) episode={titles}; if not, episode={table.titles.get('episode', 'none')}."
             )
+            table.refuse(within.argmax() + 1, problem, order)
 
 
-def unlike_the_rest(reward: Floats, action: Indices, kept: Flags, lost: Flags) -> int | None:
+def _unlike_the_rest(reward: Floats, action: Indices, kept: Flags, lost: Flags) -> int | None:
     """A `lost` row with an action that no `kept` one has, or a reward far, or too often, outside their range."""
     group, amounts = action[kept], reward[kept]
     sizes = np.bincount(group, minlength=action.max() + 1)
@@ -105,27 +104,26 @@ def unlike_the_rest(reward: Floats, action: Indices, kept: Flags, lost: Flags) -
     return int(rows[np.argmax(gap - span / 2)]) if too_many or far.any() else None
 
 
-def refuse_to_leave_out(table: Table, row: int, reward: float, cut: bool) -> NoReturn:
-    remedy = "mark them terminated and not truncated" if cut else "give --final (final=) last"
-    table.refuse(
-        row,
-        f"an episode's last row, with the {_amount(table, reward)}, is unlike the rows before, and would be left "
-        f"out for want of a next state. If such rows are real endings, {remedy}; to leave them out, give --final none.",
-    )
-
-
-def refuse_idle_pay(
-    table: Table, order: slice | Indices, reward: Floats, usable: Flags, idle: Flags, ends: Flags
+def refuse_unusual_last_rows(
+    table: Table, order: Order, reward: Floats, action: Indices, usable: Flags, lost: Flags, cut: Flags
 ) -> None:
+    """The `lost` rows have no next state. Leaving them out is harmless only if they are like the `usable` ones."""
+    if (odd := _unlike_the_rest(reward, action, usable, lost)) is not None:
+        remedy = "mark them terminated and not truncated" if cut[odd] else "give --final (final=) last"
+        problem = (
+            f"an episode's last row, with the {_amount(table, reward[odd])}, is unlike the rows before, and would be "
+            f"left out for want of a next state. If such rows are real endings, {remedy}"
+        )
+        table.refuse(odd, f"{problem}; to leave them out, give --final none.", order)
+
+
+def refuse_idle_pay(table: Table, order: Order, reward: Floats, usable: Flags, idle: Flags, ends: Flags) -> None:
     """A row with no action is no step, so what it pays is lost. That matters at an ending, or if it is unusual."""
     at_end = idle & ends
-    odd = at_end.argmax() if at_end.any() else unlike_the_rest(reward, np.zeros(len(idle), np.int8), usable, idle)
+    odd = at_end.argmax() if at_end.any() else _unlike_the_rest(reward, np.zeros(len(idle), np.int8), usable, idle)
     if odd is not None:
-        table.refuse(
-            int(np.arange(len(idle))[order][odd]),
-            f"the row has no action, so its {_amount(table, reward[odd])} would be left out. "
-            "Add that to the row before, or give this row an action.",
-        )
+        problem = f"the row has no action, so its {_amount(table, reward[odd])} would be left out."
+        table.refuse(odd, f"{problem} Add that to the row before, or give this row an action.", order)
 
 
 def _amount(table: Table, reward: float) -> str:

@@ -30,36 +30,30 @@ LOG = TableSchema(
 _SPANNING = ("state", "next_state", "action", "episode")
 
 
-def log_layout(columns: Columns) -> TableSchema:
+def log_schema(columns: Columns) -> TableSchema:
     """A column with several titles has parts, named `state#0`, `state#1` and so on."""
-    layout = LOG.mapped(columns)
-    given = {
-        name: list(title) if isinstance(title, list | tuple) else [title]
-        for name, title in (columns or {}).items()
-        if title is not None
-    }
+    schema = LOG.mapped(columns)
+    mapped = {name: title for name, title in (columns or {}).items() if title is not None}
+    given = {name: list(title) if isinstance(title, list | tuple) else [title] for name, title in mapped.items()}
     titles: dict[str, str] = {}
     for name, parts in given.items():
         if not parts or (len(parts) > 1 and name not in _SPANNING):
             raise BellmarkError(f"The {name} is mapped to {len(parts)} columns. Give one.")
         titles |= {name if len(parts) == 1 else f"{name}#{at}": str(part) for at, part in enumerate(parts)}
-    required = [entry for entry in layout.required if len(given.get(entry, ())) < 2]
+    required = [entry for entry in schema.required if len(given.get(entry, ())) < 2]
     required += [name for name in titles if "#" in name]
     guesses = {}
     if len(given.get("state", ())) > 1 and "next_state" not in (columns or {}):
         guesses = {f"next_state#{at}": f"next_{part}" for at, part in enumerate(given["state"])}
-    return layout._replace(
-        required=tuple(required), optional=(*layout.optional, *guesses), titles=tuple((titles | guesses).items())
-    )
+    optional = (*schema.optional, *guesses)
+    return schema._replace(required=tuple(required), optional=optional, titles=tuple((titles | guesses).items()))
 
 
-def standard_log(frame: pd.DataFrame, layout: TableSchema) -> pd.DataFrame:
+def standard_log(frame: pd.DataFrame, schema: TableSchema) -> pd.DataFrame:
     """The columns that matter under our own names, with the parts of one joined into tuples."""
-    table = Table(frame, layout)
-    found = table.frame
-    parts = {
-        name: [each for each in layout.names if each.startswith(f"{name}#") and each in table] for name in _SPANNING
-    }
+    table = Table(frame, schema)
+    found, present = table.frame, [name for name in schema.names if name in table]
+    parts = {name: [each for each in present if each.startswith(f"{name}#")] for name in _SPANNING}
     widths = [len(parts[name]) or int(name in found) for name in ("state", "next_state")]
     if widths[1] not in (0, widths[0]):
         raise BellmarkError(

@@ -19,7 +19,6 @@ from bellmark.tabledata.numbering import numbered
 if TYPE_CHECKING:
     import pandas as pd
 
-if TYPE_CHECKING:
     from bellmark.data.log_steps import Steps
 
 
@@ -58,21 +57,10 @@ def read_transitions(
     (states, places), (actions, action) = numbered("state", state + next_state), numbered("action", action)
     state, next_state = np.split(places, 2)
     last = np.logical_or(ended, cut) | np.append(next_state[:-1] != state[1:], True)
-    rewards = np.array(reward, np.float64)
-    return Steps(
-        states=states,
-        actions=actions,
-        state=state,
-        action=action,
-        next_state=next_state,
-        reward=0.0 - rewards if costs else rewards,
-        ended=np.array(ended, np.bool_),
-        last=last,
-        unfinished=not (ended[-1] or cut[-1]),
-        starts=np.bincount(state[np.roll(last, 1)], minlength=len(states)),
-        costs=costs,
-        notes=[],
-    )
+    rewards, terminated = np.array(reward, np.float64), np.array(ended, np.bool_)
+    rewards, unfinished = 0.0 - rewards if costs else rewards, not (ended[-1] or cut[-1])
+    starts = np.bincount(state[np.roll(last, 1)], minlength=len(states))
+    return Steps(states, actions, state, action, next_state, rewards, terminated, last, unfinished, starts, costs, [])
 
 
 def checked_transition(number: int, row: Any) -> Transition:
@@ -89,12 +77,7 @@ def checked_transition(number: int, row: Any) -> Transition:
     )
 
 
-ROW = np.dtype(
-    {
-        "names": ["episode", "state", "action", "reward", "next_state", "terminated", "truncated"],
-        "formats": [np.int64, np.uint32, np.uint32, np.float64, np.uint32, np.bool_, np.bool_],
-    }
-)
+ROW = np.dtype({"names": ["episode", *Transition._fields], "formats": ["i8", "u4", "u4", "f8", "u4", "?", "?"]})
 
 
 def log_frame(parts: tuple[NDArray[np.void], ...], space: Space | MDP) -> pd.DataFrame:

@@ -20,7 +20,7 @@ from bellmark.envs.verify_table import (
 from bellmark.envs.wrappers import Environment, members, own_limit
 from bellmark.errors import BellmarkError
 from bellmark.labels import Labels
-from bellmark.model.dynamics import Outcomes, checked_outcomes
+from bellmark.model.dynamics import Outcomes, validate_outcomes
 from bellmark.model.mdp import MDP, Start, start_probabilities
 from bellmark.model.simulator import Simulator
 
@@ -55,7 +55,7 @@ def from_gymnasium(env: Environment | str, gamma: float, start: Start) -> MDP:
         for action, outcomes in choices.items()
         for probability, reached, reward, terminated in outcomes
     ]
-    dynamics, notes = checked_outcomes(states, actions, Outcomes(*map(np.array, zip(*rows, strict=True))))
+    dynamics, notes = validate_outcomes(states, actions, Outcomes(*map(np.array, zip(*rows, strict=True))))
     own_start, estimated = check_steps(env, table)
     if estimated and start is None:
         notes.append("The environment publishes no start distribution, so it was estimated from resets.")

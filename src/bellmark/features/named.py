@@ -36,7 +36,7 @@ class NamedBasis(Basis):
         return self._compiled_writer(value_function, np.zeros(len(self.simulator.sizes), np.int64))
 
     def _numbers(self, labels: Sequence[Any]) -> Any:
-        return self.simulator.checked(getattr(labels, "rows", labels))
+        return self.simulator.validate_states(getattr(labels, "rows", labels))
 
 
 @with_methods

@@ -10,11 +10,12 @@ from bellmark.labels import Labels
 from bellmark.model.dynamics import Dynamics, Pairs, validate_dynamics
 from bellmark.model.mdp import MDP, Board, start_probabilities
 from bellmark.model.simulator import Simulator
-from bellmark.storage.archives import Archive, damaged
+from bellmark.storage.archives import Archive, decoding
 from bellmark.storage.label_codec import MAX_UNUSED, decode_labels, encode_labels
 from bellmark.worlds.registry import world
 
 KIND, VERSION = "model", 1
+_INDICES = ("first_pair", "action", "first_outcome", "successor")
 
 
 def to_archive(mdp: MDP) -> Archive:
@@ -30,8 +31,7 @@ def to_archive(mdp: MDP) -> Archive:
     }
     if mdp.past_edge:
         metadata["past_edge"] = mdp.past_edge
-    arrays = {name: getattr(dynamics, name) for name in ("first_pair", "action", "first_outcome", "successor")}
-    arrays["probability"] = dynamics.probability
+    arrays = {name: getattr(dynamics, name) for name in (*_INDICES, "probability")}
     arrays["reward"] = dynamics.outcome_reward if len(dynamics.outcome_reward) else dynamics.reward
     arrays["start"] = mdp.start_probabilities
     if mdp.board is not None:
@@ -39,38 +39,23 @@ def to_archive(mdp: MDP) -> Archive:
     return Archive(KIND, VERSION, metadata, arrays)
 
 
+@decoding()
 def from_archive(archive: Archive) -> MDP:
     metadata, arrays = archive.metadata, archive.arrays
-    try:
-        states, actions = decode_labels("state", metadata["states"]), decode_labels("action", metadata["actions"])
-        dynamics, rescaled = _dynamics(states, actions, arrays)
-        _require(isinstance(metadata["costs"], bool), "costs")
-        _require((metadata["max_episode_steps"] or 0) < 2**63, "max_episode_steps")
-        past_edge = tuple(metadata.get("past_edge", ()))
-        _require(all(type(state) is int and 0 <= state < len(states) for state in past_edge), "past_edge")
-        return MDP(
-            states,
-            actions,
-            dynamics,
-            metadata["gamma"],
-            start_probabilities(states, _vector(arrays, "start", np.float64)),
-            metadata["costs"],
-            metadata["max_episode_steps"],
-            _board(states, arrays) if "board_walls" in arrays else None,
-            (*map(str, metadata["notes"]), *rescaled),
-            _simulator(metadata.get("recipe"), states),
-            past_edge,
-        )
-    except KeyError as error:
-        raise damaged(f"{error} is missing") from None
-    except (ValueError, TypeError, OverflowError, RecursionError) as error:
-        raise damaged(error) from None
+    states, actions = decode_labels("state", metadata["states"]), decode_labels("action", metadata["actions"])
+    dynamics, rescaled = _dynamics(states, actions, arrays)
+    costs, limit, past_edge = metadata["costs"], metadata["max_episode_steps"], tuple(metadata.get("past_edge", ()))
+    _require(isinstance(costs, bool), "costs")
+    _require((limit or 0) < 2**63, "max_episode_steps")
+    _require(all(type(state) is int and 0 <= state < len(states) for state in past_edge), "past_edge")
+    start = start_probabilities(states, _vector(arrays, "start", np.float64))
+    board = _board(states, arrays) if "board_walls" in arrays else None
+    notes, simulator = (*map(str, metadata["notes"]), *rescaled), _simulator(metadata.get("recipe"), states)
+    return MDP(states, actions, dynamics, metadata["gamma"], start, costs, limit, board, notes, simulator, past_edge)
 
 
 def _dynamics(states: Labels, actions: Labels, arrays: dict[str, Any]) -> tuple[Dynamics, list[str]]:
-    first_pair, action, first_outcome, successor = (
-        _vector(arrays, name, np.uint32) for name in ("first_pair", "action", "first_outcome", "successor")
-    )
+    first_pair, action, first_outcome, successor = (_vector(arrays, name, np.uint32) for name in _INDICES)
     probability, reward = (_vector(arrays, name, np.float64) for name in ("probability", "reward"))
     _require(_are_offsets(first_pair, len(states), len(action)), "first_pair")
     _require(_are_offsets(first_outcome, len(action), len(successor)), "first_outcome")
@@ -87,8 +72,8 @@ def _dynamics(states: Labels, actions: Labels, arrays: dict[str, Any]) -> tuple[
 def _simulator(recipe: dict[str, Any] | None, states: Labels) -> Simulator | None:
     if recipe is None:
         return None
-    game: Simulator = world("cat-and-mouse", **recipe, listed=False)
-    game.checked(getattr(states.sequence, "rows", None))
+    game = world("cat-and-mouse", **recipe, listed=False)
+    game.validate_states(getattr(states.sequence, "rows", None))
     return game
 
 
@@ -111,9 +96,8 @@ def _vector(arrays: dict[str, Any], name: str, dtype: type) -> Any:
 
 
 def _are_offsets(starts: Indices, runs: int, total: int) -> bool:
-    return (
-        len(starts) == runs + 1 and starts[0] == 0 and starts[-1] == total and bool((starts[1:] >= starts[:-1]).all())
-    )
+    ascend = bool((starts[1:] >= starts[:-1]).all())
+    return ascend and len(starts) == runs + 1 and starts[0] == 0 and starts[-1] == total
 
 
 def _require(holds: object, name: str) -> None:

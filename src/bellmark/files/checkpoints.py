@@ -12,9 +12,23 @@ from bellmark.training.learner import Learner
 
 
 class Checkpoint:
-    """Give it as `progress=`. It saves the run as learning begins, and then after every `seconds` of learning.
+    """Saves a run while it learns, so that it can be resumed if the process is killed. Give it as `progress=`.
 
-    A save that fails does not stop the learning: the first one warns, and the next is tried when it is due.
+    It saves as learning begins, and then at intervals. A save that fails does not stop the learning: the first one
+    warns, and the next is tried when it is due.
+
+    Parameters
+    ----------
+    path : str or Path
+        The .npz file, which each save replaces whole.
+    seconds : float
+        The time between saves.
+
+    Examples
+    --------
+    >>> run = bm.learn(bm.world("cliff"), steps=1000, rng=0, progress=bm.Checkpoint("run.npz", seconds=30))
+    >>> bm.resume(bm.load("run.npz"), steps=500).steps >= 500
+    True
     """
 
     def __init__(self, path: FilePath, seconds: float = 60) -> None:

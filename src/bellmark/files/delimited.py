@@ -27,20 +27,20 @@ class Parsed(NamedTuple):
     separator: str = ","
 
 
-def parse_text(data: bytes, layout: TableSchema) -> Parsed:
+def parse_text(data: bytes, schema: TableSchema) -> Parsed:
     """`data` is UTF-8."""
     head = data[:_HEAD_BYTES]
     headers = {}
     for mark in _SEPARATORS:
-        header = likeliest_header(_rows(head, mark, strict=False), layout)
-        whole = header.matches == len(layout.required)
+        header = likeliest_header(_rows(head, mark, strict=False), schema)
+        whole = header.matches == len(schema.required)
         # A title such as "cost per state and action" has the columns' names too, so spaces are the last resort.
         if whole or mark != " ":
             headers[mark] = header
         if whole:
             break
     separator, header = max(headers.items(), key=lambda entry: entry[1].matches)
-    positions, titles = header.positions(layout), header.titles(layout)
+    positions, titles = header.positions(schema), header.titles(schema)
     skipped = sum(map(len, head.splitlines(keepends=True)[: header.line]))
     quoted = data.find(b'"', skipped) >= 0
     if separator != " " and not (quoted and f'{separator} "'.encode() in data):
@@ -50,18 +50,18 @@ def parse_text(data: bytes, layout: TableSchema) -> Parsed:
         # Between semicolons, 1.234 may be a thousand and more.
         for number in (pa.float64(), pa.large_string())[separator == ";" :]:
             with suppress(pa.ArrowInvalid):
-                columns = _arrow(body, names, _types(titles, layout, number), separator, quoted)
+                columns = _arrow(body, names, _types(titles, schema, number), separator, quoted)
                 # A quoted line break would shift the line numbers, and a quote that is never closed swallows rows.
                 if not quoted or len(columns) == data.count(b"\n", skipped) + (not data.endswith(b"\n")):
                     return Parsed(columns, range(header.line + 1, header.line + 1 + len(columns)), titles, separator)
                 break
-    rows = wanted_cells(_rows(data[skipped:], separator, strict=True, lines_before=header.line), header, layout)
-    return parse_regular(regular_csv(rows), titles, layout)._replace(separator=separator)
+    rows = wanted_cells(_rows(data[skipped:], separator, strict=True, lines_before=header.line), header, schema)
+    return parse_regular(regular_csv(rows), titles, schema)._replace(separator=separator)
 
 
-def parse_regular(data: bytes, titles: dict[str, str], layout: TableSchema) -> Parsed:
+def parse_regular(data: bytes, titles: dict[str, str], schema: TableSchema) -> Parsed:
     """`data` comes from `regular_csv`. Numbers stay text, until it is known whether 1.234 can be taken at its word."""
-    types = _types(titles, layout, pa.large_string()) | {"line": pa.int64()}
+    types = _types(titles, schema, pa.large_string()) | {"line": pa.int64()}
     with parsing("table"):
         columns = _arrow(pa.py_buffer(data), list(types), types, ",", quoted=True)
     return Parsed(columns.drop_columns("line"), columns["line"].to_numpy(), titles)
@@ -81,8 +81,8 @@ def _rows(data: bytes, separator: str, *, strict: bool, lines_before: int = 0) -
             ) from None
 
 
-def _types(titles: dict[str, str], layout: TableSchema, number: Any) -> dict[str, Any]:
-    return {name: number if name in layout.numbers else _LABEL for name in titles}
+def _types(titles: dict[str, str], schema: TableSchema, number: Any) -> dict[str, Any]:
+    return {name: number if name in schema.numbers else _LABEL for name in titles}
 
 
 def _arrow(source: Any, names: list[str], types: dict[str, Any], separator: str, quoted: bool) -> Any:

@@ -23,26 +23,23 @@ BASE_MEMORY, MEMORY_PER_BYTE = 2**30, 300
 _REMEDY = "Delete the rows and columns beyond the table, or save its sheet as CSV."
 
 
-class Sheet(NamedTuple):
+class Worksheet(NamedTuple):
     titles: dict[str, str]
     notes: list[str]
     rows: bytes  # as `regular_csv` writes them
 
 
-def read_sheet(data: bytes, layout: TableSchema, name: str | None) -> Sheet:
-    """The sheet of that name, or else the first that has the layout's columns."""
-    reader = subprocess.run(
-        [sys.executable, "-P", "-m", __name__, json.dumps([layout, name], default=str)],
-        input=data,
-        capture_output=True,
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
-    )
+def read_sheet(data: bytes, schema: TableSchema, name: str | None) -> Worksheet:
+    """The sheet of that name, or else the first that has the schema's columns."""
+    command = [sys.executable, "-P", "-m", __name__, json.dumps([schema, name], default=str)]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
+    reader = subprocess.run(command, input=data, capture_output=True, env=environment)
     if reader.returncode:
         raise BellmarkError(f"This workbook is damaged, or needs far more memory than its size warrants. {_REMEDY}")
     first_line, _, rows = reader.stdout.partition(b"\n")
     if isinstance(answer := json.loads(first_line), str):
         raise BellmarkError(answer)
-    return Sheet(answer[0], answer[1], rows)
+    return Worksheet(answer[0], answer[1], rows)
 
 
 def _answer() -> None:
@@ -62,44 +59,38 @@ def _answer() -> None:
     sys.stdout.buffer.writelines([json.dumps(answer).encode(), b"\n", rows])
 
 
-def _find_sheet(data: bytes, layout: TableSchema, wanted: str | None) -> Sheet:
+def _find_sheet(data: bytes, schema: TableSchema, wanted: str | None) -> Worksheet:
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-    shown = {
-        sheet.name: sheet.visible == SheetVisibleEnum.Visible
-        for sheet in book.sheets_metadata
-        if sheet.typ == SheetTypeEnum.WorkSheet
-    }
+    worksheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    shown = {sheet.name: sheet.visible == SheetVisibleEnum.Visible for sheet in worksheets}
     if wanted is not None and (wanted := str(wanted)) not in shown:
         raise BellmarkError(f"There is no sheet {wanted!r:.60}. {suggestion(wanted, shown)}")
     sheets = {name: _loaded(book, name) for name in shown if wanted in (None, name)}
-    headers = {name: likeliest_header(_rows(*sheet, MAX_TITLE_ROWS + 1), layout) for name, sheet in sheets.items()}
+    headers = {name: likeliest_header(_rows(*sheet, MAX_TITLE_ROWS + 1), schema) for name, sheet in sheets.items()}
 
     def fit(name: str) -> tuple[int, bool, bool]:
-        return (
-            headers[name].matches,
-            shown[name],
-            known_columns(headers[name].cells, layout).keys().isdisjoint(layout.foreign),
-        )
+        found = known_columns(headers[name].cells, schema)
+        return headers[name].matches, shown[name], found.keys().isdisjoint(schema.foreign)
 
     best = max(headers, key=fit)
     header, others = headers[best], [other for other in headers if other != best and fit(other) == fit(best)]
-    titles = header.titles(layout)
-    is_number = [name in layout.numbers for name in titles] + [False]
-    rows = _sound(wanted_cells(islice(_rows(*sheets[best]), header.line, None), header, layout), titles, layout)
+    titles = header.titles(schema)
+    is_number = [name in schema.numbers for name in titles] + [False]
+    rows = _sound(wanted_cells(islice(_rows(*sheets[best]), header.line, None), header, schema), titles, schema)
     notes = [f"The sheet {best!r} was read, and not {other!r}, which has the same columns." for other in others[:1]]
-    return Sheet(titles, notes, regular_csv(list(map(_cell, cells, is_number)) for cells in rows))
+    return Worksheet(titles, notes, regular_csv(list(map(_cell, cells, is_number)) for cells in rows))
 
 
-def _sound(rows: Iterator[tuple[Any, ...]], titles: dict[str, str], layout: TableSchema) -> Iterator[tuple[Any, ...]]:
+def _sound(rows: Iterator[tuple[Any, ...]], titles: dict[str, str], schema: TableSchema) -> Iterator[tuple[Any, ...]]:
     """Refuse a formula that failed, in any column that is read. Each row ends in its line."""
     from python_calamine import CellError
 
     for cells in rows:
         if CellError in map(type, cells):
             for (name, title), cell in zip(titles.items(), cells, strict=False):
-                if isinstance(cell, CellError) and name in layout.names:
+                if isinstance(cell, CellError) and name in schema.names:
                     raise BellmarkError(
                         f"line {cells[-1]}: the cell under {title!r:.40} is the error {cell.value}. Mend its formula."
                     )

@@ -61,9 +61,8 @@ def _with_labels(frame: pd.DataFrame, written: Callable[[Any], str], kinds: str 
 
 
 def _delimited(frame: pd.DataFrame, separator: str) -> bytes:
-    text = _with_labels(frame, lambda label: guarded(str(label)), "OUMm").to_csv(
-        sep=separator, index=False, lineterminator="\n"
-    )
+    safe = _with_labels(frame, lambda label: guarded(str(label)), "OUMm")
+    text = safe.to_csv(sep=separator, index=False, lineterminator="\n")
     # Without a byte-order mark, Excel takes accents to be in the local code page.
     return text.encode("utf-8" if text.isascii() else "utf-8-sig")
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bellmark.errors import BellmarkError
 from bellmark.files import archived_models
@@ -12,21 +12,41 @@ from bellmark.model.mdp import MDP
 from bellmark.storage.archives import read_archive, write_archive
 from bellmark.tabledata.numbering import numbered_cells
 
+if TYPE_CHECKING:
+    from bellmark.runs.run import Run
+
 TABLE_FORMATS = (".csv", ".tsv", ".xlsx", ".parquet")
 
 
 def save(thing: Any, path: FilePath) -> None:
-    """Write a model or a run (.npz or a table), or a result (a table or .json). A failure leaves an old file whole."""
+    """Write a model, a run or a result to a file. If that fails, an older file of the same name is left whole.
+
+    Parameters
+    ----------
+    thing : MDP, Run, result or DataFrame
+        What to save. A result is anything with a `to_frame`, such as a solution or a study.
+    path : str or Path
+        Its suffix gives the format. A .npz file keeps all of a model or a run, for `load`. The tables are .csv, .tsv,
+        .xlsx and .parquet, and anything but a model can also be saved as .json.
+
+    Examples
+    --------
+    >>> bm.save(bm.solve(bm.world("cliff")), "solution.csv")
+    >>> bm.read_policy("solution.csv")["3,0"]
+    'north'
+    """
     file = as_path(path)
-    if isinstance(thing, MDP) and file.suffix.lower() == ".npz":
+    if file.suffix.lower() == ".npz" and isinstance(thing, MDP):
         write_archive(file, archived_models.to_archive(thing))
-        return
-    if hasattr(thing, "state_dict") and file.suffix.lower() == ".npz":
+    elif file.suffix.lower() == ".npz" and hasattr(thing, "state_dict"):
         from bellmark.files import archived_runs
 
         write_archive(file, archived_runs.to_archive(thing))
-        return
+    else:
+        _save_table(thing, file)
 
+
+def _save_table(thing: Any, file: Path) -> None:
     import pandas as pd
 
     from bellmark.files.export import write_table
@@ -34,9 +54,8 @@ def save(thing: Any, path: FilePath) -> None:
 
     if isinstance(thing, MDP):
         _check_format(file, "model", ".npz")
-        frame = to_frame(
-            replace(thing, states=_writable(thing.states), actions=_writable(thing.actions)), rows_only=True
-        )
+        writable = replace(thing, states=_writable(thing.states), actions=_writable(thing.actions))
+        frame = to_frame(writable, rows_only=True)
     elif isinstance(thing, pd.DataFrame) or hasattr(thing, "to_frame"):
         _check_format(file, "result", ".json")
         frame = thing if isinstance(thing, pd.DataFrame) else thing.to_frame()
@@ -45,16 +64,33 @@ def save(thing: Any, path: FilePath) -> None:
     write_table(frame, file)
 
 
-def load(path: FilePath) -> Any:
-    """Read the model or the run in a .npz file that `save` wrote."""
+def load(path: FilePath) -> "MDP | Run":
+    """Read back a model or a run that `save` wrote. Nothing is unpickled, so a file cannot run code.
+
+    Parameters
+    ----------
+    path : str or Path
+        A .npz file. Tables are read by `read_model`, `read_log` and `read_policy`.
+
+    Returns
+    -------
+    MDP or Run
+        Whichever the file holds. `resume` goes on from a run.
+
+    Examples
+    --------
+    >>> bm.save(bm.world("cliff"), "cliff.npz")
+    >>> bm.load("cliff.npz").start
+    {(3, 0): 1.0}
+    """
     with about(path) as file:
         if file.suffix.lower() != ".npz":
             raise BellmarkError("load reads .npz files. Use read_model for a table or a map, read_policy for a policy.")
         from bellmark.files import archived_runs
 
-        formats = {module.KIND: module for module in (archived_models, archived_runs)}
-        archive = read_archive(file, {kind: module.VERSION for kind, module in formats.items()})
-        return formats[archive.kind].from_archive(archive)
+        archive = read_archive(file, {module.KIND: module.VERSION for module in (archived_models, archived_runs)})
+        is_run = archive.kind == archived_runs.KIND
+        return archived_runs.from_archive(archive) if is_run else archived_models.from_archive(archive)
 
 
 def _check_format(file: Path, what: str, other: str) -> None:
@@ -74,8 +110,7 @@ def _writable(labels: Labels) -> Labels:
     firsts: dict[int, int] = {}
     for position, read in enumerate(numbered_cells(labels.kind, cells)[1].tolist()):
         if (first := firsts.setdefault(read, position)) != position or cells[position] in ("", *ERROR_CELLS):
-            twin = repr(labels[first]) if first != position else "an error" if cells[position] else "an empty cell"
-            raise BellmarkError(
-                f"In a table the {labels.kind} {labels[position]!r} would look like {twin}. Rename it, or save as .npz."
-            )
+            alias = repr(labels[first]) if first != position else "an error" if cells[position] else "an empty cell"
+            label = f"{labels.kind} {labels[position]!r}"
+            raise BellmarkError(f"In a table the {label} would look like {alias}. Rename it, or save as .npz.")
     return Labels(labels.kind, texts)

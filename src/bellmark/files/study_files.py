@@ -19,7 +19,28 @@ _KEYS = ("version", "problems", "agents", "seed", *_PASSED_ON)
 
 
 def read_study(path: FilePath) -> dict[str, Any]:
-    """For `bm.compare(**bm.read_study(path))`. Files that the study names are looked for beside it."""
+    """Read a study file, for `bm.compare(**bm.read_study(path))`.
+
+    Parameters
+    ----------
+    path : str or Path
+        A TOML file that lists `problems` and `agents`, and may give settings such as `steps`, `seeds` and `seed`.
+        Files that it names are looked for beside it.
+
+    Returns
+    -------
+    dict
+        The keywords of `compare`.
+
+    Examples
+    --------
+    >>> with open("study.toml", "w") as file:
+    ...     print('problems = ["cliff"]', file=file)
+    ...     print('agents = ["q-learning", "sarsa"]', file=file)
+    >>> study = bm.read_study("study.toml")
+    >>> list(study["agents"])
+    ['q-learning', 'sarsa']
+    """
     with about(path) as file:
         if len(data := read_bytes(file)) > MAX_BYTES:
             raise BellmarkError(f"A study file holds at most {MAX_BYTES:,} bytes. Give larger settings in Python.")
@@ -36,9 +57,8 @@ def read_study(path: FilePath) -> dict[str, Any]:
         if not isinstance(given.get("grid", {}), dict):
             raise BellmarkError("grid must be a table. Write [grid], and under it such as learning_rate = [0.1, 0.5].")
         shared = {key: given[key] for key in ("gamma", "max_episode_steps") if key in given}
-        problems = {
-            name: _problem(kind, shared | settings, file.parent) for name, kind, settings in _listed(given, "problem")
-        }
+        listed = _listed(given, "problem")
+        problems = {name: _problem(kind, shared | settings, file.parent) for name, kind, settings in listed}
         agents = {name: _agent(name, kind, settings, file.parent) for name, kind, settings in _listed(given, "agent")}
     passed = {key: given[key] for key in _PASSED_ON if key in given and key not in shared}
     return {"problems": problems, "agents": agents, "rng": given.get("seed")} | passed

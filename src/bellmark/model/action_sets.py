@@ -13,7 +13,7 @@ from bellmark.labels import Labels, plain_number
 
 @dataclass(frozen=True, eq=False)
 class ActionSets:
-    """A(s), or a part of it. State s has the pairs from `first[s]` up to `first[s + 1]`, whose actions ascend."""
+    """A(s), or a part of it. `first` is a CSR `indptr`: state s has `action[first[s]:first[s + 1]]`, ascending."""
 
     first: Indices
     action: Indices

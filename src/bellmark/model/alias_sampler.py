@@ -77,21 +77,18 @@ def alias_sampler(mdp: MDP) -> AliasSampler:
         places = np.arange(len(given.successor)) + (first[:-2] - given.first_outcome[:-1]).repeat(counts)
         cells, shares = np.zeros(first[-1], _CELL), np.zeros(first[-1])
         rewards = given.outcome_reward if len(given.outcome_reward) else given.reward.repeat(counts)
-        shares[places], cells["successor"][places, 0], cells["reward"][places, 0] = (
-            given.probability,
-            given.successor,
-            rewards,
-        )
+        shares[places] = given.probability
+        cells["successor"][places, 0], cells["reward"][places, 0] = given.successor, rewards
         chances = mdp.start_probabilities[starts]
         shares[first[-2] :], cells["successor"][first[-2] :, 0] = chances / chances.sum(), starts
-        _pair_off(first, shares, cells, np.empty(np.diff(first).max(), np.int64))
+        _fill_aliases(first, shares, cells, np.empty(np.diff(first).max(), np.int64))
         tables = frozen(first, np.uint32), frozen(cells, _CELL)
         _samplers[mdp] = AliasSampler(*tables, len(mdp.states), stride, given.successor, given.reward)
     return _samplers[mdp]
 
 
 @kernel
-def _pair_off(first: Indices, shares: Floats, cells: NDArray[np.void], stacks: Indices) -> None:
+def _fill_aliases(first: Indices, shares: Floats, cells: NDArray[np.void], stacks: Indices) -> None:
     """Fill each underfull cell from an overfull one. The two stacks grow towards each other in one array."""
     for row in range(len(first) - 1):
         count = signed(first[row + 1]) - first[row]

@@ -11,6 +11,7 @@ from bellmark.labels import Labels
 from bellmark.model.rounding import beyond_rounding
 
 SUM_TOLERANCE = 1e-3
+EXACT_SUM = 1e-12  # probabilities whose sum is this near to 1 need no note
 MAX_OUTCOMES = 1_000_000_000
 MAX_REWARD = 1e100
 
@@ -19,7 +20,10 @@ Place = Callable[[int], str]
 
 
 class Dynamics(NamedTuple):
-    """States own runs of pairs (one per available action, in order), and pairs own runs of outcomes.
+    """Two nested levels of compressed sparse rows (CSR): states own state-action pairs, and pairs own outcomes.
+
+    `first_pair` and `first_outcome` are CSR `indptr` arrays. State s has one pair per available action, in ascending
+    order, at `first_pair[s]:first_pair[s + 1]`. Pair k has the outcomes `first_outcome[k]:first_outcome[k + 1]`.
 
     An outcome that ends the episode has the number of states added to its successor. A vector of values followed by
     as many zeros can then be indexed with no test. Rewards are always maximised: costs are stored negated.
@@ -55,17 +59,13 @@ def pack(
             means, noise = expectation(reward, probability, first_outcome)
             expected = np.where(varies, means, expected)
         reward = expected
-    return Dynamics(
-        frozen(first_pair, np.uint32),
-        frozen(action, np.uint32),
-        frozen(first_outcome, np.uint32),
-        frozen(successor, np.uint32),
-        frozen(probability, np.float64),
-        frozen(reward, np.float64),
-        frozen(outcome_reward, np.float64),
-        frozen(noise if noise.any() else noise[:0].copy(), np.float64),
-        bool(successor.max(initial=0) >= len(first_pair) - 1),
+    first_pair, action, first_outcome, successor = (
+        frozen(indices, np.uint32) for indices in (first_pair, action, first_outcome, successor)
     )
+    amounts = probability, reward, outcome_reward, noise if noise.any() else np.empty(0)
+    probability, reward, outcome_reward, noise = (frozen(amount, np.float64) for amount in amounts)
+    can_end = bool(successor.max(initial=0) >= len(first_pair) - 1)
+    return Dynamics(first_pair, action, first_outcome, successor, probability, reward, outcome_reward, noise, can_end)
 
 
 def expectation(amounts: Floats, weights: Floats, starts: Indices) -> tuple[Floats, Floats]:
@@ -132,16 +132,16 @@ def validate_dynamics(
     excess = np.abs(sums - 1)
     worst = int(np.argmax(excess))
     notes = []
-    if excess[worst] > 1e-12 and (wrong := beyond_rounding(probability, counts, sums)).any():
-        pair = int(wrong.argmax())
-        raise BellmarkError(
-            f"{where(pair, int(first_outcome[pair]))}: the probabilities sum to {sums[pair]:.8g}. "
-            "Correct them, or add the missing outcome, so that they sum to 1."
-        )
-    if excess[worst] > 1e-12:
+    if excess[worst] > EXACT_SUM:
+        if (wrong := beyond_rounding(probability, counts, sums)).any():
+            pair = int(wrong.argmax())
+            raise BellmarkError(
+                f"{where(pair, int(first_outcome[pair]))}: the probabilities sum to {sums[pair]:.8g}. "
+                "Correct them, or add the missing outcome, so that they sum to 1."
+            )
         notes.append(
-            f"Probabilities were rescaled to sum to 1 for {np.count_nonzero(excess > 1e-12):,} state-action pair(s); "
-            f"the furthest off was {sums[worst]:.12g}, in state {states[state[worst]]!r}, "
+            f"Probabilities were rescaled to sum to 1 for {np.count_nonzero(excess > EXACT_SUM):,} state-action "
+            f"pair(s); the furthest off was {sums[worst]:.12g}, in state {states[state[worst]]!r}, "
             f"action {actions[action[worst]]!r}."
         )
     # Sums that are off by mere rounding stay, so that saving and reading a model changes no digit.
@@ -171,7 +171,7 @@ class Outcomes(NamedTuple):
     terminated: Flags | None = None
 
 
-def checked_outcomes(
+def validate_outcomes(
     states: Labels, actions: Labels, rows: Outcomes, place: Place | None = None
 ) -> tuple[Dynamics, list[str]]:
     """As `validate_dynamics`, for rows in any order. `place` is asked about a row's position in `rows`."""
@@ -179,13 +179,7 @@ def checked_outcomes(
     order = np.argsort(key, kind="stable")
     key = key[order]
     starts = np.flatnonzero(np.diff(key, prepend=-1))
-    pairs = Pairs(
-        state=rows.state[order[starts]].astype(np.int64),
-        action=rows.action[order[starts]],
-        first_outcome=np.append(starts, len(key)),
-        next_state=rows.next_state[order],
-        probability=rows.probability[order],
-        reward=rows.reward[order],
-        terminated=None if rows.terminated is None else rows.terminated[order],
-    )
+    state, action = rows.state[order[starts]].astype(np.int64), rows.action[order[starts]]
+    per_outcome = [None if column is None else column[order] for column in rows[2:]]
+    pairs = Pairs(state, action, np.append(starts, len(key)), *per_outcome)  # type: ignore[arg-type]
     return validate_dynamics(states, actions, pairs, (lambda outcome: place(int(order[outcome]))) if place else None)

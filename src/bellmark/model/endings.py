@@ -7,27 +7,26 @@ from typing import Any
 
 import numpy as np
 
-from bellmark._util.arrays import Flags, Floats
+from bellmark._util.arrays import SINGLE_EPS, Flags, Floats, Indices, flags_at
 from bellmark.errors import BellmarkError
-from bellmark.labels import Labels, label_text, plain_number
-from bellmark.model.rounding import SINGLE_EPS
+from bellmark.labels import MAX_NUMBER, Labels, label_text, plain_number
 from bellmark.tabledata.lookalikes import Stems
 
 _NUMBERED = re.compile(r"(\D*?)((?:(?<!\w)-)?\d+(?:\.\d+)?)(\D*)")
 _CELL = re.compile(r"[(\[]?(-?\d+(?:, ?-?\d+)+)[)\]]?")
 
 
-def keyword(final: Any) -> str | None:
+def final_keyword(final: Any) -> str | None:
     """`all`, `none` or `last`, where `final` is one of those and not the names of states."""
     if isinstance(final, bool):
         return "all" if final else "none"
     return final if isinstance(final, str) and final in ("all", "none", "last") else None
 
 
-def declared(states: Labels, final: Any, rowless: Flags) -> Flags:
+def declared_final(states: Labels, final: Any, rowless: Flags) -> Flags:
     """The states that `final` names. `all` is all that are `rowless`."""
-    if final is None or keyword(final):
-        return rowless & (keyword(final) == "all")
+    if final is None or final_keyword(final):
+        return rowless & (final_keyword(final) == "all")
     is_label = isinstance(final, str) or (isinstance(final, tuple) and states.match(final) is not None)
     chosen = np.zeros(len(states), np.bool_)
     for name in final if isinstance(final, Iterable) and not is_label else [final]:
@@ -39,6 +38,11 @@ def declared(states: Labels, final: Any, rowless: Flags) -> Flags:
             except BellmarkError as error:
                 raise BellmarkError(f"final must be all, none or the names of states. {error}") from None
     return chosen
+
+
+def dead_ends(acting: Flags, next_state: Indices, goes_on: Flags) -> Flags:
+    """The states that are not `acting`, though a row that `goes_on` leads to them."""
+    return ~acting if acting.all() else flags_at(next_state[goes_on], len(acting)) & ~acting
 
 
 def near_miss(states: Labels, acting: Flags, doubtful: Flags) -> tuple[int, int] | None:
@@ -130,4 +134,4 @@ def _values(states: Labels) -> Floats:
     if isinstance(items := states.sequence, range):
         return np.arange(items.start, items.stop, items.step, dtype=np.float64)
     numbers = map(plain_number, items)
-    return np.array([np.nan if number is None or abs(number) > 1e300 else number for number in numbers], np.float64)
+    return np.array([np.nan if each is None or abs(each) > MAX_NUMBER else each for each in numbers], np.float64)

@@ -5,12 +5,11 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from bellmark._util.arrays import Flags, Floats, Indices, offsets, row_ids
+from bellmark._util.arrays import SINGLE_EPS, Flags, Floats, Indices, offsets, row_ids
 from bellmark.errors import BellmarkError
 from bellmark.labels import Labels
 from bellmark.model.dynamics import Pairs, validate_dynamics
 from bellmark.model.mdp import MDP, Start, start_probabilities
-from bellmark.model.rounding import SINGLE_EPS
 from bellmark.tabledata.numbering import numbered
 
 Matrix: TypeAlias = Any
@@ -33,7 +32,7 @@ def from_arrays(P: Any, R: Any, layout: str | None, gamma: float | None, start: 
             f"R has shape {reward_shape}. With {size} states and {choices} actions, give {(size, choices)}, "
             f"{(size,)} or the shape of P, {shape}."
         )
-    return _model(Labels("action", range(choices)), state, action, rows, transitions, rewards, gamma, start)
+    return _model(Labels("action", range(choices)), (state, action, rows), transitions, rewards, gamma, start)
 
 
 def from_pairs(states: Any, actions: Any, P: Any, R: Any, gamma: float | None, start: Start) -> MDP:
@@ -64,7 +63,7 @@ def from_pairs(states: Any, actions: Any, P: Any, R: Any, gamma: float | None, s
             f"Rows {rows[pair]} and {rows[pair + 1]} are both state {state[pair]}, action {labels[action[pair]]!r}. "
             "Give each pair one row."
         )
-    return _model(labels, state, action, rows, transitions, rewards, gamma, start)
+    return _model(labels, (state, action, rows), transitions, rewards, gamma, start)
 
 
 def _actions(actions: Any) -> tuple[Labels, Indices]:
@@ -99,18 +98,11 @@ def _is_state_first(shape: tuple[int, ...], layout: str | None) -> bool:
 
 
 def _model(
-    actions: Labels,
-    state: Indices,
-    action: Indices,
-    rows: Indices,
-    transitions: Matrix,
-    rewards: Matrix,
-    gamma: float | None,
-    start: Start,
+    actions: Labels, index: tuple[Indices, ...], transitions: Matrix, rewards: Matrix, gamma: float | None, start: Start
 ) -> MDP:
-    """The pairs are sorted, and `rows` says which row of `transitions` and `rewards` belongs to each."""
-    states = Labels("state", range(transitions.shape[1]))
-    transitions = _canonical(transitions)
+    """For each pair in order, `index` has its state, its action, and its row of `transitions` and `rewards`."""
+    state, action, rows = index
+    states, transitions = Labels("state", range(transitions.shape[1])), _canonical(transitions)
     per_pair = rewards.ndim == 1
     if per_pair:
         rewards = _dense(rewards)
@@ -141,9 +133,8 @@ def _model(
     if not keep.all():
         state, action = state[keep], action[keep]
         part, reward = select(rows[keep])
-    dynamics, notes = validate_dynamics(
-        states, actions, Pairs(state, action, part.indptr, part.indices, part.data, reward)
-    )
+    pairs = Pairs(state, action, part.indptr, part.indices, part.data, reward)
+    dynamics, notes = validate_dynamics(states, actions, pairs)
     return MDP(states, actions, dynamics, gamma, start_probabilities(states, start), notes=tuple(notes))
 
 
@@ -194,9 +185,8 @@ def _stacked(name: str, given: Any) -> tuple[Matrix, tuple[int, ...]]:
 
 
 def _is_sparse_list(given: Any) -> bool:
-    listed = isinstance(given, list | tuple) or (
-        isinstance(given, np.ndarray) and given.ndim == 1 and given.dtype == "O"
-    )
+    is_vector = isinstance(given, np.ndarray) and given.ndim == 1 and given.dtype == "O"
+    listed = is_vector or isinstance(given, list | tuple)
     return listed and len(given) > 0 and (sparse.issparse(given[0]) or sparse.issparse(given[-1]))
 
 
@@ -207,9 +197,8 @@ def _floats(name: str, given: Any) -> Floats:
             return np.array(array.tolist(), np.float64)
         return array.astype(np.float64, casting="same_kind", copy=False)
     except (TypeError, ValueError):
-        raise BellmarkError(
-            f"{name} is {given!r:.60}. Give an array of real numbers, with rows of one length."
-        ) from None
+        remedy = "Give an array of real numbers, with rows of one length."
+        raise BellmarkError(f"{name} is {given!r:.60}. {remedy}") from None
 
 
 def _dense(array: Matrix) -> Floats:

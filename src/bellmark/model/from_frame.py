@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bellmark._util.arrays import Flags, Floats, Indices
+from bellmark._util.arrays import Flags, Floats, Indices, flags_at
 from bellmark.errors import BellmarkError
 from bellmark.labels import Labels, label_text, plain_number
-from bellmark.model.dynamics import SUM_TOLERANCE, Outcomes, checked_outcomes
-from bellmark.model.endings import declared, keyword, near_miss, past_the_edge
+from bellmark.model.dynamics import SUM_TOLERANCE, Outcomes, validate_outcomes
+from bellmark.model.endings import dead_ends, declared_final, final_keyword, near_miss, past_the_edge
 from bellmark.model.mdp import MDP, Start, start_probabilities
 from bellmark.tabledata.columns import Table
-from bellmark.tabledata.lookalikes import Stems
+from bellmark.tabledata.lookalikes import near_duplicate_labels
 from bellmark.tabledata.numbering import numbered_cells
 from bellmark.tabledata.schema import TableSchema
 from bellmark.tabledata.titles import ENDINGS
@@ -33,33 +33,31 @@ REMEMBERED = ("states", "actions", "rows", "start", "final", "max_episode_steps"
 
 
 def from_frame(
-    frame: pd.DataFrame, gamma: float | None, start: Start, final: Any, layout: TableSchema = OUTCOMES
+    frame: pd.DataFrame, gamma: float | None, start: Start, final: Any, schema: TableSchema = OUTCOMES
 ) -> MDP:
-    if keyword(final) == "last":
+    if final_keyword(final) == "last":
         raise BellmarkError("final is 'last', which is for logs. Give all, or the names of states.")
-    table = Table(frame, layout)
+    table = Table(frame, schema)
     filled = _fill_outline(table)
     states, (state, next_state) = table.labels("state", "state", "next_state", gaps=("next_state",))
     if next_state.min() < 0:
         if (gap := (next_state < 0) & ~table.endings()[0]).any():
-            table.refuse(int(gap.argmax()), "the next_state is empty. Fill it in, or mark the row as terminated.")
+            table.refuse(gap.argmax(), "the next_state is empty. Fill it in, or mark the row as terminated.")
         next_state = np.where(next_state < 0, state, next_state)
     actions, (action,) = table.labels("action", "action")
     states, (state, next_state) = _as_remembered(frame, states, state, next_state)
     actions, (action,) = _as_remembered(frame, actions, action)
     numbers = table.numbers()
-    costs = "cost" in numbers
-    acting = np.zeros(len(states), np.bool_)
-    acting[state] = True
+    costs, acting = "cost" in numbers, flags_at(state, len(states))
     terminated, doubtful = _endings(table, states, acting, next_state, final)
-    notes = filled + twins(states) + twins(actions)
+    notes = filled + near_duplicate_labels(states) + near_duplicate_labels(actions)
     reward = -numbers["cost"] if costs else numbers["reward"]
     chances = numbers["probability"]
     # Cells that are written or formatted as 80% are 0.8 already.
     percent = "%" in table.titles["probability"] and chances.max() > 1 + SUM_TOLERANCE
     rows = Outcomes(state, action, next_state, chances / 100 if percent else chances, reward, terminated)
     try:
-        dynamics, rescaled = checked_outcomes(states, actions, rows, table.place)
+        dynamics, rescaled = validate_outcomes(states, actions, rows, table.place)
     except BellmarkError as error:  # a label that is spelt two ways shows up as a short sum
         raise BellmarkError(" ".join([str(error), *notes])) from None
     # The least number is often an ending, such as a gambler's 0, where nobody starts.
@@ -83,19 +81,16 @@ def _endings(
     """Which rows are declared to end the episode, and which states end it only because they have no rows."""
     terminated, cut = table.endings()
     if final is not None:
-        terminated |= declared(states, final, ~acting)[next_state]
-    doubtful = np.zeros(len(states), np.bool_)
-    if not acting.all():
-        doubtful[next_state[~terminated]] = True
-        doubtful[acting] = False
+        terminated |= declared_final(states, final, ~acting)[next_state]
+    doubtful = dead_ends(acting, next_state, ~terminated)
     with suppress(BellmarkError):  # as `to_frame` noted them, if they still fit
-        doubtful &= ~declared(states, table.frame.attrs.get("final"), ~acting)
-    if table.resembling("terminated"):
+        doubtful &= ~declared_final(states, table.frame.attrs.get("final"), ~acting)
+    if table.resembling("terminated"):  # which spares most tables a pass over their rows
         table.refuse_unread_endings(terminated | cut | ~acting[next_state])
     if slip := near_miss(states, acting, doubtful):
         written, meant = (states[at] for at in slip)
         table.refuse(
-            int(np.argmax((next_state == slip[0]) & ~terminated)),
+            np.argmax((next_state == slip[0]) & ~terminated),
             f"the next_state {written!r:.60} has no rows, so it would end the episode, but it is nearly {meant!r:.60}. "
             f"Write them alike or, if it is a real ending, give --final (final=) {label_text(written):.60}.",
         )
@@ -115,7 +110,7 @@ def _refuse_stray_state(table: Table, states: Labels, rows: Outcomes, acting: Fl
         written, meant = (rows.state == at for at in slip)
         if not np.isin(rows.action[written], rows.action[meant]).any():
             table.refuse(
-                int(written.argmax()),
+                written.argmax(),
                 f"nothing leads to this state, and it is nearly {states[slip[1]]!r:.60}, which lacks its actions. "
                 "Write them alike or, if it is another state, rename it or give it as --start (start=).",
             )
@@ -145,36 +140,18 @@ def _as_remembered(frame: pd.DataFrame, labels: Labels, *columns: Indices) -> tu
     return (labels, columns) if None in places else (remembered, tuple(np.array(places)[column] for column in columns))
 
 
-def twins(labels: Labels) -> list[str]:
-    """A note on labels that are nearly the same."""
-    if str not in set(map(type, labels)) or not (twin := next(Stems(labels.texts()).twins(), None)):
-        return []
-    first, later = labels[twin.meant], labels[twin.written]
-    return [f"The {labels.kind}s {first!r} and {later!r} look alike, but count as different ones."]
-
-
 def to_frame(mdp: MDP, *, rows_only: bool = False) -> pd.DataFrame:
     """With `rows_only`, the endings do not rely on `attrs`, which most files lose."""
-    rows = mdp.outcomes()
-    states = _lookup(mdp.states)
-    frame = pd.DataFrame(
-        {
-            "state": states.take(rows.state),
-            "action": _lookup(mdp.actions).take(rows.action),
-            "next_state": states.take(rows.next_state),
-            "probability": rows.probability,
-            "cost" if mdp.costs else "reward": mdp.to_user_sign(rows.reward),
-        }
-    )
+    rows, states, actions = mdp.outcomes(), _lookup(mdp.states), _lookup(mdp.actions)
+    cells = states.take(rows.state), actions.take(rows.action), states.take(rows.next_state), rows.probability
+    frame = pd.DataFrame(dict(zip(Outcomes._fields, cells, strict=False)))
+    frame["cost" if mdp.costs else "reward"] = mdp.to_user_sign(rows.reward)
     # An ending that reading would doubt is declared by the column, and one that is still in doubt stays so.
     sure, acting = mdp.terminal.copy(), ~mdp.terminal
     sure[list(mdp.past_edge)] = False
     edges = past_the_edge(mdp.states, acting, sure)
-    if (
-        np.any(rows.terminated != mdp.terminal[rows.next_state])
-        or near_miss(mdp.states, acting, sure)
-        or (edges and (mdp.costs or rows_only))
-    ):
+    differs = np.any(rows.terminated != mdp.terminal[rows.next_state])
+    if differs or near_miss(mdp.states, acting, sure) or (edges and (mdp.costs or rows_only)):
         frame["terminated"] = (mdp.dynamics.successor >= len(sure)) & (sure | acting)[rows.next_state]
     elif edges:
         frame.attrs["final"] = [label_text(mdp.states[state]) for state in edges]

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from bellmark.errors import BellmarkError, whole_number
-from bellmark.model.dynamics import Outcomes, checked_outcomes
-from bellmark.model.endings import near_miss
+from bellmark.model.dynamics import Outcomes, validate_outcomes
+from bellmark.model.endings import dead_ends, near_miss
 from bellmark.model.mdp import MDP, Start, start_probabilities
 from bellmark.tabledata.numbering import numbered
 
@@ -48,15 +48,13 @@ def from_function(
 
     states, state_positions = numbered("state", state_numbers)
     labels, action_positions = numbered("action", action_numbers)
-    sources, choices, targets, ends = np.array(links).reshape(-1, 4).T
+    source, choice, target, ends = np.array(links).reshape(-1, 4).T
+    pairs = state_positions[source], action_positions[choice]
     probabilities, rewards = np.array(amounts).reshape(-1, 2).T
-    rows = Outcomes(
-        state_positions[sources], action_positions[choices], state_positions[targets], probabilities, rewards, ends > 0
-    )
-    dynamics, notes = checked_outcomes(states, labels, rows)
-    acting, doubtful = np.diff(dynamics.first_pair) > 0, np.zeros(len(states), np.bool_)
-    doubtful[rows.next_state[ends == 0]] = True
-    if slip := near_miss(states, acting, doubtful & ~acting):
+    rows = Outcomes(*pairs, state_positions[target], probabilities, rewards, ends > 0)
+    dynamics, notes = validate_outcomes(states, labels, rows)
+    acting = np.diff(dynamics.first_pair) > 0
+    if slip := near_miss(states, acting, dead_ends(acting, rows.next_state, ends == 0)):
         raise BellmarkError(
             f"The state {states[slip[0]]!r:.60} has no actions, so it would end the episode, but it is nearly "
             f"{states[slip[1]]!r:.60}. Write them alike or, if it is a real ending, yield it with terminated true."

@@ -16,7 +16,7 @@ from bellmark._util.display import Displayed
 from bellmark.errors import BellmarkError, CallError, whole_number
 from bellmark.labels import Labels, label_text
 from bellmark.model.action_sets import ActionSets
-from bellmark.model.dynamics import SUM_TOLERANCE, Dynamics, Outcomes
+from bellmark.model.dynamics import EXACT_SUM, SUM_TOLERANCE, Dynamics, Outcomes
 
 if TYPE_CHECKING:
     import gymnasium
@@ -45,9 +45,39 @@ class Board:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MDP(Displayed):
-    """An immutable, sparse, labelled decision process. Make one with a `from_…` builder, `read_model` or `world`.
+    """A finite Markov decision process: immutable, sparse and labelled.
 
-    `states` and `actions` are sequences of labels, and give the order of every array in a result.
+    Make one with `bm.world`, `bm.read_model` or a builder: `from_arrays`, `from_pairs`, `from_frame`, `from_function`
+    or `from_gymnasium`. Each of them checks the numbers, so a model is always valid.
+
+    Attributes
+    ----------
+    states, actions : sequence
+        The labels. They give the order of every array in a result, and `index(label)` finds a position.
+    gamma : float or None
+        The discount. `replace(gamma=...)` gives the same model with another.
+    start : dict
+        The probability of each state in which an episode can begin.
+    terminal : ndarray of bool
+        Which states have no actions. They are worth 0.
+    available : ndarray of bool
+        Which actions exist in which states, as states by actions.
+    costs : bool
+        Whether the model was given in costs. Every value that is reported is then a cost too.
+    max_episode_steps : int or None
+        The number of steps after which a sampled episode is truncated.
+    notes : tuple of str
+        What was assumed or adjusted while the model was read.
+
+    References
+    ----------
+    Puterman, Markov Decision Processes, 1994, chapter 2. Sutton and Barto, Reinforcement Learning, 2018, chapter 3.
+
+    Examples
+    --------
+    >>> mdp = bm.world("six-rooms")
+    >>> mdp.states, mdp.start, mdp.gamma
+    (['s1', 's2', 's3', 's4', 's5', 's6'], {'s1': 1.0}, 0.8)
     """
 
     states: Labels
@@ -56,7 +86,6 @@ class MDP(Displayed):
     gamma: float | None
     start_probabilities: Floats
     costs: bool = False
-    """Whether the model was given in costs. Every value that is reported is then a cost too."""
     max_episode_steps: int | None = None
     board: Board | None = None
     notes: tuple[str, ...] = ()
@@ -101,10 +130,34 @@ class MDP(Displayed):
         final: Any = None,
         columns: Mapping[str, str | None] | None = None,
     ) -> MDP:
-        """One outcome per row: state, action, next_state, probability, reward or cost, and optionally terminated.
+        """Build a model from a table that has one outcome in each row.
 
-        `final` names states that end an episode, or is "all" of those with no rows. `columns` maps our names to the
-        frame's own titles, or to None where it has no such column.
+        Parameters
+        ----------
+        frame : DataFrame
+            Its columns are state, action, next_state, probability, reward or cost, and optionally terminated.
+        gamma : float, optional
+            The discount, from 0 to 1. It can also be set later, with `replace`.
+        start : label, mapping or array, optional
+            A state, {state: probability}, or one probability per state. The default is the first state, or one
+            that is named start.
+        final : label, list or "all", optional
+            The states that end an episode. "all" declares every state that has no rows.
+        columns : mapping, optional
+            From the names above to the frame's own titles, or to None where it has no such column.
+
+        Returns
+        -------
+        MDP
+            The model. `to_frame` turns it back into a table.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> rows = [("on", "run", "on", 0.9, 1), ("on", "run", "off", 0.1, 0), ("off", "mend", "on", 1, -5)]
+        >>> frame = pd.DataFrame(rows, columns=["state", "action", "next_state", "probability", "reward"])
+        >>> bm.MDP.from_frame(frame, gamma=0.9)
+        MDP(2 states, 2 actions, 3 outcomes, gamma=0.9)
         """
         from bellmark.model.from_frame import OUTCOMES, from_frame
 
@@ -121,9 +174,32 @@ class MDP(Displayed):
         gamma: float | None = None,
         start: Start = None,
     ) -> MDP:
-        """`P` is (S, A, S) when state first; (A, S, S) or A sparse matrices when action first.
+        """Build a model from arrays of transition probabilities and rewards, for S states and A actions.
 
-        `R` is (S, A), (S,) or shaped like `P`. A reward of −∞ marks an unavailable action.
+        Parameters
+        ----------
+        P : array, or list of sparse matrices
+            Its shape is (S, A, S) when states come first. When actions do, it is (A, S, S), or A matrices of (S, S).
+        R : array
+            Its shape is (S, A), (S,) or that of `P`. A reward of -inf marks an action as unavailable.
+        layout : "state_first" or "action_first", optional
+            The order of the axes of `P`. It is needed only where S equals A.
+        gamma : float, optional
+            The discount, from 0 to 1. It can also be set later, with `replace`.
+        start : label, mapping or array, optional
+            A state, {state: probability}, or one probability per state. The default is state 0.
+
+        Returns
+        -------
+        MDP
+            The model, with states and actions numbered from 0. A state that only stays put, for no reward, is terminal.
+
+        Examples
+        --------
+        >>> P = np.array([[[0.9, 0.1], [0.0, 1.0]], [[1.0, 0.0], [1.0, 0.0]]])
+        >>> R = np.array([[1.0, -2.0], [0.0, -2.0]])
+        >>> bm.solve(bm.MDP.from_arrays(P, R, layout="action_first", gamma=0.9)).policy
+        {0: 0, 1: 1}
         """
         from bellmark.model.from_arrays import from_arrays
 
@@ -134,7 +210,32 @@ class MDP(Displayed):
     def from_pairs(
         cls, states: ArrayLike, actions: ArrayLike, P: Any, R: Any, *, gamma: float | None = None, start: Start = None
     ) -> MDP:
-        """Row i of the matrix `P`, and `R[i]`, describe taking `actions[i]` in the state numbered `states[i]`."""
+        """Build a model from one row for each state-action pair, which suits states that differ in their actions.
+
+        Parameters
+        ----------
+        states, actions : array
+            Row i describes taking the action `actions[i]`, which may be any label, in the state numbered `states[i]`.
+        P : array or sparse matrix
+            It has a row for each pair and a column for each next state.
+        R : array
+            One reward for each row, or a matrix with the shape of `P`.
+        gamma : float, optional
+            The discount, from 0 to 1. It can also be set later, with `replace`.
+        start : label, mapping or array, optional
+            A state, {state: probability}, or one probability per state. The default is state 0.
+
+        Returns
+        -------
+        MDP
+            The model, with states numbered from 0.
+
+        Examples
+        --------
+        >>> P = [[0.9, 0.1], [1.0, 0.0], [1.0, 0.0]]
+        >>> bm.MDP.from_pairs([0, 0, 1], ["run", "rest", "mend"], P, [1, 0, -5], gamma=0.9).actions
+        ['run', 'rest', 'mend']
+        """
         from bellmark.model.from_arrays import from_pairs
 
         return from_pairs(states, actions, P, R, gamma, start)
@@ -150,10 +251,34 @@ class MDP(Displayed):
         gamma: float | None = None,
         max_states: int = 5_000_000,
     ) -> MDP:
-        """Explore all that is reachable from `start`.
+        """Build a model by exploring every state that can be reached from `start`.
 
-        `actions` is a list, or a function of the state that returns none for a terminal one. `outcomes(state, action)`
-        yields (probability, next_state, reward) or (probability, next_state, reward, terminated).
+        Parameters
+        ----------
+        start : label or mapping
+            The first state, or {state: probability}. A state is any hashable value, such as a tuple.
+        actions : list or function
+            The actions, or a function of the state that returns them, and returns none for a terminal state.
+        outcomes : function
+            `outcomes(state, action)` yields (probability, next_state, reward), with terminated as an optional fourth.
+        gamma : float, optional
+            The discount, from 0 to 1. It can also be set later, with `replace`.
+        max_states : int
+            The search is refused once it has found more states than this.
+
+        Returns
+        -------
+        MDP
+            The model of the reachable states.
+
+        Examples
+        --------
+        >>> def outcomes(stock, order):
+        ...     for demand in (0, 1):
+        ...         sold = min(stock + order, demand)
+        ...         yield 0.5, stock + order - sold, 3 * sold - order
+        >>> bm.MDP.from_function(0, lambda stock: range(3 - stock), outcomes, gamma=0.9).states
+        [0, 1, 2]
         """
         from bellmark.model.from_function import from_function
 
@@ -164,7 +289,27 @@ class MDP(Displayed):
     def from_gymnasium(
         cls, env: gymnasium.Env[Any, Any] | str, *, gamma: float = GYMNASIUM_GAMMA, start: Start = None
     ) -> MDP:
-        """Import the table `P` of a toy-text environment, after checking it against the environment's own steps."""
+        """Import the table `P` of a toy-text environment, after checking it against the environment's own steps.
+
+        Parameters
+        ----------
+        env : gymnasium.Env or str
+            The environment, or its id.
+        gamma : float
+            The discount, from 0 to 1.
+        start : label, mapping or array, optional
+            A state, {state: probability}, or one probability per state. The default is the environment's own.
+
+        Returns
+        -------
+        MDP
+            The model, whose states and actions are the environment's numbers.
+
+        Examples
+        --------
+        >>> len(bm.MDP.from_gymnasium("FrozenLake-v1").states)
+        16
+        """
         from bellmark.envs.import_table import from_gymnasium
 
         return from_gymnasium(env, gamma, start)
@@ -178,11 +323,8 @@ class MDP(Displayed):
     @checked_call
     def replace(self, *, gamma: float | None = None, start: Start = None) -> MDP:
         """The same model with another discount or start."""
-        return replace(
-            self,
-            gamma=self.gamma if gamma is None else gamma,
-            start_probabilities=self.start_probabilities if start is None else start_probabilities(self.states, start),
-        )
+        chances = self.start_probabilities if start is None else start_probabilities(self.states, start)
+        return replace(self, gamma=self.gamma if gamma is None else gamma, start_probabilities=chances)
 
     @property
     def start(self) -> dict[Any, float]:
@@ -239,16 +381,10 @@ class MDP(Displayed):
 
     def outcomes(self) -> Outcomes:
         """One row per outcome, with rewards as they are maximised."""
-        dynamics = self.dynamics
-        pair: Indices = row_ids(dynamics.first_outcome)
-        return Outcomes(
-            state=row_ids(dynamics.first_pair)[pair],
-            action=dynamics.action[pair],
-            next_state=dynamics.successor % len(self.states),
-            probability=dynamics.probability,
-            reward=dynamics.outcome_reward if len(dynamics.outcome_reward) else dynamics.reward[pair],
-            terminated=dynamics.successor >= len(self.states),
-        )
+        dynamics, size, pair = self.dynamics, len(self.states), row_ids(self.dynamics.first_outcome)
+        state, action, successor = row_ids(dynamics.first_pair)[pair], dynamics.action[pair], dynamics.successor
+        reward = dynamics.outcome_reward if len(dynamics.outcome_reward) else dynamics.reward[pair]
+        return Outcomes(state, action, successor % size, dynamics.probability, reward, terminated=successor >= size)
 
 
 def default_limit(problem: MDP | Simulator) -> int:
@@ -284,9 +420,9 @@ def start_probabilities(states: Labels, start: Start) -> Floats:
         raise BellmarkError(
             f"The start must be a state, {{state: probability}} or {len(states)} probabilities; got {start!r:.80}."
         ) from None
-    if not (chances.min() >= 0 and abs(chances.sum() - 1) <= SUM_TOLERANCE + 1e-12):
+    if not (chances.min() >= 0 and abs(chances.sum() - 1) <= SUM_TOLERANCE + EXACT_SUM):
         raise BellmarkError(
             f"The start's probabilities sum to {chances.sum():g} and the least is {chances.min():g}. "
             "Give numbers from 0 to 1 that sum to 1."
         )
-    return frozen(chances if abs(chances.sum() - 1) < 1e-12 else chances / chances.sum(), np.float64)
+    return frozen(chances if abs(chances.sum() - 1) < EXACT_SUM else chances / chances.sum(), np.float64)

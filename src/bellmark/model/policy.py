@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bellmark._util.arrays import Floats, Indices, offsets, row_ids
+from bellmark._util.arrays import EPS, Floats, Indices, offsets, row_ids
 from bellmark.errors import BellmarkError, NoActionError, whole_number
 from bellmark.labels import Labels
 from bellmark.model.action_sets import ActionSets
@@ -20,10 +20,33 @@ if TYPE_CHECKING:
 
 
 class Policy(Mapping[Any, Any]):
-    """A mapping from each non-terminal state to an action, by label, or to {action: probability} if it is stochastic.
+    """A mapping from each non-terminal state to an action, or to {action: probability} if the policy is stochastic.
 
-    `choices` holds the likeliest action as one position in `actions` per state, with −1 for a terminal state. A policy
-    with a `horizon` changes by step: the mapping is then that of its first step, and `at_step` gives each.
+    Solutions and runs have one as their `policy`. Wherever a policy is asked for, a plain dict will do as well.
+
+    Parameters
+    ----------
+    states, actions : sequence
+        The labels of a model, as in `mdp.states` and `mdp.actions`.
+    choices : array of int
+        For each state, the position of its action in `actions`, or -1 for a terminal state.
+
+    Attributes
+    ----------
+    choices : ndarray of int
+        As given. For a stochastic policy, it holds the likeliest actions.
+    is_stochastic : bool
+        Whether some state has more than one possible action.
+    horizon : int or None
+        The number of steps, if the policy changes from step to step. The mapping is then that of its first step, and
+        `at_step` gives each of the others.
+
+    Examples
+    --------
+    >>> mdp = bm.world("six-rooms")
+    >>> policy = bm.Policy(mdp.states, mdp.actions, [1, 2, 3, 3, -1, 1])
+    >>> policy["s1"], policy.get("s5")
+    ('east', None)
     """
 
     horizon: int | None = None
@@ -102,13 +125,13 @@ def weighted_policy(states: Labels, actions: Labels, sets: ActionSets, weights: 
     if len(weights) > len(policy):
         totals = np.bincount(support.state, weights, len(states))
         # Sums that are off by mere rounding stay, so that saving and reading a policy changes no digit.
-        totals[np.abs(totals - 1) <= support.sizes * np.finfo(np.float64).eps / 2] = 1.0
+        totals[np.abs(totals - 1) <= support.sizes * EPS / 2] = 1.0
         policy._mixture = support, weights / totals[support.state]
     return policy
 
 
-class Plan(Policy):
-    """A nonstationary policy. `rule(step)` gives each step's decision rule, so that they need not all be held."""
+class NonstationaryPolicy(Policy):
+    """`rule(step)` gives each step's decision rule, so that they need not all be held."""
 
     horizon: int
 
@@ -122,7 +145,7 @@ class Plan(Policy):
         return self._rule(int(step))
 
     def __eq__(self, other: object) -> bool:
-        if not isinstance(other, Plan):
+        if not isinstance(other, NonstationaryPolicy):
             return super().__eq__(other)
         return self.horizon == other.horizon and all(self._rule(t) == other._rule(t) for t in range(self.horizon))
 
@@ -131,7 +154,7 @@ class Plan(Policy):
 
 
 def policy_frame(policy: Policy, values: Floats | None = None) -> pd.DataFrame:
-    """`values` has one entry per state, or for a plan a row of them per step."""
+    """`values` has one entry per state, or a row of them per step if the policy is nonstationary."""
     import pandas as pd
 
     steps = [_rows(policy.at_step(step)) for step in range(policy.horizon or 1)]

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bellmark._util.arrays import Floats, Indices, offsets, row_ids
+from bellmark._util.arrays import Floats, Indices, array_or_empty, offsets, row_ids
 from bellmark.errors import BellmarkError
 from bellmark.labels import Labels
 from bellmark.model.action_sets import ActionSets, DecisionSpace, are_positions, check_numbering, positions_in
-from bellmark.model.policy import Plan, Policy, weighted_policy
+from bellmark.model.policy import NonstationaryPolicy, Policy, weighted_policy
 from bellmark.model.rounding import beyond_rounding
 from bellmark.tabledata.numbering import numbered, plain
 
@@ -37,16 +37,16 @@ def as_policy(space: DecisionSpace, given: Any, *, partial: bool = False, any_ac
     take actions that are not available.
     """
     given = bare_policy(space, given)
-    if isinstance(given, Plan):
-        options = {"partial": partial, "any_action": any_action}
-        return Plan(given.horizon, functools.partial(_step_of, space, given.at_step, options))
+    if isinstance(given, NonstationaryPolicy):
+        rule = functools.partial(_step_of, space, given.at_step, partial=partial, any_action=any_action)
+        return NonstationaryPolicy(given.horizon, rule)
     if isinstance(given, str) and given == "uniform":
         return weighted_policy(space.states, space.actions, space.action_sets, np.ones(len(space.action_sets.action)))
-    return _checked(space, _entries(space, given), partial, any_action)
+    return _validated(space, _entries(space, given), partial, any_action)
 
 
 def bare_policy(space: Any, given: Any) -> Any:
-    """The policy within a result or a table, and a list of policies as a plan. Other forms stay as they are."""
+    """The policy within a result or a table, and a list of decision rules as one policy. Other forms stay."""
     if hasattr(given, "columns"):
         from bellmark.model.policy_frames import from_frame
 
@@ -54,7 +54,7 @@ def bare_policy(space: Any, given: Any) -> Any:
     if hasattr(given, "policy_on"):
         return given.policy_on(space)
     if isinstance(given, list | tuple) and given and all(isinstance(step, Mapping) for step in given):
-        return plan_of(given)
+        return from_decision_rules(given)
     return given if is_foreign_model(given) else getattr(given, "policy", given)
 
 
@@ -74,28 +74,28 @@ def predictor(model: Any) -> Callable[[Any, Any], int]:
     return predict
 
 
-def _step_of(space: Any, rule: Callable[[int], Any], options: dict[str, bool], step: int) -> Policy:
+def _step_of(space: Any, rule: Callable[[int], Any], step: int, **options: bool) -> Policy:
     try:
         return as_policy(space, rule(step), **options)
     except BellmarkError as error:
         raise BellmarkError(f"At step {step}: {error}") from None
 
 
-def plan_of(rules: Sequence[Mapping[Any, Any]]) -> Plan:
+def from_decision_rules(rules: Sequence[Mapping[Any, Any]]) -> NonstationaryPolicy:
     """From a mapping for each step."""
-    steps = [
-        rule.at_step(0) if isinstance(rule, Policy) else _standalone(rule, step) for step, rule in enumerate(rules)
-    ]
-    return Plan(len(steps), steps.__getitem__)
+    steps = [_standalone(rule, step) for step, rule in enumerate(rules)]
+    return NonstationaryPolicy(len(steps), steps.__getitem__)
 
 
 def _standalone(rule: Mapping[Any, Any], step: int) -> Policy:
     """Over the states and actions that it names itself."""
+    if isinstance(rule, Policy):
+        return rule.at_step(0)
     named = [list(choice) if isinstance(choice, Mapping) else [plain(choice)] for choice in rule.values()]
     actions, action = numbered("action", chain.from_iterable(named))
     sets, _ = ActionSets.of_pairs(row_ids(offsets(np.array(list(map(len, named))))), action, (len(rule), len(actions)))
     own = SimpleNamespace(states=Labels("state", list(rule)), actions=actions, action_sets=sets)
-    return _step_of(own, lambda _: rule, {}, step)
+    return _step_of(own, lambda _: rule, step)
 
 
 def _entries(space: DecisionSpace, given: Any) -> _Entries:
@@ -122,9 +122,8 @@ def _from_policy(space: DecisionSpace, policy: Policy) -> _Entries:
     action = positions_in(space.actions, policy.actions)[support.action]
     known = state >= 0
     if len(known) and not known.any():
-        raise BellmarkError(
-            f"This policy is for another problem, with the states {policy.states!s:.60}. Give one for this problem."
-        )
+        theirs = f"{policy.states!s:.60}"
+        raise BellmarkError(f"This policy is for another problem, with the states {theirs}. Give one for this problem.")
     if (unknown := known & (action < 0) & (space.action_sets.sizes[state] > 0)).any():
         _action(space, policy.states[support.state[unknown.argmax()]], policy.actions[support.action[unknown.argmax()]])
     return _Entries(state[known], action[known], policy.probability[known])
@@ -183,10 +182,7 @@ def _from_mapping(space: DecisionSpace, policy: Mapping[Any, Any]) -> _Entries:
 def _from_array(space: DecisionSpace, given: Any) -> _Entries:
     """Probabilities as states × actions, or one action per state, as positions or as labels if only one can be."""
     sets, acting = space.action_sets, np.flatnonzero(space.action_sets.sizes)
-    try:
-        array = np.array(given, np.float64)
-    except (TypeError, ValueError):
-        array = np.empty(0)
+    array = array_or_empty(given, np.float64)
     if array.shape == sets.shape:
         state, action = np.nonzero(array)
         return _Entries(state, action, array[state, action])
@@ -214,7 +210,7 @@ def _from_array(space: DecisionSpace, given: Any) -> _Entries:
     return _Entries(acting[taken], readings[0][taken], np.ones(np.count_nonzero(taken)))
 
 
-def _checked(space: DecisionSpace, entries: _Entries, partial: bool, any_action: bool) -> Policy:
+def _validated(space: DecisionSpace, entries: _Entries, partial: bool, any_action: bool) -> Policy:
     sets = space.action_sets
     sizes, forced = sets.sizes, sets.sizes == 1
     forced[entries.state] = False

@@ -8,7 +8,7 @@ import pandas as pd
 from bellmark._util.arrays import Indices
 from bellmark.errors import BellmarkError
 from bellmark.model.policy import Policy
-from bellmark.model.policy_forms import plan_of
+from bellmark.model.policy_forms import from_decision_rules
 from bellmark.tabledata.columns import Table
 from bellmark.tabledata.schema import TableSchema, known_columns
 
@@ -21,7 +21,7 @@ POLICY = TableSchema(
 
 
 def from_frame(frame: pd.DataFrame, *, as_text: bool = False) -> dict[Any, Any] | Policy:
-    """{state: action} or {state: {action: probability}}; with a column of steps, a plan.
+    """{state: action} or {state: {action: probability}}; with a column of steps, a nonstationary policy.
 
     A row with no action is skipped, since that is how a solution lists a terminal state. A frame with neither a state
     nor an action column has the states as its index, and the probabilities of an action in each column.
@@ -42,17 +42,15 @@ def from_frame(frame: pd.DataFrame, *, as_text: bool = False) -> dict[Any, Any] 
         rule = rules[step]
         if chances is None:
             if rule.setdefault(state, action) != action:
-                table.refuse(
-                    row,
-                    f"the state already has the action {rule[state]!r}. Keep one, or add a probability or step column.",
-                )
+                remedy = "Keep one, or add a probability or step column."
+                table.refuse(row, f"the state already has the action {rule[state]!r}. {remedy}")
         elif action in rule.setdefault(state, {}):
             table.refuse(row, "an earlier row has the same state and action. Keep one of them.")
         elif not 0 <= chances[row] <= 1:
             table.refuse(row, f"the probability is {chances[row]:g}. Give a number from 0 to 1.")
         else:
             rule[state][action] = chances[row]
-    return plan_of(rules) if "step" in table else rules[0]
+    return from_decision_rules(rules) if "step" in table else rules[0]
 
 
 def _steps(table: Table, given: Any) -> Indices:

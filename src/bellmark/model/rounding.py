@@ -5,9 +5,8 @@ The digits are told from the numbers themselves, so that a file, a frame and an 
 
 import numpy as np
 
-from bellmark._util.arrays import Flags, Floats, Indices, offsets
+from bellmark._util.arrays import SINGLE_EPS, Flags, Floats, Indices, offsets
 
-SINGLE_EPS = float(np.finfo(np.float32).eps)
 _FEWEST_DIGITS = 3  # 0.3 three times is a missing outcome sooner than a third
 _MOST_ROUNDING = 0.005  # however many outcomes there are
 

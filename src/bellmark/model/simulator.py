@@ -1,4 +1,4 @@
-"""A problem that is given by its rules, and can be stepped in compiled code however many states it has."""
+"""Problems that are given by rules, with no stored model."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from bellmark._util.arrays import Indices, frozen
+from bellmark._util.arrays import Indices, array_or_empty, frozen
 from bellmark._util.user_code import check_rules
 from bellmark.errors import BellmarkError, whole_number
 from bellmark.labels import Labels
@@ -25,17 +25,48 @@ _ONLY_THESE = (
 
 
 class Simulator:
-    """`rules` is a NamedTuple of numbers and arrays whose methods Numba can compile:
+    """A problem that is given by its rules, and is stepped in compiled code however many states it has.
 
-    - `reset(self, state, rng)` fills in a first state, which arrives as zeros;
-    - `step(self, state, action, rng)` changes `state` in place, and returns (reward, terminated);
-    - `allows(self, state, action)`, if there is one, says which actions are available;
-    - `features(self, state, action, out)`, if there are `feature_names`, writes a number for each into `out`.
+    A state is an array of whole numbers, and an action is a position in `actions`. All chance comes from
+    `rng.integers(count)` and `rng.chance(probability)`, so that `to_mdp` can follow every draw to the exact model.
 
-    A state is an array of whole numbers, each from 0 to its entry in `sizes` less 1. An action is a position in
-    `actions`. All chance comes from `rng.integers(count)` and `rng.chance(probability)`.
+    Parameters
+    ----------
+    rules : NamedTuple
+        It holds numbers and arrays, and has these methods, which Numba must be able to compile:
+
+        - `reset(self, state, rng)` fills in a first state, which arrives as zeros;
+        - `step(self, state, action, rng)` changes `state` in place, and returns (reward, terminated);
+        - `allows(self, state, action)`, if there is one, says which actions are available;
+        - `features(self, state, action, out)`, if there are `feature_names`, writes a number for each into `out`.
+    sizes : sequence of int
+        How many values each part of the state has. A part runs from 0 to its size less 1.
+    actions : int or sequence
+        The number of actions, or their names.
+    gamma : float
+        The discount, from 0 to 1.
+    max_episode_steps : int, optional
+        The number of steps after which an episode is truncated.
+    feature_names : sequence of str
+        The names of the features, for linear agents.
+
+    Examples
+    --------
+    >>> from typing import NamedTuple
+    >>> class Corridor(NamedTuple):
+    ...     length: int
+    ...     def reset(self, state, rng):
+    ...         state[0] = 0
+    ...     def step(self, state, action, rng):
+    ...         if action == 1 and rng.chance(0.8):
+    ...             state[0] += 1
+    ...         return -1.0, state[0] == self.length
+    >>> bm.Simulator(Corridor(9), sizes=[10], actions=["wait", "walk"], gamma=1)
+    Simulator(up to 10 states, 2 actions, gamma=1.0)
     """
 
+    gymnasium_id: str | None = None
+    """For one of ours: the id under which Gymnasium builds it from its `recipe`."""
     recipe: dict[str, Any] | None = None
     """For one of ours: the settings that build it again, which a file can hold."""
 
@@ -90,9 +121,9 @@ class Simulator:
     @property
     def describer(self) -> Any:
         """Its compiled method `describe(state, out)` writes the features of every action, a row each."""
-        from bellmark.model.simulator_kernels import Describer
+        from bellmark.model.simulator_kernels import RuleFeatures
 
-        return Describer(self.compiled_rules)
+        return RuleFeatures(self.compiled_rules)
 
     def won(self, state: Sequence[int]) -> bool | None:
         """Whether an episode that stopped in `state` was won; None where there is no such thing."""
@@ -105,12 +136,9 @@ class Simulator:
         other.__dict__.pop("_listed", None)
         return other
 
-    def checked(self, states: Any) -> Indices:
+    def validate_states(self, states: Any) -> Indices:
         """`states` as rows that are safe to hand to the rules, or else a refusal."""
-        try:
-            rows = np.atleast_2d(np.asarray(states))
-        except ValueError:
-            rows = np.empty(0)
+        rows = np.atleast_2d(array_or_empty(states))
         if rows.dtype.kind not in "iu" or rows.shape[1:] != (len(self.sizes),) or not self._holds(rows):
             raise BellmarkError(
                 f"{states!r:.60} is not a state of this problem. Give {len(self.sizes)} whole numbers that describe "
@@ -127,9 +155,9 @@ class Simulator:
         Without `max_states`, a simulator that could have over 2,000,000 states is refused without trying.
         """
         if max_states is not None:
-            from bellmark.model.enumerate import listed
+            from bellmark.model.enumerate import enumerate_model
 
-            return listed(self, whole_number("max_states", max_states, least=1))
+            return enumerate_model(self, whole_number("max_states", max_states, least=1))
         if self.size > MAX_LISTED:
             raise BellmarkError(
                 f"This simulator has up to {self.size_text} states, and at most {MAX_LISTED:,} can be listed for an "

@@ -15,16 +15,15 @@ from bellmark._util.arrays import Flags, Floats, Indices
 
 def compiled_rules(rules: Any) -> Any:
     kind: Any = type(rules)
-    return rules if kind.__module__.startswith("bellmark.") else _own_rules(kind)(*rules)
+    return rules if kind.__module__.startswith("bellmark.") else _user_rules(kind)(*rules)
 
 
 @cache
-def _own_rules(kind: Any) -> Any:
+def _user_rules(kind: Any) -> Any:
     # Numba cannot pass an empty named tuple, so one field is added.
     fields = namedtuple(kind.__name__, (*kind._fields, "spare_field"), defaults=[0])  # type: ignore[misc]
-    methods = {
-        name: method for name, method in getmembers(kind, isfunction) if name[:2] != "__" and name not in dir(fields)
-    }
+    functions = getmembers(kind, isfunction)
+    methods = {name: method for name, method in functions if name[:2] != "__" and name not in dir(fields)}
     return with_user_methods(fields, {"allows": lambda self, state, action: True} | methods)
 
 
@@ -51,7 +50,7 @@ def step(rules: Any, state: Indices, action: int, rng: SplitMix64, allowed: Flag
 
 
 @with_methods
-class Describer(NamedTuple):
+class RuleFeatures(NamedTuple):
     rules: Any
 
     def describe(self, state: Indices, out: Floats) -> None:
@@ -90,12 +89,12 @@ class StateIndex(NamedTuple):
         return row
 
 
-def new_state_index(known: Indices, room: int) -> StateIndex:
-    """Holds the rows of `known`, and has room for that many in all."""
-    slots = np.zeros(1 << (2 * room).bit_length(), np.uint32)
-    state_index = StateIndex(np.zeros(1, np.int64), np.zeros((room, known.shape[1]), np.int64), slots)
+def new_state_index(known: Indices, capacity: int) -> StateIndex:
+    """Holds the rows of `known`, and has room for `capacity` in all."""
+    slots = np.zeros(1 << (2 * capacity).bit_length(), np.uint32)
+    state_index = StateIndex(np.zeros(1, np.int64), np.zeros((capacity, known.shape[1]), np.int64), slots)
     if len(known):
-        _enter(state_index, np.array(known[:room], np.int64))
+        _enter(state_index, np.array(known[:capacity], np.int64))
     return state_index
 
 

@@ -14,12 +14,12 @@ from bellmark.model.mdp import MDP
 
 @dataclass(frozen=True, eq=False)
 class Space:
-    """Offers what learners and views need of an `MDP`. Every state has a key for every action."""
+    """Offers what learners and views need of an `MDP`. Every state stores a pair for every action."""
 
     states: Labels
     actions: Labels
     offered: Indices | None = None
-    """As `Masked.available`, where some actions were seen to be unavailable."""
+    """As `MaskedActions.available`, where some actions were seen to be unavailable."""
     costs: bool = False
     notes: tuple[str, ...] = ()
     board = None
@@ -40,10 +40,10 @@ class Space:
         return ActionSets.of_mask(self.available)
 
     @property
-    def keyed_sets(self) -> ActionSets:
+    def stored_pairs(self) -> ActionSets:
         return Space(self.states, self.actions).action_sets
 
-    def keys(self, sets: ActionSets) -> Indices:
+    def find_pairs(self, sets: ActionSets) -> Indices:
         return sets.state.astype(np.int64) * len(self.actions) + sets.action
 
     def to_user_sign(self, amounts: Any) -> Any:
@@ -52,7 +52,7 @@ class Space:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class LogSpace(Space):
-    """A state has the actions that the log tried in it. One with none has a key all the same, to bootstrap from."""
+    """A state has the actions that the log tried in it. One with none stores a pair all the same, to bootstrap from."""
 
     tried: ActionSets
     of_environment = False
@@ -66,23 +66,23 @@ class LogSpace(Space):
         return self.tried
 
     @cached_property
-    def keyed_sets(self) -> ActionSets:
+    def stored_pairs(self) -> ActionSets:
         idle = np.flatnonzero(self.tried.sizes == 0)
         state, action = np.append(self.tried.state, idle), np.append(self.tried.action, 0 * idle)
         return ActionSets.of_pairs(state, action, self.tried.shape)[0]
 
-    def keys(self, sets: ActionSets) -> Indices:
-        return self.keyed_sets.find(sets.state, sets.action)
+    def find_pairs(self, sets: ActionSets) -> Indices:
+        return self.stored_pairs.find(sets.state, sets.action)
 
 
-def keyed_sets(space: Space | MDP) -> ActionSets:
-    """A pair for each key of a learner."""
-    return space.action_sets if isinstance(space, MDP) else space.keyed_sets
+def stored_pairs(space: Space | MDP) -> ActionSets:
+    """The state-action pairs for which a learner stores a value, in order."""
+    return space.action_sets if isinstance(space, MDP) else space.stored_pairs
 
 
-def keys_of(space: Space | MDP, sets: ActionSets | None = None) -> Indices | slice:
-    """Where a learner keeps the value of each available pair, or of each of `sets`. A model's keys are its pairs."""
-    return slice(None) if isinstance(space, MDP) else space.keys(sets or space.action_sets)
+def pair_indices(space: Space | MDP, sets: ActionSets | None = None) -> Indices | slice:
+    """Where each available pair, or each of `sets`, is among the `stored_pairs`."""
+    return slice(None) if isinstance(space, MDP) else space.find_pairs(sets or space.action_sets)
 
 
 def plain_label(observation: Any) -> Any:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bellmark._util.arrays import Floats
+from bellmark._util.arrays import Floats, array_or_empty
 from bellmark.errors import BellmarkError
 from bellmark.model.action_sets import are_positions, check_numbering, positions_in
 
@@ -65,11 +65,7 @@ def _without_pandas(space: Any, given: Any) -> Any:
 
 
 def _from_array(space: Any, given: Any) -> Amounts:
-    try:
-        table = np.asarray(given, np.float64)
-    except (TypeError, ValueError):
-        table = np.empty(0)
-    sets = space.action_sets
+    table, sets = array_or_empty(given, np.float64), space.action_sets
     if table.shape not in (sets.shape, sets.shape[:1]):
         raise BellmarkError(
             f"The values are {given!r:.60}. Give V, of shape {sets.shape[:1]}, or Q, of shape {sets.shape}."

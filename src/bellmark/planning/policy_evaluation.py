@@ -8,7 +8,7 @@ import numpy as np
 from bellmark._util.arrays import Floats
 from bellmark.errors import BellmarkError, whole_number
 from bellmark.model.mdp import MDP
-from bellmark.model.policy import Plan, Policy
+from bellmark.model.policy import NonstationaryPolicy, Policy
 from bellmark.model.policy_forms import as_policy
 from bellmark.planning.core.bellman import sweep
 from bellmark.planning.core.iterate import Progress
@@ -42,7 +42,7 @@ def evaluate(
         rows, rounding = _backward_induction(mdp, policy, horizon, progress)
         request.require_bound(rounding, float(max(rows.max(), -rows.min())))
         return result(
-            evaluated=policy if policy.horizon in (None, horizon) else Plan(horizon, policy.at_step),
+            evaluated=policy if policy.horizon in (None, horizon) else NonstationaryPolicy(horizon, policy.at_step),
             values=mdp.to_user_sign(rows[-1]),
             error_bound=rounding,
             criterion="horizon",

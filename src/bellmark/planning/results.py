@@ -13,7 +13,7 @@ from bellmark._util.display import Displayed
 from bellmark.errors import BellmarkError, whole_number
 from bellmark.model.action_sets import ActionSets
 from bellmark.model.mdp import MDP
-from bellmark.model.policy import Plan, Policy, policy_frame
+from bellmark.model.policy import NonstationaryPolicy, Policy, policy_frame
 from bellmark.model.policy_forms import as_policy
 from bellmark.planning.core.sparse_mdp import NONE, SparseMDP
 from bellmark.planning.criteria.finite_horizon import distance_to_limit, last_choice
@@ -167,7 +167,7 @@ class Evaluation(Values):
     def _with_steps_left(self, steps: int) -> Self:
         rows, policy = self._history_until("step", steps, self.iterations), self.policy
         if policy.horizon is not None:
-            policy = Plan(steps, partial(_later_step, policy, self.iterations - steps))
+            policy = NonstationaryPolicy(steps, partial(_later_step, policy, self.iterations - steps))
         return replace(self, values=rows[-1], history=rows, iterations=steps, evaluated=policy)
 
     def to_frame(self) -> pd.DataFrame:
@@ -190,7 +190,9 @@ class Solution(Values):
 
     @property
     def policy(self) -> Policy:
-        return self._decision_rule(0) if self.horizon is None else Plan(self.horizon, self._decision_rule)
+        return (
+            self._decision_rule(0) if self.horizon is None else NonstationaryPolicy(self.horizon, self._decision_rule)
+        )
 
     def _decision_rule(self, step: int) -> Policy:
         policy = Policy(self.mdp.states, self.mdp.actions, self.at_step(step).choices if step else self.choices)

@@ -4,7 +4,7 @@ import numpy as np
 
 from bellmark._util.arrays import Floats
 from bellmark.model.mdp import MDP
-from bellmark.model.policy import Plan, Policy
+from bellmark.model.policy import NonstationaryPolicy, Policy
 from bellmark.planning.core.bellman import sweep
 from bellmark.planning.core.sparse_mdp import SparseMDP
 
@@ -21,7 +21,7 @@ def value_within_limit(mdp: MDP, policy: Policy, values: Floats, error: float, h
     if horizon is not None:
         from bellmark.planning.policy_evaluation import evaluate
 
-        earned = whole if horizon <= limit else evaluate(mdp, Plan(limit, policy.at_step)).start_value
+        earned = whole if horizon <= limit else evaluate(mdp, NonstationaryPolicy(limit, policy.at_step)).start_value
         return earned if abs(earned - whole) > slack else None
     finite = np.isfinite(values)
     if np.isfinite(whole) and mdp.discount**limit * np.abs(values[finite]).max() <= slack:

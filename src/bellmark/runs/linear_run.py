@@ -19,7 +19,7 @@ from bellmark.kernels.value_functions import LinearValues
 from bellmark.labels import Labels
 from bellmark.model.mdp import MDP
 from bellmark.model.policy import Policy
-from bellmark.model.spaces import Space, keyed_sets
+from bellmark.model.spaces import Space, stored_pairs
 from bellmark.planning.greedy import gap_evaluator
 from bellmark.planning.results import action_choices
 from bellmark.runs.run import Run
@@ -33,7 +33,7 @@ NAMES, VALUES, RANK = "features.names", "features.values", "features.rank"
 def pair_rows(basis: Basis, space: Space | MDP, labels: Labels) -> LinearValues:
     if len(labels) != len(space.states):
         raise BellmarkError("A wrapper has changed the observations, so named features do not fit. Leave it off.")
-    sets = keyed_sets(space)
+    sets = stored_pairs(space)
     return basis.enumerated(labels.sequence, sets.state.astype(np.int32), sets.action.astype(np.int32))
 
 
@@ -149,7 +149,7 @@ class LinearRun(TableRun):
         basis, values = self._own
         rows: Sequence[Any]
         if isinstance(basis, NamedBasis):
-            rows, batched = basis.simulator.checked(observation).tolist(), np.ndim(observation) > 1
+            rows, batched = basis.simulator.validate_states(observation).tolist(), np.ndim(observation) > 1
         else:
             rank = int(self.state_dict[RANK][0])
             batched = isinstance(observation, np.ndarray | list) and np.ndim(observation) > rank

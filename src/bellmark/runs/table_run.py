@@ -10,7 +10,7 @@ from bellmark.agents.base import CompiledAgent
 from bellmark.errors import BellmarkError
 from bellmark.model.action_sets import ActionSets
 from bellmark.model.policy import Policy, weighted_policy
-from bellmark.model.spaces import keyed_sets, keys_of, plain_label
+from bellmark.model.spaces import pair_indices, plain_label, stored_pairs
 from bellmark.planning.greedy import gap_evaluator
 from bellmark.planning.results import action_choices
 from bellmark.runs.run import Run
@@ -22,7 +22,7 @@ class TableRun(Run):
 
     def check(self) -> None:
         super().check()
-        keys = len(keyed_sets(self.space).action)
+        keys = len(stored_pairs(self.space).action)
         needed = len(self.states) if self.agent.learns_v else keys
         weights, policy = self.state_dict["value_function.weights"], self.state_dict["policy"]
         shaped = all(array.ndim == 1 and array.dtype == np.float64 for array in (weights, policy))
@@ -39,7 +39,7 @@ class TableRun(Run):
         return np.ascontiguousarray(self.state_dict["value_function.weights"])
 
     def _by_pair(self, per_key: Any) -> Any:
-        return per_key[keys_of(self.space)]
+        return per_key[pair_indices(self.space)]
 
     @cached_property
     def pair_values(self) -> Floats:

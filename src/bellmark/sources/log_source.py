@@ -54,7 +54,7 @@ class LogSource(Source):
     def indexing(self, states: int) -> tuple[Any, int]:
         if not isinstance(self._space, LogSpace):
             return super().indexing(states)
-        sets = self._space.keyed_sets
+        sets = self._space.stored_pairs
         return RaggedActions(frozen(sets.first, np.uint32), frozen(sets.action, np.uint32)), len(sets.action)
 
 

@@ -87,7 +87,7 @@ def describe_simulator(simulator: Simulator) -> dict[str, Any] | None:
     if simulator.recipe is None:
         return None
     settings = simulator.recipe | {"gamma": simulator.gamma, "listed": False}
-    return {"id": "bellmark/CatAndMouse-v0", "settings": settings, "simulated": True}
+    return {"id": simulator.gymnasium_id, "settings": settings, "simulated": True}
 
 
 def check_simulator(run: Run, simulator: Simulator) -> None:
@@ -96,7 +96,7 @@ def check_simulator(run: Run, simulator: Simulator) -> None:
     if run.environment != describe_simulator(simulator) or state.shape != (len(simulator.sizes),):
         raise BellmarkError("This run learned on another problem. Resume it on that, or start a new run.")
     if run.state_dict["counters"]["state"][0] >= 0:
-        simulator.checked(state)
+        simulator.validate_states(state)
 
 
 class SimulatorSource(CompiledSource):

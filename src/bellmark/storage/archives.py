@@ -3,7 +3,8 @@
 import json
 import os
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,7 +21,7 @@ _HEADER = "bellmark"
 
 
 class Archive(NamedTuple):
-    """`version` counts the changes to the layout of this `kind`."""
+    """`version` counts the changes to the format of this `kind`."""
 
     kind: str
     version: int
@@ -62,9 +63,19 @@ def read_archive(path: str | os.PathLike[str], newest: Mapping[str, int]) -> Arc
 
 
 def damaged(reason: object) -> BellmarkError:
-    return BellmarkError(
-        f"This file is damaged, or is not Bellmark's ({reason!s:.200}). Save it again from its source."
-    )
+    remedy = "Save it again from its source."
+    return BellmarkError(f"This file is damaged, or is not Bellmark's ({reason!s:.200}). {remedy}")
+
+
+@contextmanager
+def decoding() -> Iterator[None]:
+    """Whatever is missing from an archive, or has the wrong form, means that it is damaged."""
+    try:
+        yield
+    except KeyError as error:
+        raise damaged(f"{error} is missing") from None
+    except (ValueError, TypeError, IndexError, AttributeError, OverflowError, RecursionError) as error:
+        raise damaged(error) from None
 
 
 def _check_members(packed: zipfile.ZipFile, file_size: int) -> None:

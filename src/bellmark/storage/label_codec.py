@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from bellmark._util.arrays import flags_at
 from bellmark.errors import BellmarkError
 from bellmark.labels import Cells, Labels, Vectors
 from bellmark.tabledata.numbering import plain
@@ -21,12 +22,8 @@ def encode_labels(labels: Labels) -> dict[str, Any]:
         rows = items.rows.astype(np.min_scalar_type(-1 - np.abs(items.rows).max(initial=0)).newbyteorder("<"))
         return {"vectors": base64.b64encode(rows.tobytes()).decode(), "bytes": rows.itemsize, "width": rows.shape[1]}
     if isinstance(items, Cells):
-        is_open = np.zeros(items.shape[0] * items.shape[1], np.bool_)
-        is_open[items.flat_positions] = True
-        return {
-            "cells": base64.b64encode(np.packbits(is_open).tobytes()).decode(),
-            "shape": list(map(int, items.shape)),
-        }
+        is_open = np.packbits(flags_at(items.flat_positions, items.shape[0] * items.shape[1]))
+        return {"cells": base64.b64encode(is_open.tobytes()).decode(), "shape": list(map(int, items.shape))}
     return {"list": [_encode(labels.kind, label) for label in items]}
 
 

@@ -14,34 +14,37 @@ from bellmark.errors import BellmarkError
 from bellmark.labels import Labels, plain_number
 from bellmark.tabledata.numbering import numbered, numbered_cells, plain
 from bellmark.tabledata.numerals import Readings, readings
-from bellmark.tabledata.schema import TableSchema, find_columns
+from bellmark.tabledata.schema import NO_ROWS, TableSchema, find_columns
 from bellmark.tabledata.titles import ENDINGS, is_inverted, resembles
 
-_FLAGS = dict.fromkeys(["true", "t", "yes", "y", "1", "wahr", "vrai"], 1) | dict.fromkeys(
-    ["false", "f", "no", "n", "0", "falsch", "faux", ""], 0
-)
+_FLAGS = dict.fromkeys(["true", "t", "yes", "y", "1", "wahr", "vrai"], 1)
+_FLAGS |= dict.fromkeys(["false", "f", "no", "n", "0", "falsch", "faux", ""], 0)
 ERROR_CELLS = ("#N/A", "#REF!", "#DIV/0!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!")
 """What a spreadsheet writes into a CSV file for a formula that failed."""
 _WHOLE = r"0|-?[1-9][0-9]{0,17}"
 
+Order = slice | Indices
+"""The rows of a table, rearranged. A slice costs no copies."""
+AS_WRITTEN = slice(None)
+
 
 class Table:
-    """The columns of `frame` that `layout` names, without the rows in which all of them are empty."""
+    """The columns of `frame` that `schema` names, without the rows in which all of them are empty."""
 
-    def __init__(self, frame: pd.DataFrame, layout: TableSchema) -> None:
+    def __init__(self, frame: pd.DataFrame, schema: TableSchema) -> None:
         if not isinstance(frame, pd.DataFrame):
             raise BellmarkError(f"The table is a {type(frame).__name__}. Give a pandas DataFrame.")
         if levels := [name for name in frame.index.names if name not in (None, "line")]:
             frame = frame.reset_index([name for name in levels if name not in frame.columns]).reset_index(drop=True)
-        positions = find_columns(frame.columns, layout)
-        self.layout = layout
+        positions = find_columns(frame.columns, schema)
+        self.schema = schema
         own = {name: str(frame.columns[position]) for name, position in positions.items()}
         self.titles: dict[str, str] = own | frame.attrs.get("titles", {})  # a file's reader has renamed its columns
         self.frame = frame.iloc[:, list(positions.values())].set_axis(list(positions), axis=1)
         if self.frame.iloc[:, 0].hasnans:
             self.frame = self.frame.dropna(how="all")
         if self.frame.empty:
-            raise BellmarkError("The table has a header but no rows. Add at least one.")
+            raise BellmarkError(NO_ROWS)
 
     def __contains__(self, name: str) -> bool:
         return name in self.frame.columns
@@ -49,7 +52,9 @@ class Table:
     def place(self, row: int) -> str:
         return f"{'line' if self.frame.index.name == 'line' else 'row'} {plain(self.frame.index[row])}"
 
-    def refuse(self, row: int, problem: str) -> NoReturn:
+    def refuse(self, row: int | np.intp, problem: str, order: Order = AS_WRITTEN) -> NoReturn:
+        """Name the place of a row, which is counted in that `order`."""
+        row = int(np.arange(len(self.frame))[order][row])
         cells = {name: plain(self.frame[name].iloc[row]) for name in ("state", "action") if name in self}
         names = ", ".join(f"{name} {cell!r:.60}" for name, cell in cells.items() if pd.isna(cell) is not True)
         raise BellmarkError(f"{self.place(row)}{f' ({names})' if names else ''}: {problem}")
@@ -68,9 +73,8 @@ class Table:
         else:
             cells = [cell for _, distinct in columns for cell in _listed(distinct)]
             labels, positions = numbered_cells(kind, cells, self._has_decimal_comma)
-        shares = np.split(
-            positions.astype(np.int32), np.cumsum([len(distinct) for _, distinct in columns[:-1]], dtype=np.int64)
-        )
+        ends = np.cumsum([len(distinct) for _, distinct in columns])
+        shares = np.split(positions.astype(np.int32), ends[:-1])
         return labels, [_renumbered(codes, share) for share, (codes, _) in zip(shares, columns, strict=True)]
 
     def coded(self, name: str) -> tuple[Indices, Any]:
@@ -85,12 +89,10 @@ class Table:
         if distinct.dtype.kind in "OU":
             for at in np.flatnonzero(distinct.isin(["", *ERROR_CELLS]))[::-1].tolist():
                 if distinct[at]:
-                    self.refuse(
-                        int(np.argmax(codes == at)), f"the {name} is the error {distinct[at]}. Mend its formula."
-                    )
+                    self.refuse(np.argmax(codes == at), f"the {name} is the error {distinct[at]}. Mend its formula.")
                 codes, distinct = np.where(codes == at, -1, codes - (codes > at)), distinct.delete(at)
         if not gaps and codes.min() < 0:
-            self.refuse(int(codes.argmin()), f"the {name} is empty. Fill it in, or delete the row.")
+            self.refuse(codes.argmin(), f"the {name} is empty. Fill it in, or delete the row.")
         return codes, distinct
 
     def _has_decimal_comma(self) -> bool:
@@ -114,9 +116,8 @@ class Table:
         """1 for true, 0 for false and −1 for anything else."""
         codes, distinct = self.coded(name)
         cells = (str(cell).strip().casefold().replace(",", ".") for cell in distinct)
-        return np.array([_FLAGS.get(cell, _FLAGS.get(str(plain_number(cell)), -1)) for cell in cells] + [0], np.int8)[
-            codes
-        ]
+        meanings = [_FLAGS.get(cell, _FLAGS.get(str(plain_number(cell)), -1)) for cell in cells]
+        return np.array([*meanings, 0], np.int8)[codes]
 
     def _zeros(self, name: str) -> Flags:
         return np.asarray((self._meanings(name) == 0) & self.frame[name].notna())
@@ -136,44 +137,36 @@ class Table:
 
     def resembling(self, name: str) -> list[str]:
         """The titles of the columns that are not read, though they look like `name`."""
-        unread = (title for title in self.frame.columns if title not in self.layout.names)
+        unread = (title for title in self.frame.columns if title not in self.schema.names)
         return [title for title in unread if resembles(title, marked=self.marks_endings) == name]
 
-    def refuse_unread_endings(self, ends: Flags, order: slice | Indices = slice(None)) -> None:
+    def refuse_unread_endings(self, ends: Flags, order: Order = AS_WRITTEN) -> None:
         """Refuse a column that seems to mark endings, unless it agrees with the `ends` of the rows in this `order`."""
         for title in self.resembling("terminated"):
             meanings, inverted = self._meanings(title)[order], is_inverted(title)
             marked = self._zeros(title)[order] if inverted else meanings != 0
             amounts = r"^(?!0[.,]9)(?:.*[2-9]|0[.,]0*1|10)" if inverted else "[2-9]"  # a discount may be 0.99 or 0
             # Dates and amounts are no marks, but an x or a reason on a few rows is.
-            if meanings.min() < 0 and (
-                marked.all() or any(re.search(amounts, str(cell)) for cell in self.coded(title)[1])
-            ):
+            has_amounts = (re.search(amounts, str(cell)) for cell in self.coded(title)[1])
+            if meanings.min() < 0 and (marked.all() or any(has_amounts)):
                 continue
             truth, name = ("FALSE or 0", "continues") if inverted else ("TRUE", "terminated")
             if (marked & ~ends).any() and not (ends.any() and np.array_equal(marked, ~ends)):
-                self.refuse(
-                    int(np.arange(len(ends))[order][np.argmax(marked & ~ends)]),
+                problem = (
                     f"the column {title!r:.40} looks as if it marks endings. If {truth} there ends the episode, give "
-                    f"--columns (columns=) {name}={title}; if not, {self._ending_title}.",
+                    f"--columns (columns=) {name}={title}; if not, {self._ending_title()}."
                 )
+                self.refuse(np.argmax(marked & ~ends), problem, order)
 
-    @property
     def _ending_title(self) -> str:
-        return next(
-            (
-                f"{'continues' if name == 'continues' else 'terminated'}={self.titles[name]}"
-                for name in ENDINGS
-                if name in self
-            ),
-            "terminated=none",
-        )
+        name = next(filter(self.__contains__, ENDINGS), None)
+        return f"{'continues' if name == 'continues' else 'terminated'}={self.titles[name] if name else 'none'}"
 
     @cached_property
     def _texts(self) -> dict[str, tuple[Indices, Readings]]:
         """The columns of numbers that are written as text."""
-        columns = {name: self.frame[name] for name in self.layout.numbers if name in self}
-        return {name: _written(column) for name, column in columns.items() if column.dtype.kind not in "biuf"}
+        names = filter(self.__contains__, self.schema.numbers)
+        return {name: _written(self.frame[name]) for name in names if self.frame[name].dtype.kind not in "biuf"}
 
     @property
     def _marks(self) -> set[str]:
@@ -181,22 +174,19 @@ class Table:
 
     def numbers(self) -> dict[str, Floats]:
         """Every column of numbers. They are read together, since one may show which decimal mark the others use."""
-        columns = {name: self.frame[name] for name in self.layout.numbers if name in self}
         numbers = {}
-        for name, column in columns.items():
-            if name in self._texts:
-                numbers[name] = self._settled(name, *self._texts[name], self._marks)
-            else:
-                numbers[name] = column.to_numpy(np.float64, na_value=np.nan)
+        for name in filter(self.__contains__, self.schema.numbers):
+            column = self.frame[name]
+            numbers[name] = self._parsed(name) if name in self._texts else column.to_numpy(np.float64, na_value=np.nan)
             if not (finite := np.isfinite(numbers[name])).all():
                 cell = plain(column.iloc[row := int(finite.argmin())])
                 shown = "empty or NaN" if pd.isna(cell) is True or cell == "" else f"{cell!r:.60}"
                 self.refuse(row, f"the {name} is {shown}. Give a finite number, such as 0.25, 25% or 1/4.")
         return numbers
 
-    def _settled(self, name: str, codes: Indices, column: Readings, marks: set[str]) -> Floats:
+    def _parsed(self, name: str) -> Floats:
         """Decide what 1,234 and 1.234 mean from the table's other numbers, or refuse them."""
-        point, comma, _ = column
+        (codes, (point, comma, _)), marks = self._texts[name], self._marks
         if self._has_decimal_comma():
             meant = comma
             sure = ("." not in marks) & np.where(np.abs(comma) < np.abs(point), "," in marks, "1.000" in marks)
@@ -219,10 +209,8 @@ def _whole_numbers(columns: list[Any]) -> Indices | None:
     """The cells, end to end, if all are simple integers. A million of those need not pass through Python."""
     if all(cells.dtype.kind == "i" for cells in columns):
         return np.concatenate([np.asarray(cells, np.int64) for cells in columns])
-    if all(
-        isinstance(cells.dtype, pd.StringDtype) and all(part.str.fullmatch(_WHOLE).all() for part in (cells[:9], cells))
-        for cells in columns
-    ):
+    are_texts = all(isinstance(cells.dtype, pd.StringDtype) for cells in columns)
+    if are_texts and all(part.str.fullmatch(_WHOLE).all() for cells in columns for part in (cells[:9], cells)):
         return np.concatenate([np.asarray(pa.array(cells).cast(pa.int64())) for cells in columns])
     return None
 

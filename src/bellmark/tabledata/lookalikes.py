@@ -5,12 +5,13 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 
 from bellmark._util.arrays import Flags, Indices, offsets
+from bellmark.labels import Labels
+from bellmark.tabledata.numbering import new_numbering
 from bellmark.tabledata.titles import words
 
 _NO_DIGITS = str.maketrans("", "", "0123456789")
@@ -36,8 +37,7 @@ class Stems:
     """Labels without their digits. Another number is never a slip, and a million labels mostly have a few stems."""
 
     def __init__(self, texts: Sequence[str]) -> None:
-        self.texts = texts
-        seen: defaultdict[str, int] = defaultdict(count().__next__)
+        self.texts, seen = texts, new_numbering()
         stems = "\0".join(texts).translate(_NO_DIGITS).split("\0")
         if len(stems) != len(texts):
             stems = [text.translate(_NO_DIGITS) for text in texts]
@@ -48,7 +48,7 @@ class Stems:
         """Which stems these labels have."""
         return np.bincount(self.of_label[labels], minlength=len(self.stems)) > 0
 
-    def twins(self) -> Iterator[Slip]:
+    def near_duplicates(self) -> Iterator[Slip]:
         """Labels that have the same letters as an earlier one."""
         firsts: dict[str, int] = {}
         for stem, key in self._keys.items():
@@ -56,7 +56,7 @@ class Stems:
                 yield from self._labelled(stem, firsts[key], same_letters=True)
 
     def slips(self, doubtful: Flags, sound: Flags, *, misspelt: bool = True) -> Iterator[Slip]:
-        """Labels with a `doubtful` stem that are close to a label with a `sound` one: twins, or else `misspelt`."""
+        """Labels with a `doubtful` stem that are close to a label with a `sound` one: same letters, or `misspelt`."""
         variants = _variants if misspelt else lambda key: {key}
         suspects = [stem for stem in self._keys if doubtful[stem]]
         index = defaultdict(list)
@@ -103,6 +103,14 @@ class Stems:
             {tuple(re.findall(r"\d+", _THOUSANDS.sub("", self.texts[at]))): at for at in group} for group in groups
         )
         return (Slip(at, theirs[numbers], same_letters) for numbers, at in ours.items() if numbers in theirs)
+
+
+def near_duplicate_labels(labels: Labels) -> list[str]:
+    """A note on the first two labels that are nearly the same, if there are such."""
+    if str not in set(map(type, labels)) or not (slip := next(Stems(labels.texts()).near_duplicates(), None)):
+        return []
+    first, later = labels[slip.meant], labels[slip.written]
+    return [f"The {labels.kind}s {first!r} and {later!r} look alike, but count as different ones."]
 
 
 def _code_alphabet(texts: Sequence[str]) -> set[str]:

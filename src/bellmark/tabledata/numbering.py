@@ -10,7 +10,7 @@ import numpy as np
 
 from bellmark._util.arrays import Indices
 from bellmark.errors import BellmarkError
-from bellmark.labels import Labels, label_text, plain_number
+from bellmark.labels import MAX_NUMBER, Labels, label_text, plain_number
 
 _WITH_COMMA = re.compile(r"-?\d+,\d+")
 _WITH_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
@@ -26,10 +26,14 @@ def plain(label: Any) -> Any:
     return label.item() if isinstance(label, np.number | np.bool_ | np.str_) else label
 
 
+def new_numbering() -> dict[Any, int]:
+    """A mapping that gives each new key the next number."""
+    return defaultdict(count().__next__)
+
+
 def numbered(kind: str, given: Iterable[Any]) -> tuple[Labels, Indices]:
     """The distinct labels, and the position of each given one among them."""
-    given = list(given)
-    seen: defaultdict[Any, int] = defaultdict(count().__next__)
+    given, seen = list(given), new_numbering()
     try:
         cleaned = given if set(map(type, given)) <= {str, int} else map(plain, given)
         positions = np.fromiter(map(seen.__getitem__, cleaned), np.int32, len(given))
@@ -91,20 +95,15 @@ def _values(labels: list[Any], decimal_comma: Callable[[], bool]) -> list[Any]:
             return values
     for at, label in commas.items():
         values[at] = plain_number(label.replace(",", "."))
-    return [
-        None if _WITH_THOUSANDS.fullmatch(str(label)) else value for label, value in zip(labels, values, strict=True)
-    ]
+    return [None if _WITH_THOUSANDS.fullmatch(str(labels[at])) else value for at, value in enumerate(values)]
 
 
 def _refuse_lost_digits(kind: str, cells: list[Any], values: Iterable[Any]) -> None:
     """A long whole number that went through a float may now be another label, or none of them."""
-    if not (long := [value for value in values if value and _EXACT <= abs(value) < 1e300]):
+    if not (long := [value for value in values if value and _EXACT <= abs(value) < MAX_NUMBER]):
         return
-    rounded = {
-        float(value): cell
-        for cell in cells
-        if (value := plain_number(cell)) and _EXACT <= abs(value) < 1e300 and not str(cell).lstrip("+-").isdigit()
-    }
+    floats = (cell for cell in cells if not str(cell).lstrip("+-").isdigit())
+    rounded = {float(value): cell for cell in floats if (value := plain_number(cell)) and abs(value) < MAX_NUMBER}
     for value in long:
         if (cell := rounded.get(float(value))) is not None and plain_number(cell) != value:
             raise BellmarkError(

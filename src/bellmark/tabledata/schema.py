@@ -9,6 +9,7 @@ from typing import NamedTuple
 from bellmark.errors import BellmarkError, suggestion
 from bellmark.tabledata.titles import ALIASES, CALENDAR, ENDINGS, resembles
 
+NO_ROWS = "The table has a header but no rows. Add at least one."
 _UNIT = re.compile(r"[(\[][^()\[\]]*[)\]]\s*$")
 _DATED = re.compile(r"[a-z][ _-]*(timestamp|datetime)$|[a-z][ _-]+date$|^date[ _-]+[a-z]")  # Inspection date
 
@@ -54,16 +55,16 @@ class TableSchema(NamedTuple):
         )
 
 
-def known_columns(header: Iterable[object], layout: TableSchema) -> dict[str, list[int]]:
-    """Where each of the layout's columns occurs. A plain title comes before one with a unit, and then aliases."""
+def known_columns(header: Iterable[object], schema: TableSchema) -> dict[str, list[int]]:
+    """Where each of the schema's columns occurs. A plain title comes before one with a unit, and then aliases."""
     titles = [unicodedata.normalize("NFKC", str(title)).casefold() for title in header]
-    mapped = {name: _titled(titles, title) for name, title in layout.titles}
+    mapped = {name: _titled(titles, title) for name, title in schema.titles}
     for position in {position for positions in mapped.values() for position in positions}:
         titles[position] = ""
     plain, bare = list(map(_letters, titles)), [_letters(_UNIT.sub("", title)) for title in titles]
     bare = ["dated" if _DATED.search(title) else key for title, key in zip(titles, bare, strict=True)]
     found: dict[str, list[int]] = {}
-    for name in layout.names:
+    for name in schema.names:
         for key, keys in product((_letters(name), *ALIASES.get(name, ())), (plain, bare)):
             if name not in found and name not in mapped and key in keys:
                 found[name] = [at for at, other in enumerate(keys) if other == key]
@@ -81,25 +82,24 @@ def _words(title: str) -> str:
     return re.sub(r"[\s_-]", "", title)
 
 
-def find_columns(header: Iterable[object], layout: TableSchema) -> dict[str, int]:
-    """Where the layout's columns are, and any that it watches for, from left to right. Others are ignored."""
+def find_columns(header: Iterable[object], schema: TableSchema) -> dict[str, int]:
+    """Where the schema's columns are, and any that it watches for, from left to right. Others are ignored."""
     titles = list(header)
-    found = known_columns(titles, layout)
-    for name, other in layout.needless:
-        if other in found and name not in layout.required:
+    found = known_columns(titles, schema)
+    for name, other in schema.needless:
+        if other in found and name not in schema.required:
             found.pop(name, None)
         elif name in found:
             del found[name][1:]
-    _drop_coincidences(found, [_letters(str(title).casefold()) for title in titles], layout)
-    present = {entry: [name for name in entry.split(" or ") if name in found] for entry in layout.required}
+    _drop_coincidences(found, [_letters(str(title).casefold()) for title in titles], schema)
+    present = {entry: [name for name in entry.split(" or ") if name in found] for entry in schema.required}
     if missing := [entry for entry, names in present.items() if not names]:
         seen = ", ".join(f"{title!r:.30}" for title in titles[:12] if title != "") or "empty"
-        own = dict(layout.titles)
+        own = dict(schema.titles)
         *others, last = (f"no column {own[entry]!r}" if entry in own else f"no {entry} column" for entry in missing)
-        remedy = "Map one of those." if own.keys() >= set(missing) else layout.remedy
-        raise BellmarkError(
-            f"There is {', '.join(others)}{' and ' * bool(others)}{last}; the header is {seen}. {remedy}"
-        )
+        remedy = "Map one of those." if own.keys() >= set(missing) else schema.remedy
+        absent = f"{', '.join(others)} and {last}" if others else last
+        raise BellmarkError(f"There is {absent}; the header is {seen}. {remedy}")
     for names in present.values():
         if len(names) > 1:
             raise BellmarkError(f"There are columns for both {' and '.join(names)}. Keep one, or combine them.")
@@ -108,14 +108,14 @@ def find_columns(header: Iterable[object], layout: TableSchema) -> dict[str, int
             raise BellmarkError(f"Columns {positions[0] + 1} and {positions[1] + 1} are both {name}. Rename one.")
     read, marked = {at for (at,) in found.values()}, not found.keys().isdisjoint(ENDINGS)
     for at, title in enumerate(map(str, titles)):
-        if at not in read and resembles(title, marked=marked) in layout.watched:
+        if at not in read and resembles(title, marked=marked) in schema.watched:
             found.setdefault(title, [at])
     return {name: found[name][0] for name in sorted(found, key=found.__getitem__)}
 
 
-def _drop_coincidences(found: dict[str, list[int]], keys: list[str], layout: TableSchema) -> None:
+def _drop_coincidences(found: dict[str, list[int]], keys: list[str], schema: TableSchema) -> None:
     """An `r` beside a cost is no reward, and a `next_obs` follows `obs`, if that is there, and not the state."""
-    guessed = {name: keys[at] for name, (at, *_) in found.items() if name not in dict(layout.titles)}
+    guessed = {name: keys[at] for name, (at, *_) in found.items() if name not in dict(schema.titles)}
     if "cost" in found and len(guessed.get("reward", "reward")) <= 2:
         del found["reward"]
     if guessed.get("done") == "d" and guessed.get("action") != "a":

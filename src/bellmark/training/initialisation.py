@@ -14,7 +14,7 @@ from bellmark.errors import BellmarkError
 from bellmark.kernels.state import COUNTERS, NONE, Hyperparameters, LearnerState
 from bellmark.kernels.value_functions import TabularValues
 from bellmark.model.action_sets import positions_in
-from bellmark.model.spaces import keys_of
+from bellmark.model.spaces import pair_indices
 from bellmark.model.value_forms import is_result, read_values
 from bellmark.sources.source import Source
 
@@ -62,7 +62,7 @@ def _initial_values(agent: CompiledAgent, source: Source, count: int, randomness
         amounts, by_pair = read_values(labelled, given, by_pair=name == "initial_q")
         if by_pair != (name == "initial_q"):
             raise BellmarkError(f"{name} needs a value for each state{' and action' * (name == 'initial_q')}.")
-        places = keys_of(space, labelled.action_sets) if by_pair else slice(len(amounts))
+        places = pair_indices(space, labelled.action_sets) if by_pair else slice(len(amounts))
         values[places] = space.to_user_sign(np.nan_to_num(amounts, posinf=np.inf, neginf=-np.inf))
     else:
         try:
@@ -88,7 +88,7 @@ def _policy(agent: CompiledAgent, source: Source, pairs: int) -> Floats:
             "Give one of its steps, such as policy.at_step(0), or a solution without a horizon."
         )
     probabilities = np.zeros(pairs)
-    probabilities[keys_of(source.space)] = policy.on_pairs(source.space.action_sets)
+    probabilities[pair_indices(source.space)] = policy.on_pairs(source.space.action_sets)
     return probabilities
 
 
@@ -96,7 +96,7 @@ def check_followed(agent: CompiledAgent, learner: LearnerState, space: Any, step
     """An agent that learns V learns that of a log's behaviour, so a policy given to it has to be that behaviour."""
     if not agent.learns_v or (isinstance(given := dict(agent)["policy"], str) and given == "uniform"):
         return
-    sets, chance = space.action_sets, learner.policy[keys_of(space)]
+    sets, chance = space.action_sets, learner.policy[pair_indices(space)]
     state, action = positions_in(space.states, steps.states), positions_in(space.actions, steps.actions)
     taken = np.bincount(sets.find(state[steps.state], action[steps.action]), minlength=len(chance))
     visits = np.bincount(sets.state, taken)[sets.state]

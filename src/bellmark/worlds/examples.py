@@ -12,7 +12,7 @@ from string import ascii_uppercase
 import numpy as np
 
 from bellmark.labels import Labels
-from bellmark.model.dynamics import Outcomes, checked_outcomes
+from bellmark.model.dynamics import Outcomes, validate_outcomes
 from bellmark.model.mdp import MDP, Board, Start, start_probabilities
 from bellmark.worlds.grid import MOVES, grid
 from bellmark.worlds.maps import parse_map
@@ -82,11 +82,8 @@ def random_walk(*, gamma: float = 1.0, start: Start = None, size: int = 5, left_
     names = ascii_uppercase[:size] if size <= len(ascii_uppercase) else map(str, range(1, size + 1))
     states = ["left end", *names, "right end"]
     pays = {"left end": amount("left_reward", left_reward), "right end": 1.0}
-    rows = [
-        (states[position], "walk", reached, 0.5, pays.get(reached, 0.0))
-        for position in range(1, size + 1)
-        for reached in (states[position - 1], states[position + 1])
-    ]
+    moves = [(states[at], states[at + step]) for at in range(1, size + 1) for step in (-1, 1)]
+    rows = [(state, "walk", reached, 0.5, pays.get(reached, 0.0)) for state, reached in moves]
     return _tabulated(states, ["walk"], rows, gamma, states[(size + 1) // 2] if start is None else start)
 
 
@@ -109,9 +106,8 @@ def maximization_bias(*, gamma: float = 1.0, start: Start = "A", bets: int = 10)
     The book's normal noise is here the binomial of 16 coins, which keeps the model finite.
     """
     names = [f"bet {number}" for number in range(1, count("bets", bets, 1, 1000) + 1)]
-    noisy = [
-        ("B", name, "end", comb(16, heads) / 2**16, (heads - 8) / 2 - 0.1) for name in names for heads in range(17)
-    ]
+    noise = [(comb(16, heads) / 2**16, (heads - 8) / 2 - 0.1) for heads in range(17)]
+    noisy = [("B", name, "end", chance, reward) for name in names for chance, reward in noise]
     rows = [("A", "left", "B", 1.0, 0.0), ("A", "right", "end", 1.0, 0.0), *noisy]
     return _tabulated(["A", "B", "end"], ["left", "right", *names], rows, gamma, start)
 
@@ -131,14 +127,7 @@ def _tabulated(
 ) -> MDP:
     """A model from rows of (state, action, next state, probability, reward), with its labels in the given order."""
     states, actions = Labels("state", state_names), Labels("action", action_names)
-    state, action, next_state, probability, reward = zip(*rows, strict=True)
     state_at, action_at = ({label: at for at, label in enumerate(labels)} for labels in (states, actions))
-    outcomes = Outcomes(
-        np.array([state_at[label] for label in state]),
-        np.array([action_at[label] for label in action]),
-        np.array([state_at[label] for label in next_state]),
-        np.array(probability),
-        np.array(reward),
-    )
-    dynamics, _ = checked_outcomes(states, actions, outcomes)
+    coded = [(state_at[state], action_at[action], state_at[reached], *rest) for state, action, reached, *rest in rows]
+    dynamics, _ = validate_outcomes(states, actions, Outcomes(*map(np.array, zip(*coded, strict=True))))
     return MDP(states, actions, dynamics, gamma, start_probabilities(states, start))

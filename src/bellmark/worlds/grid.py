@@ -77,12 +77,8 @@ def grid(board: Board, *, gamma: float, start: Start, slip: float, step_reward: 
         origin = np.argmax(chances)
         successor[successor == fall] = origin if acting[origin] else origin + size
         dynamics = dynamics._replace(successor=frozen(successor, np.uint32))
-    board = replace(
-        board,
-        walls=frozen(board.walls, np.bool_),
-        exits=frozen(board.exits, np.float64),
-        moves=frozen(np.array([slip, step_reward]), np.float64),
-    )
+    moves = frozen(np.array([slip, step_reward]), np.float64)
+    board = replace(board, walls=frozen(board.walls, np.bool_), exits=frozen(board.exits, np.float64), moves=moves)
     return MDP(states, Labels("action", list(MOVES)), dynamics, gamma, chances, board=board)
 
 
@@ -128,22 +124,15 @@ def _paid_on_landing(dynamics: Dynamics, landing_reward: Floats) -> Dynamics:
     counts = np.diff(starts)
     theirs = np.repeat(touched, counts)
     landings = successor[theirs]
-    part = pack(
-        offsets(np.array([np.count_nonzero(touched)])),
-        dynamics.action[touched],
-        offsets(counts[touched]),
-        landings,
-        dynamics.probability[theirs],
-        landing_reward[landings],
-    )
+    # They are packed as the pairs of a single state.
+    first_pair, action, reward = np.array([0, touched.sum()]), dynamics.action[touched], landing_reward[landings]
+    part = pack(first_pair, action, offsets(counts[touched]), landings, dynamics.probability[theirs], reward)
     del counts, theirs
     reward, noise = dynamics.reward.copy(), part.reward_noise
     reward[touched] = part.reward
     if len(noise):
         noise = np.zeros(len(reward))
         noise[touched] = part.reward_noise
-    return dynamics._replace(
-        reward=frozen(reward, np.float64),
-        outcome_reward=frozen(landing_reward[successor] if len(part.outcome_reward) else np.empty(0), np.float64),
-        reward_noise=frozen(noise, np.float64),
-    )
+    outcome_reward = landing_reward[successor] if len(part.outcome_reward) else np.empty(0)
+    reward, outcome_reward, noise = (frozen(amounts, np.float64) for amounts in (reward, outcome_reward, noise))
+    return dynamics._replace(reward=reward, outcome_reward=outcome_reward, reward_noise=noise)

@@ -1,9 +1,9 @@
 """The text of a map, read into a board: drawn by hand, or in the MovingAI format."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
-from itertools import chain, count
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from bellmark._util.arrays import Indices
 from bellmark.errors import BellmarkError
 from bellmark.model.dynamics import MAX_REWARD
 from bellmark.model.mdp import Board
+from bellmark.tabledata.numbering import new_numbering
 from bellmark.worlds.grid import Cell
 from bellmark.worlds.map_spacing import FLOOR, WALL, spaces_as_floor
 
@@ -40,7 +41,7 @@ class Drawing(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
-class _Cells(NamedTuple):
+class _MapCells(NamedTuple):
     """A map's cells as positions among its few distinct texts, so that each text is judged only once."""
 
     texts: list[str]
@@ -57,7 +58,9 @@ class _Cells(NamedTuple):
         place = self.where(int(np.argmax(self.codes == self.texts.index(text))))
         return BellmarkError(f"{place.capitalize()}: {text[:30]!r} {complaint}")
 
-    def rectangle(self, width: int) -> Indices:
+    def rectangle(self, width: int | None = None) -> Indices:
+        """By default, of the commonest width."""
+        width = Counter(self.widths).most_common(1)[0][0] if width is None else width
         for line, found in zip(self.lines, self.widths, strict=True):
             if found != width:
                 raise BellmarkError(
@@ -99,7 +102,7 @@ def read_drawing(text: str) -> Drawing:
     spaced_line = next((number for number, line in lines.items() if len(line.split(maxsplit=1)) > 1), None)
     cells = _split(lines, spaced=spaced_line is not None or _is_one_column(list(lines.values())))
     pays = np.array([_pay(cells, symbol, spaced_line) for symbol in cells.texts])
-    codes = cells.rectangle(Counter(cells.widths).most_common(1)[0][0])
+    codes = cells.rectangle()
 
     drawn = set(cells.texts)
     if {"0", "1"} <= drawn and not drawn & (FLOOR | WALL):
@@ -120,10 +123,8 @@ def read_drawing(text: str) -> Drawing:
 
 def is_chase(text: str) -> bool:
     """Whether the map has at least two of a mouse, a cat and cheese."""
-    return (
-        sum(piece in text for piece in _PIECES) > 1
-        and len(_PIECES.intersection("".join(_chase_lines(text).values()))) > 1
-    )
+    may_be = sum(piece in text for piece in _PIECES) > 1
+    return may_be and len(_PIECES.intersection("".join(_chase_lines(text).values()))) > 1
 
 
 def read_chase(text: str) -> NDArray[np.str_]:
@@ -137,7 +138,7 @@ def read_chase(text: str) -> NDArray[np.str_]:
     mice = np.count_nonzero(symbols[cells.codes] == "M") if lines else 0
     if mice != 1 or "*" not in cells.texts:
         raise BellmarkError(f"The map has {mice} mice, and needs one mouse and some cheese. {_CHASE_LEGEND}.")
-    return symbols[cells.rectangle(Counter(cells.widths).most_common(1)[0][0])]
+    return symbols[cells.rectangle()]
 
 
 def _chase_lines(text: str) -> dict[int, str]:
@@ -154,16 +155,15 @@ def _lines(text: str, first: int = 1) -> dict[int, str]:
     return {number: row for number, line in enumerate(text.splitlines(), first) if (row := line.strip())}
 
 
-def _split(lines: dict[int, str], spaced: bool) -> _Cells:
-    code_of: defaultdict[str, int] = defaultdict(count().__next__)
-    rows, total = [], 0
+def _split(lines: dict[int, str], spaced: bool) -> _MapCells:
+    code_of, rows, total = new_numbering(), [], 0
     for number, line in lines.items():
         row: Sequence[str] = line.split() if spaced else line
         if (total := total + len(row)) > MAX_CELLS:
             raise BellmarkError(f"Line {number} takes the map past the limit of {MAX_CELLS:,} cells. Make it smaller.")
         rows.append(list(map(code_of.__getitem__, row)))
     codes = np.fromiter(chain.from_iterable(rows), np.int32, total)
-    return _Cells(list(code_of), codes, list(map(len, rows)), list(lines))
+    return _MapCells(list(code_of), codes, list(map(len, rows)), list(lines))
 
 
 def _is_cell(text: str) -> bool:
@@ -176,7 +176,7 @@ def _is_one_column(lines: list[str]) -> bool:
     return all(map(_is_cell, lines)) and any(len(line) == 1 and not line.isdigit() for line in lines)
 
 
-def _pay(cells: _Cells, text: str, spaced_line: int | None) -> float:
+def _pay(cells: _MapCells, text: str, spaced_line: int | None) -> float:
     """What a cell pays as an exit, or NaN for any other. Refuses what is no cell."""
     if not _is_cell(text):
         hint = ""
@@ -203,11 +203,8 @@ def _take_prose(lines: dict[int, str]) -> dict[int, str]:
     if not rows:
         return {}
     # Between the rows, only a marked comment is surely not a row.
-    return {
-        number: lines.pop(number)
-        for number in sorted(worded)
-        if not rows[0] < number < rows[-1] or lines[number].startswith(_COMMENT_MARKS)
-    }
+    prose = [at for at in sorted(worded) if not rows[0] < at < rows[-1] or lines[at].startswith(_COMMENT_MARKS)]
+    return {number: lines.pop(number) for number in prose}
 
 
 def _is_prose(line: str) -> bool:

@@ -18,9 +18,8 @@ def map_problem(text: str, **settings: Any) -> MDP | Simulator:
     """The grid, or the game of cat and mouse, that `text` draws. A setting of None keeps its default."""
     text, given = text.removeprefix("\ufeff"), {name: value for name, value in settings.items() if value is not None}
     chase = is_chase(text)
-    known = [
-        name for name in signature(cat_and_mouse if chase else parse_map).parameters if name not in ("layout", "text")
-    ]
+    known = list(signature(cat_and_mouse if chase else parse_map).parameters)
+    known.remove("layout" if chase else "text")
     for name in given:
         if name not in known:
             kind = "cat and mouse" if chase else "a grid"
@@ -52,14 +51,9 @@ def parse_map(
         drawing, default_gamma, default_step_reward, goal_reward = read_drawing(text), 0.9, 0.0, 1.0
     if goal is not None:
         drawing.board.exits[open_cell("goal", goal, drawing.board.walls)] = goal_reward
-    mdp = grid(
-        drawing.board,
-        gamma=default_gamma if gamma is None else gamma,
-        start=drawing.start if start is None else start,
-        slip=slip,
-        step_reward=default_step_reward if step_reward is None else step_reward,
-        reward_on=reward_on,
-    )
+    gamma, start = default_gamma if gamma is None else gamma, drawing.start if start is None else start
+    step_reward = default_step_reward if step_reward is None else step_reward
+    mdp = grid(drawing.board, gamma=gamma, start=start, slip=slip, step_reward=step_reward, reward_on=reward_on)
     return replace(mdp, notes=drawing.notes)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from inspect import signature
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, overload
 
 from bellmark.errors import BellmarkError, suggestion
 from bellmark.model.mdp import MDP
@@ -12,6 +12,10 @@ from bellmark.worlds import examples
 from bellmark.worlds.car_rental import car_rental
 from bellmark.worlds.cat_and_mouse.boards import cat_and_mouse
 from bellmark.worlds.mazes import maze
+
+# The worlds that are an MDP whatever their settings.
+GridName = Literal["lecture", "four-by-three", "cliff", "windy", "maze"]
+ExampleName = Literal["six-rooms", "two-by-three", "random-walk", "gambler", "maximization-bias", "car-rental"]
 
 
 class World(NamedTuple):
@@ -41,8 +45,40 @@ WORLDS = {
 }
 
 
-def world(name: str, /, **settings: Any) -> Any:
-    """An MDP or, where it is too large to list, a Simulator. Keywords override its settings; None keeps a default."""
+@overload
+def world(name: GridName | ExampleName, /, **settings: Any) -> MDP: ...
+@overload
+def world(name: str, /, *, listed: Literal[False], **settings: Any) -> Simulator: ...
+@overload
+def world(name: str, /, **settings: Any) -> MDP | Simulator: ...
+def world(name: str, /, **settings: Any) -> MDP | Simulator:
+    """Build one of the built-in problems.
+
+    Parameters
+    ----------
+    name : str
+        One of lecture, six-rooms, two-by-three, four-by-three, cliff, windy, random-walk, gambler, maximization-bias,
+        car-rental, maze, cat-and-mouse and cat-and-mouse-large. The command `bellmark worlds` describes them.
+    **settings
+        The world's own settings, such as `gamma`, `start` or `slip`. A setting of None keeps its default.
+
+    Returns
+    -------
+    MDP or Simulator
+        It is a Simulator only for cat and mouse, on a board that is too large to list or with `listed=False`.
+
+    References
+    ----------
+    Sutton and Barto, Reinforcement Learning, 2018, examples 4.2 (car-rental), 4.3 (gambler), 6.2 (random-walk),
+    6.5 (windy), 6.6 (cliff) and 6.7 (maximization-bias).
+
+    Examples
+    --------
+    >>> bm.solve(bm.world("cliff")).start_value
+    -13.0
+    >>> bm.world("gambler", target=10, heads=0.25)
+    MDP(11 states, 5 actions, 50 outcomes, gamma=1.0)
+    """
     if not isinstance(name, str) or name not in WORLDS:
         raise BellmarkError(f"There is no world {name!r}. {suggestion(name, WORLDS)}")
     known = WORLDS[name].settings

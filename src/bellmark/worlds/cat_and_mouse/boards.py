@@ -1,4 +1,4 @@
-"""Cat and mouse: its boards and its settings. The rules are in chase.py."""
+"""Cat and mouse: its boards and its settings. The rules are in rules.py."""
 
 from __future__ import annotations
 

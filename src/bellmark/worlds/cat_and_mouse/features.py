@@ -1,4 +1,4 @@
-"""What a mouse notices about a move: features that mean the same on every board."""
+"""The features of a move in cat and mouse, which mean the same on every board."""
 
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ CROSSINGS_WATCHED = 6
 
 
 @with_methods
-class Senses(NamedTuple):
+class ChaseFeatures(NamedTuple):
     """A crossing is where loops meet. A mouse that can reach one ahead of every cat has a choice of ways to flee."""
 
     chase: Chase
@@ -23,7 +23,7 @@ class Senses(NamedTuple):
     crossings: Indices  # per cell: the nearest few
 
     def describe(self, state: Indices, out: Floats) -> None:
-        """In the order of `chase.FEATURES`. Each is from 0 to 1, and is about the cell that the move leads to."""
+        """In the order of `rules.FEATURES`. Each is from 0 to 1, and is about the cell that the move leads to."""
         chase = self.chase
         here = chase.where(state, 0)
         safe, last = self.safe_cheese(state, here), chase.cheese_left(state) == 1
@@ -67,13 +67,13 @@ class Senses(NamedTuple):
         return bool(self.crossings.shape[1] == 0)  # with no loops at all, there is nothing to tell
 
 
-def senses(chase: Chase) -> Senses:
+def chase_features(chase: Chase) -> ChaseFeatures:
     def by_distance(cells: Indices, most: int | None) -> Indices:
         return np.array([np.argsort(row[cells], kind="stable")[:most].astype(np.uint16) for row in chase.distances])
 
     cheese, crossings = np.flatnonzero(chase.cheese_at >= 0), _crossings(chase.moves)
     parts = cheese, by_distance(cheese, None), crossings[by_distance(crossings, CROSSINGS_WATCHED)]
-    return Senses(chase, *(frozen(part, np.uint16) for part in parts))
+    return ChaseFeatures(chase, *(frozen(part, np.uint16) for part in parts))
 
 
 def _crossings(moves: Indices) -> Indices:

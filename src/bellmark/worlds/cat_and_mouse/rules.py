@@ -68,26 +68,26 @@ class Chase(NamedTuple):
             if self.cheese_left(state) == 0:
                 return reward + self.rewards[WIN], True
         for cat in range(1, self.cats + 1):
-            self.put(state, cat, self.prowl(self.where(state, cat), mouse, rng))
+            self.put(state, cat, self.move_cat(self.where(state, cat), mouse, rng))
         caught = self.nearest_cat(state, mouse) == 0
         return reward + caught * self.rewards[CAUGHT], caught
 
     def allows(self, state: Indices, action: int) -> bool:
         return True
 
-    def prowl(self, cat: int, mouse: int, rng: Any) -> int:
+    def move_cat(self, cat: int, mouse: int, rng: Any) -> int:
         """A cat steps to any open neighbour or, in pursuit, to any that is nearer to the mouse."""
         apart = signed(self.distances[mouse, cat])
         within, options = select(rng.chance(self.pursuit) & (apart < FAR), apart, FAR + 1), 0
         for action in range(4):
-            options += self.tempts(cat, action, mouse, within)
+            options += self.is_option(cat, action, mouse, within)
         pick, chosen = rng.integers(max(options, 1)), cat
         for action in range(4):
-            tempts = self.tempts(cat, action, mouse, within)
-            chosen, pick = select(tempts & (pick == 0), unsigned(self.moves[cat, action]), chosen), pick - tempts
+            counts = self.is_option(cat, action, mouse, within)
+            chosen, pick = select(counts & (pick == 0), unsigned(self.moves[cat, action]), chosen), pick - counts
         return chosen
 
-    def tempts(self, cat: int, action: int, mouse: int, within: int) -> bool:
+    def is_option(self, cat: int, action: int, mouse: int, within: int) -> bool:
         reached = unsigned(self.moves[cat, action])
         return (reached != cat) & (signed(self.distances[mouse, reached]) < within)
 
@@ -126,6 +126,7 @@ class CatAndMouse(Simulator):
     """`walls` and `pieces` are all that it takes to draw a state."""
 
     rules: Chase
+    gymnasium_id = "bellmark/CatAndMouse-v0"
 
     def __init__(
         self, layout: str, *, gamma: float, start: Any, cats: int | None, pursuit: float, rewards: dict[str, float]
@@ -140,34 +141,25 @@ class CatAndMouse(Simulator):
         if mouse in homes or mouse in self.cheese:
             raise BellmarkError("The start {},{} holds a cat or cheese. Give an empty cell.".format(*mouse))
         words = [2 ** len(self.cheese[first : first + BITS]) for first in range(0, len(self.cheese), BITS)]
-        cell_at, places, moves, distances = _measured(self.walls)
-        cheese_at = np.full(len(places), -1)
+        cell_at, places, moves, distances = _board_tables(self.walls)
+        cheese_at: Indices = np.full(len(places), -1)
         for number, cell in enumerate(self.cheese):
             cheese_at[cell_at[cell]] = number
             if distances[cell_at[mouse], cell_at[cell]] == FAR:
                 raise BellmarkError("The mouse has no way to the cheese at {},{}. Open a wall.".format(*cell))
-        rules = Chase(
-            frozen(cell_at, np.int32),
-            frozen(places, np.int32),
-            frozen(moves, np.int32),
-            frozen(distances, np.uint16),
-            frozen(cheese_at, np.int32),
-            frozen(np.array([*np.ravel([mouse, *homes]), *(word - 1 for word in words)]), np.int64),
-            len(homes),
-            amount("pursuit", pursuit, 0, 1),
-            frozen(np.array([amount(f"{name}_reward", value) for name, value in rewards.items()]), np.float64),
-        )
+        cell_at, places, moves, cheese_at = (frozen(table, np.int32) for table in (cell_at, places, moves, cheese_at))
+        opening = frozen(np.array([*np.ravel([mouse, *homes]), *(word - 1 for word in words)]), np.int64)
+        pursuit = amount("pursuit", pursuit, 0, 1)
+        rewards = {f"{name}_reward": amount(f"{name}_reward", value) for name, value in rewards.items()}
+        pays, distances = frozen(np.array([*rewards.values()]), np.float64), frozen(distances, np.uint16)
+        rules = Chase(cell_at, places, moves, distances, cheese_at, opening, len(homes), pursuit, pays)
         sizes = [*self.walls.shape * (1 + len(homes)), *words]
         limit = max(1000, 10 * len(places))
         super().__init__(
             rules, sizes=sizes, actions=MOVES, gamma=gamma, max_episode_steps=limit, feature_names=FEATURES
         )
-        self.recipe = {
-            "layout": "\n".join(map("".join, symbols.tolist())),
-            "start": list(mouse),
-            "cats": rules.cats,
-            "pursuit": rules.pursuit,
-        } | {f"{name}_reward": float(value) for name, value in rewards.items()}
+        text = "\n".join(map("".join, symbols.tolist()))
+        self.recipe = {"layout": text, "start": list(mouse), "cats": rules.cats, "pursuit": pursuit} | rewards
 
     @property
     def size(self) -> int:
@@ -175,9 +167,9 @@ class CatAndMouse(Simulator):
 
     @cached_property
     def describer(self) -> Any:
-        from bellmark.worlds.cat_and_mouse.features import senses
+        from bellmark.worlds.cat_and_mouse.features import chase_features
 
-        return senses(self.rules)
+        return chase_features(self.rules)
 
     def won(self, state: Sequence[int]) -> bool:
         return not self.pieces(state).cheese
@@ -188,12 +180,11 @@ class CatAndMouse(Simulator):
 
     def pieces(self, state: Sequence[int]) -> Pieces:
         mouse, *cats = ((state[2 * piece], state[2 * piece + 1]) for piece in range(1 + self.rules.cats))
-        return Pieces(
-            mouse, cats, [cell for number, cell in enumerate(self.cheese) if self.rules.is_left(state, number)]
-        )
+        cheese = [cell for number, cell in enumerate(self.cheese) if self.rules.is_left(state, number)]
+        return Pieces(mouse, cats, cheese)
 
 
-def _measured(walls: Flags) -> tuple[Indices, Indices, Indices, Indices]:
+def _board_tables(walls: Flags) -> tuple[Indices, Indices, Indices, Indices]:
     places = np.argwhere(~walls)
     if len(places) > MAX_OPEN_CELLS:
         raise BellmarkError(
@@ -203,12 +194,12 @@ def _measured(walls: Flags) -> tuple[Indices, Indices, Indices, Indices]:
     cell_at[~walls] = own
     beside = np.pad(cell_at, 1, constant_values=-1)[*(places[:, None] + 1 + list(MOVES.values())).transpose(2, 0, 1)]
     moves, distances = np.where(beside < 0, own[:, None], beside), np.full((len(own), len(own)), FAR, np.uint16)
-    _walk_from_each(np.ascontiguousarray(moves), distances, own.copy())
+    _all_pairs_bfs(np.ascontiguousarray(moves), distances, own.copy())
     return cell_at, places, moves, distances
 
 
 @kernel
-def _walk_from_each(moves: Indices, distances: NDArray[np.uint16], queue: Indices) -> None:
+def _all_pairs_bfs(moves: Indices, distances: NDArray[np.uint16], queue: Indices) -> None:
     for origin in range(len(moves)):
         distances[origin, origin], queue[0], head, tail = 0, origin, 0, 1
         while head < tail:
