@@ -38,7 +38,7 @@ def names():
         ("bm.evaluate(run)", "'policy'"),
         ("bm.learn(bm.Sarsa(), mdp)", "Give"),
         ("bm.evaluate(run, env)", "Give"),
-        ("bm.resume(mdp, run)", "Give"),
+        ("bm.resume(mdp, run)", "A run is needed"),
         ("bm.extract_policy(solution.values, mdp)", "An MDP is needed"),
         ("bm.save('values.csv', solution)", "Give"),
         ("bm.solve('lecture')", "bm.world('lecture')"),
