@@ -16,7 +16,7 @@ PAGE = (Path(__file__).parents[1] / "docs" / "api.md").read_text("utf-8")
 INTERNAL = {
     "MDP": "action_sets at_start board by_action by_pair discount dynamics outcomes past_edge refuse_undeclared_edges "
     "simulator start_probabilities to_user_sign",
-    "Simulator": "checked compiled_rules describer recipe size_text won",
+    "Simulator": "compiled_rules describer gymnasium_id recipe size_text validate_states won",
     "Policy": "get has_all_states items keys of_environment on_pairs probability support values",
     "Solution": "best_sets pair_regrets pair_values",
     "Evaluation": "evaluated optimum pair_values tol",
