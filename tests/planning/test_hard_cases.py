@@ -87,7 +87,7 @@ def test_a_chain_beyond_floating_point_is_not_answered():
 
 
 def test_a_named_method_that_is_too_slow_says_so(monkeypatch):
-    monkeypatch.setattr("bellmark.planning.methods.value_iteration._sweep_limit", lambda _: 1000)
+    monkeypatch.setattr("bellmark.planning.methods.value_iteration.sweep_limit", lambda _: 1000)
     with pytest.raises(bm.UnprovenError, match="Try the automatic method"):
         bm.solve(restart_chain(20), method="value-iteration")
 

@@ -47,6 +47,24 @@ def family(name, seed, gamma, size=SIZE):
     return from_columns(names[successors][order], rng.dirichlet(np.ones(shape[2]), shape[:2]), rewards[order], gamma)
 
 
+@pytest.mark.parametrize(
+    ("build", "method"),
+    [
+        pytest.param(lambda: family("random", 0, 0.9, size=200), "policy iteration", id="small"),
+        pytest.param(lambda: family("acyclic", 1, 1.0), "one backward pass", id="acyclic"),
+        pytest.param(lambda: family("acyclic", 3, 0.99), "one backward pass", id="acyclic, in no order"),
+        pytest.param(lambda: family("grid", 0, 0.99), "ordered sweeps", id="grid"),
+        pytest.param(lambda: family("grid", 0, 1.0), "ordered sweeps", id="undiscounted grid"),
+        pytest.param(lambda: bm.world("maze", size=41), "ordered sweeps", id="maze"),
+        pytest.param(lambda: family("random", 0, 0.99), "modified policy iteration", id="quickly mixing"),
+        pytest.param(lambda: family("band", 2, 0.999), "policy iteration", id="slowly mixing"),
+        pytest.param(lambda: family("ring", 2, 0.999), "policy iteration", id="ring"),
+    ],
+)
+def test_the_automatic_method_takes_the_route_that_suits_the_model(build, method):
+    assert bm.solve(build()).method == method
+
+
 def policy_values(mdp, choices, live):
     rows, size = mdp.outcomes(), len(mdp.states)
     taken = rows.action == choices[rows.state]

@@ -40,7 +40,7 @@ def test_groups_of_all_sizes_that_lead_into_each_other(sizes, gamma):
     successors = np.column_stack([within, rng.integers(ends.repeat(sizes))])
     names = rng.permutation(ends[-1])
     problem, matrix, rewards = chain(names[successors][np.argsort(names)], gamma)
-    found = policy_system.LinearSystems(problem, lambda: None, np.inf).solve(np.arange(ends[-1]), rewards, 1e-12)
+    found = policy_system.LinearSystems(problem).solve(np.arange(ends[-1]), rewards, 1e-12)
     assert found == pytest.approx(spsolve(matrix, rewards), abs=1e-6)
 
 
@@ -57,7 +57,7 @@ def test_a_lattice_in_three_dimensions_is_not_factored(monkeypatch):
     """That would take minutes at 100,000 states."""
     monkeypatch.setattr("scipy.sparse.linalg.splu", None)
     problem, matrix, rewards = chain(lattice(24, 24, 24), 0.99999)
-    found = policy_system.LinearSystems(problem, lambda: None, np.inf).solve(np.arange(24**3), rewards, 1e-9)
+    found = policy_system.LinearSystems(problem).solve(np.arange(24**3), rewards, 1e-9)
     assert np.abs(matrix @ found - rewards).max() < 1e-6
 
 

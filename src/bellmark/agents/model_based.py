@@ -12,12 +12,10 @@ from bellmark.agents.exploration import ExplorationSetting
 from bellmark.kernels.counted_model import CountedModel, new_counted_model
 from bellmark.kernels.state import LearnerState, Rule
 from bellmark.model.dynamics import pack
-from bellmark.planning.core.residuals import advantages
+from bellmark.planning.core.residuals import compute_advantages
 from bellmark.planning.core.sparse_mdp import SparseMDP
+from bellmark.planning.near_one import CERTAINTY_EQUIVALENCE_GAMMA
 from bellmark.planning.solve_certified import SolveOptions, solve_certified
-
-# Early counts can show a cycle that gains, or has no way out, where the world has neither. This keeps both finite.
-_GREATEST_DISCOUNT = 1 - 1e-5
 
 
 def certainty_equivalence(learner: LearnerState, counts: CountedModel) -> None:
@@ -38,11 +36,12 @@ def certainty_equivalence(learner: LearnerState, counts: CountedModel) -> None:
         np.append(seen["count"] / learner.visits[seen["pair"]], np.ones(len(untried)))[order],
         np.append(seen["reward"], weights[available[untried]])[order],
     )
-    problem = SparseMDP.of_dynamics(estimate, min(learner.params.gamma, _GREATEST_DISCOUNT))
+    problem = SparseMDP.of_dynamics(estimate, min(learner.params.gamma, CERTAINTY_EQUIVALENCE_GAMMA))
     scale = float(np.abs(problem.reward).max()) or 1.0
     values = solve_certified(problem, SolveOptions(tol=1e-8 * scale / (1 - problem.gamma))).values
     tried = learner.visits[available] > 0
-    weights[available[tried]] = (advantages(problem, problem.padded(values))[0] + values[row_ids(first_pair)])[tried]
+    q = compute_advantages(problem, problem.padded(values))[0] + values[row_ids(first_pair)]
+    weights[available[tried]] = q[tried]
 
 
 class ModelBased(CompiledAgent):

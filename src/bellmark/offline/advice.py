@@ -16,30 +16,59 @@ from bellmark.model.policy import Policy
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Advice(Displayed):
-    """A policy recommended from a log. Arrays follow `mdp.states` and `actions`; a log of costs gives costs."""
+    """What `estimate` returns: a policy recommended from a log, and the evidence for it.
+
+    Arrays follow `mdp.states` and `actions`. A log of costs gives costs.
+
+    Attributes
+    ----------
+    policy, choices, actions : Policy, ndarray, Labels
+        The recommendation, by label and by position in `actions`. The position is -1 where the log never acts.
+    start_value : float
+        What the policy is worth at the start, corrected for the bias of having been chosen from this log.
+    interval : (float, float)
+        A 95% interval for the policy's true value at the start. An end that the data cannot bound is infinite.
+    behaviour_value, naive_value : float
+        What the logged behaviour is worth, and what solving `mdp` would claim, which is too good.
+    mdp : MDP
+        The log's frequencies and mean rewards. An unknown state has the one action `(unknown)`, at a cautious value.
+    values : ndarray
+        The policy's values by the counts alone, with no correction. They are NaN for an unknown state.
+    counts, tries, visits : ndarray
+        How often each action was tried, as states x actions and per pair of `mdp`, and the steps from each state.
+    runners_up, margins, confidence : ndarray
+        Each state's second-best action, how far it is behind, and about how likely the choice is to be the best of
+        those tried. The last two are NaN where only one was tried.
+    stakes : ndarray
+        How much of the start's value depends on what is not known about each state.
+    unknown_states, unknown : list, ndarray
+        The states that were arrived at and never acted in, by label and as a mask.
+    steps, episodes, assumptions, notes
+        What was read, what was assumed, and any remarks.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> log = pd.DataFrame({"state": "new", "action": ["call", "mail"] * 40, "reward": [3, 1, 5, 2] * 20})
+    >>> advice = bm.estimate(log.assign(next_state="done", terminated=True), gamma=1)
+    >>> low, high = advice.interval
+    >>> advice.behaviour_value, low < 4 < high
+    (2.75, True)
+    """
 
     mdp: MDP
-    """The log's frequencies and mean rewards. An unknown state has the one action `(unknown)`, at a cautious price."""
     actions: Labels
     choices: Indices
-    """One position in `actions` per state; −1 for a state in which the log never acts."""
     start_value: float
-    """What the policy is worth at the start, without the luck of having been picked."""
     interval: tuple[float, float]
-    """95%, for the policy's true value at the start. An end that the data cannot bound is infinite."""
     behaviour_value: float
     naive_value: float
-    """What solving `mdp` claims, which is too good."""
     values: Floats
-    """The policy's values by the counts alone, luck included. NaN for an unknown state."""
     tries: Indices
-    """How often each state-action pair of `mdp` was tried."""
     runners_up: Indices
     margins: Floats
     confidence: Floats
-    """About how likely each choice is to be the best of those tried. NaN where only one was."""
     stakes: Floats
-    """How much of the start's value hangs on what is not known about each state."""
     unknown: Flags
     steps: int
     episodes: int
@@ -52,7 +81,7 @@ class Advice(Displayed):
 
     @cached_property
     def counts(self) -> Indices:
-        """How often each action was tried, as states × actions."""
+        """How often each action was tried, as states x actions."""
         return np.asarray(self.mdp.by_action(self.tries, 0)[:, : len(self.actions)])
 
     @property

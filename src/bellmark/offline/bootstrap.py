@@ -7,9 +7,9 @@ import numpy as np
 from bellmark._util.arrays import Floats, Indices, frozen, offsets, row_ids
 from bellmark.planning.core.sparse_mdp import NONE, SparseMDP
 from bellmark.planning.linalg.policy_system import LinearSystems
+from bellmark.planning.near_one import LOG_EVALUATION_GAMMA
 
 _DENSE_SIZE, _MOST_STEPS = 64, 1000
-_NEARLY_ONE = 1 - 1e-10  # keeps a loop that never ends from making the equations singular
 
 
 class Outcome(NamedTuple):
@@ -89,12 +89,8 @@ def trimmed(share: Floats) -> Floats:
 def policy_values(problem: SparseMDP, choice: Indices) -> Floats:
     """No bound is proved, as sampling error dwarfs the rounding. Endless loss comes out as merely enormous."""
     right = np.where(choice == NONE, 0.0, problem.reward[choice])
-    systems = LinearSystems(problem._replace(gamma=min(problem.gamma, _NEARLY_ONE)), lambda: None, np.inf)
+    systems = LinearSystems(problem._replace(gamma=min(problem.gamma, LOG_EVALUATION_GAMMA)))
     return systems.solve(choice, right, 1e-9 * float(np.abs(right).max()))
-
-
-def only_choice(chain: SparseMDP) -> Indices:
-    return np.where(np.diff(chain.first_pair) > 0, chain.first_pair[:-1].astype(np.int64), NONE)
 
 
 def copy_count(chain: SparseMDP, wanted: int) -> int:
@@ -105,13 +101,14 @@ def copy_count(chain: SparseMDP, wanted: int) -> int:
 def chain_values(chains: SparseMDP, count: int) -> Floats:
     """The values of `count` copies of a problem with one pair per state, a row for each."""
     if count == 1:
-        return policy_values(chains, only_choice(chains))[None]
+        return policy_values(chains, chains.first_choice())[None]
     size, state = chains.size // count, row_ids(chains.first_pair).astype(np.int64)
     going = chains.successor < chains.size
     cell = state[row_ids(chains.first_outcome)] * size + chains.successor % size
     moves = np.bincount(cell, chains.probability * going, chains.size * size).reshape(count, size, size)
     right = np.bincount(state, chains.reward, chains.size).reshape(count, size, 1)
-    return np.asarray(np.linalg.solve(np.eye(size) - min(chains.gamma, _NEARLY_ONE) * moves, right)[..., 0], np.float64)
+    matrices = np.eye(size) - min(chains.gamma, LOG_EVALUATION_GAMMA) * moves
+    return np.asarray(np.linalg.solve(matrices, right)[..., 0], np.float64)
 
 
 def visits(chain: SparseMDP, start: Floats) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from bellmark._util.arrays import Floats, Indices, row_ids
-from bellmark.offline.bootstrap import only_choice, policy_values, visits
+from bellmark.offline.bootstrap import policy_values, visits
 from bellmark.offline.pessimism import Chooser
 from bellmark.offline.selection_bias import SURPRISE
 from bellmark.planning.core.sparse_mdp import NONE
@@ -24,7 +24,7 @@ class Support(NamedTuple):
 
 
 def support(chooser: Chooser, choice: Indices, q: Floats, moves: Floats) -> Support:
-    """`q` is per pair, and `transition_matrix` holds its errors in each replay."""
+    """`q` is per pair, and `moves` holds its errors in each replay."""
     state, tries, size = chooser.state, chooser.tries, len(choice)
     own, pairs = choice[state], np.arange(len(state))
     unseen = SURPRISE * ((chooser.best.worth - chooser.worst.worth) / 2) ** 2 / (tries * (tries + 1))
@@ -61,7 +61,7 @@ def behaviour_value(chooser: Chooser) -> float:
     """The value of taking each action as often as the log does. Here an unknown state is worth the average visit."""
     counts = chooser.counts
     chain = chooser.sample.problem.mixed(chooser.logged_shares)
-    unknown, choice = counts.unknown[row_ids(chain.first_pair)], only_choice(chain)
+    unknown, choice = counts.unknown[row_ids(chain.first_pair)], chain.first_choice()
     values = policy_values(chain.with_rewards(np.where(unknown, 0.0, chain.reward)), choice)
     if unknown.any():
         reach = policy_values(chain.with_rewards(unknown.astype(np.float64)), choice)

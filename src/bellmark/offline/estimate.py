@@ -34,11 +34,46 @@ def estimate(
 ) -> Advice:
     """Recommend a policy from recorded steps, and say what it is really worth.
 
-    `log` has the columns state, action, reward or cost, and optionally next_state, terminated (or done), truncated and
-    episode; `columns` maps those names to other titles, or to None. `final` says which states end an episode: "all" or
-    "none" of those that are only ever arrived at, or a list; "last" makes each episode's last row an ending.
-    `reward_range` is the least and the most that one step can pay or cost, if that is more than the log shows. `rng`
-    moves the interval and the estimate a little, but never the policy.
+    This is tabular offline RL. The steps are counted into a model, in which a policy is chosen with pessimism about
+    rarely tried actions. Its value is then corrected for the bias of having been chosen from the same data.
+
+    Parameters
+    ----------
+    log : DataFrame
+        One row per step, with the columns state, action, and reward or cost. It may also have next_state, terminated
+        (or done), truncated and episode. `read_log` reads one from a file.
+    gamma : float
+        The discount, from 0 to 1.
+    final : str or list, optional
+        The states that end an episode: "all" or "none" of those that are only ever arrived at, or a list. With "last",
+        each episode's last row is an ending.
+    start : state, dict or array_like, optional
+        The state at which the policy is valued, or their probabilities. By default they are those of the log.
+    columns : dict, optional
+        Maps the column names above to the log's own titles, or to None to ignore a column.
+    reward_range : (float, float), optional
+        The least and the most that one step can pay or cost, if that is more than the log shows.
+    rng : int or numpy.random.Generator
+        The seed. It moves the interval and the estimate a little, but never the policy.
+    progress : callable, optional
+        It is called at each stage with a description of the work, and infinity in place of an error bound.
+
+    Returns
+    -------
+    Advice
+        The policy, its value with a 95% interval, and what supports each choice.
+
+    References
+    ----------
+    Rubin, The Bayesian Bootstrap, 1981, on which the interval is built.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> log = pd.DataFrame({"state": "new", "action": ["call", "mail"] * 40, "reward": [3, 1, 5, 2] * 20})
+    >>> advice = bm.estimate(log.assign(next_state="done", terminated=True), gamma=1)
+    >>> advice.policy["new"]
+    'call'
     """
     if not isinstance(log, pd.DataFrame):
         raise BellmarkError(f"The log is a {type(log).__name__}. Give a DataFrame; bm.read_log(path) reads one.")

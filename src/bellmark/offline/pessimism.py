@@ -9,7 +9,8 @@ from bellmark._util.arrays import Flags, Floats, Indices, row_ids
 from bellmark.offline.bootstrap import Outcome, Sample, diverted, trimmed
 from bellmark.offline.counts import Counts
 from bellmark.planning.core.sparse_mdp import SparseMDP
-from bellmark.planning.graph.reachability import end_components
+from bellmark.planning.graph.end_components import end_components
+from bellmark.planning.near_one import ENDLESS_LOG_GAMMA
 from bellmark.planning.solve import solve_expected_return
 from bellmark.planning.solve_certified import RawSolution, SolveOptions
 
@@ -17,7 +18,6 @@ CAUTION = 1.0
 """The standard errors by which an action is marked down, beyond those of its state's most tried action."""
 _PROOF_OF_CERTAINTY = 20
 """Where this many actions were repeated and none ever varied, one try is as good as many."""
-_ENDLESS_GAMMA = 0.999
 
 
 class Extreme(NamedTuple):
@@ -39,7 +39,7 @@ class Chooser:
         self.endless = (
             mdp.gamma == 1 and np.count_nonzero(dynamics.successor >= len(mdp.states)) == counts.unknown.sum()
         )
-        problem = SparseMDP.of(mdp, _ENDLESS_GAMMA if self.endless else mdp.discount)
+        problem = SparseMDP.of(mdp, ENDLESS_LOG_GAMMA if self.endless else mdp.discount)
         lengths = np.diff(dynamics.first_outcome)
         pays = dynamics.outcome_reward if len(dynamics.outcome_reward) else np.repeat(dynamics.reward, lengths)
         error = np.sqrt(counts.scatter / np.maximum(self.tries - lengths, 1) / self.tries)
@@ -80,7 +80,7 @@ class Chooser:
     @cached_property
     def cyclic(self) -> Flags:
         """The pairs with which an episode could go on for ever."""
-        return end_components(self.sample.problem, np.ones(len(self.tries), np.bool_))[1]
+        return end_components(self.sample.problem)[1]
 
     def _usual_return(self) -> float:
         """What an average episode lost, or else 0: leaving a cycle must not be a gain."""

@@ -10,7 +10,7 @@ from bellmark.errors import BellmarkError
 from bellmark.offline.bootstrap import Outcome, chain_values, copy_count, diverted, policy_values, trimmed, visits
 from bellmark.offline.pessimism import Chooser, Extreme
 from bellmark.planning.core.sparse_mdp import NONE, SparseMDP
-from bellmark.planning.graph.reachability import end_components
+from bellmark.planning.graph.end_components import end_components
 
 LEVEL = 0.95
 SURPRISE = 0.5
@@ -151,6 +151,6 @@ def _can_get_lost(chooser: Chooser, choice: Indices) -> bool:
     from scipy.sparse.csgraph import dijkstra
 
     chain = chooser.sample.problem.policy_chain(choice)
-    lost = chooser.counts.unknown | (end_components(chain, np.ones(len(chain.reward), np.bool_))[0] != NONE)
+    lost = chooser.counts.unknown | (end_components(chain)[0] != NONE)
     origins = np.flatnonzero(chooser.counts.mdp.start_probabilities)
     return bool(np.isfinite(dijkstra(chain.transition_matrix(), indices=origins, min_only=True)[lost]).any())

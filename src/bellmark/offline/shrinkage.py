@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bellmark._util.arrays import Floats, Indices
-from bellmark.offline.bootstrap import only_choice, policy_values
+from bellmark.offline.bootstrap import policy_values
 from bellmark.offline.pessimism import Chooser
 from bellmark.planning.core.sparse_mdp import SparseMDP
 
@@ -53,7 +53,7 @@ def pooled(chooser: Chooser, problem: SparseMDP, choice: Indices) -> Pooled:
     chosen, real = np.unique(choice[state]), np.zeros(len(state))
     real[chosen] = real_shares(chosen)
     chain = problem.mixed(real + (1 - state_sums(real)) * shares)
-    return Pooled(float(chooser.counts.mdp.start_probabilities @ policy_values(chain, only_choice(chain))), weight)
+    return Pooled(float(chooser.counts.mdp.start_probabilities @ policy_values(chain, chain.first_choice())), weight)
 
 
 def _likelihoods(squared_leads: Floats, noise: Floats) -> Floats:

@@ -11,8 +11,9 @@ from bellmark._util.arrays import Floats, Indices
 from bellmark.errors import UnprovenError
 from bellmark.model.mdp import MDP
 from bellmark.planning.core.sparse_mdp import NONE, SparseMDP, row_range
-from bellmark.planning.graph.reachability import Predecessors, predecessors
-from bellmark.planning.linalg.gth import Workspace, eliminate, new_workspace, tarjan_scc
+from bellmark.planning.graph.predecessors import Predecessors, predecessors
+from bellmark.planning.graph.scc import Workspace, new_workspace, tarjan_scc
+from bellmark.planning.linalg.gth import eliminate
 from bellmark.planning.solve import solve_expected_return
 from bellmark.planning.solve_certified import RawSolution, SolveOptions
 
@@ -23,7 +24,7 @@ _WORK_A_STATE = 10_000  # in elimination; beyond it, the solver is quicker
 _SLACKS = (-1.0, 1e-9, *(2.0**power for power in range(-12, -1)))  # shares of a value; the first allows no switch
 
 
-class _Mark(NamedTuple):
+class _OptimalStart(NamedTuple):
     """What the optimum earns from each start, to within `error`."""
 
     starts: Indices
@@ -47,70 +48,71 @@ class GapEvaluator:
         return solve_expected_return(self.problem, self.mdp.states, SolveOptions(tol=None))
 
     def choice(self, q: Floats, preferred: Floats, *, exact: bool = False) -> Indices:
-        """A best pair per state. Among ties: one with weight in `preferred`, if any, and not an idle one.
+        """A best pair per state. Among ties: one with weight in `preferred`, if any, and not a zero-reward loop.
 
-        Unless the values are `exact`, they are taken for estimates, in which noise may hide a tie with an idle pair.
+        Unless the values are `exact`, they are taken for estimates, in which noise may hide a tie with such a loop.
         """
-        bench = new_workspace(self.problem.size, 0)
-        _choose(self.problem, self.graph, q, preferred, bench, _SLACKS[1 if exact else -1])
-        return bench.choice
+        workspace = new_workspace(self.problem.size, 0)
+        _choose(self.problem, self.graph, q, preferred, workspace, _SLACKS[1 if exact else -1])
+        return workspace.choice
 
     def gaps(self, tables: Floats, preferred: Floats) -> Floats:
         """What the greedy policy of each row loses against the optimum, averaged over the start."""
-        bench, gaps, row = new_workspace(self.problem.size, min(self.problem.size, SMALL)), np.empty(len(tables)), 0
-        arguments = (self.problem, self.graph, tables, preferred, self._mark, bench, gaps)
+        workspace, gaps, row = new_workspace(self.problem.size, min(self.problem.size, SMALL)), np.empty(len(tables)), 0
+        arguments = (self.problem, self.graph, tables, preferred, self._optimal_start, workspace, gaps)
         while (row := _score(*arguments, row)) < len(tables):
-            bench.values[self.starts], bound = self._evaluate(np.where(bench.low == NONE, NONE, bench.choice))
-            gaps[row] = _loss(self._mark._replace(error=self._mark.error + bound), bench.values)
+            reached = np.where(workspace.low == NONE, NONE, workspace.choice)
+            workspace.values[self.starts], bound = self._evaluate(reached)
+            gaps[row] = _loss(self._optimal_start._replace(error=self._optimal_start.error + bound), workspace.values)
             row += 1
         return gaps
 
     @cached_property
-    def _mark(self) -> _Mark:
+    def _optimal_start(self) -> _OptimalStart:
         best, chances = self.optimum.values[self.starts], self.mdp.start_probabilities[self.starts]
-        return _Mark(self.starts, chances, best, float(self.optimum.bound))
+        return _OptimalStart(self.starts, chances, best, float(self.optimum.bound))
 
     def _evaluate(self, choice: Indices) -> tuple[Floats | float, float]:
-        chain, request = self.problem.policy_chain(choice), SolveOptions()
+        chain, options = self.problem.policy_chain(choice), SolveOptions()
         while True:
             try:
-                answer = solve_expected_return(chain, self.mdp.states, request)
+                answer = solve_expected_return(chain, self.mdp.states, options)
             except UnprovenError as error:
-                if request.tol or error.error_bound == np.inf:  # its episodes are longer than floats can count
+                if options.tol or error.error_bound == np.inf:  # its episodes are longer than floats can count
                     return -np.inf, 0.0
-                request = SolveOptions(tol=4 * error.error_bound)
+                options = SolveOptions(tol=4 * error.error_bound)
             else:
                 return answer.values[self.starts], answer.bound
 
 
-_judges: WeakKeyDictionary[MDP, GapEvaluator] = WeakKeyDictionary()
+_evaluators: WeakKeyDictionary[MDP, GapEvaluator] = WeakKeyDictionary()
 
 
 def gap_evaluator(mdp: MDP) -> GapEvaluator:
-    """The model's judge, so that it is solved only once."""
-    return _judges.get(mdp) or _judges.setdefault(mdp, GapEvaluator(mdp))
+    """The model's own evaluator, so that it is solved only once."""
+    return _evaluators.get(mdp) or _evaluators.setdefault(mdp, GapEvaluator(mdp))
 
 
 @kernel
 def _choose(
-    problem: SparseMDP, graph: Predecessors, q: Floats, preferred: Floats, bench: Workspace, slack: float
+    problem: SparseMDP, graph: Predecessors, q: Floats, preferred: Floats, workspace: Workspace, slack: float
 ) -> bool:
-    """Returns whether that changed any choice on the bench."""
-    for state in range(len(bench.choice)):
-        bench.earlier[state] = bench.choice[state]
+    """Returns whether that changed any choice in the workspace."""
+    for state in range(len(workspace.choice)):
+        workspace.earlier[state] = workspace.choice[state]
         best, rank, chosen = -np.inf, -1.0, NONE
         for pair in row_range(problem.first_pair, state):
             if q[pair] >= best:
-                idles = problem.reward[pair] == 0 and _leads_only_to(problem, pair, state)
-                own = (2 + preferred[pair] if len(preferred) and preferred[pair] > 0 else 0.0) + (not idles)
+                loops = problem.reward[pair] == 0 and _leads_only_to(problem, pair, state)
+                own = (2 + preferred[pair] if len(preferred) and preferred[pair] > 0 else 0.0) + (not loops)
                 if q[pair] > best or own > rank:
                     best, rank, chosen = q[pair], own, signed(pair)
-        bench.choice[state] = chosen
+        workspace.choice[state] = chosen
     if problem.gamma == 1:
-        _leave_idle_loops(problem, graph, q, bench, slack)
+        _leave_loops(problem, graph, q, workspace, slack)
     changed = False
-    for state in range(len(bench.choice)):
-        changed |= bench.choice[state] != bench.earlier[state]
+    for state in range(len(workspace.choice)):
+        changed |= workspace.choice[state] != workspace.earlier[state]
     return changed
 
 
@@ -120,25 +122,25 @@ def _leads_only_to(problem: SparseMDP, pair: int, state: int) -> bool:
 
 
 @inline
-def _leave_idle_loops(problem: SparseMDP, graph: Predecessors, q: Floats, bench: Workspace, most_slack: float) -> None:
-    """Where a policy would idle for ever in a state that promises a gain, switch to a close rival that makes headway.
+def _leave_loops(problem: SparseMDP, graph: Predecessors, q: Floats, workspace: Workspace, most_slack: float) -> None:
+    """Where a policy would loop for ever in a state of positive value, switch to a near-best pair that gets out.
 
-    An idle pair's estimate keeps the highest that its rivals' ever were, so noise alone puts it ahead of them.
+    A zero-reward loop's estimate keeps the highest that the others' ever were, so noise alone puts it ahead of them.
     No other tie is broken with the model's help, or a table of zeros could pass for a finished learner.
     """
-    choice, busy, queue = bench.choice, bench.marked, bench.queue
-    busy[:], tail = False, 0
+    choice, progresses, queue = workspace.choice, workspace.marked, workspace.queue
+    progresses[:], tail = False, 0
     for slack in _SLACKS:
         head = tail
         for state in range(len(choice)):
-            if not busy[state] and _makes_headway(problem, q, bench, state, slack):
-                busy[state], queue[tail] = True, state
+            if not progresses[state] and _makes_progress(problem, q, workspace, state, slack):
+                progresses[state], queue[tail] = True, state
                 tail += 1
         while head < tail < len(choice):
             for edge in row_range(graph.first, queue[head]):
                 state = signed(graph.state[edge])
-                if not busy[state] and _makes_headway(problem, q, bench, state, slack):
-                    busy[state], queue[tail] = True, state
+                if not progresses[state] and _makes_progress(problem, q, workspace, state, slack):
+                    progresses[state], queue[tail] = True, state
                     tail += 1
             head += 1
         if tail == len(choice) or slack >= most_slack:
@@ -146,14 +148,14 @@ def _leave_idle_loops(problem: SparseMDP, graph: Predecessors, q: Floats, bench:
 
 
 @inline
-def _makes_headway(problem: SparseMDP, q: Floats, bench: Workspace, state: int, slack: float) -> bool:
-    chosen = bench.choice[state]
+def _makes_progress(problem: SparseMDP, q: Floats, workspace: Workspace, state: int, slack: float) -> bool:
+    chosen = workspace.choice[state]
     for pair in row_range(problem.first_pair, state):
         if signed(pair) == chosen or (q[chosen] > 0 and q[pair] >= q[chosen] * (1 - slack)):
             for outcome in row_range(problem.first_outcome, pair):
                 successor = problem.successor[outcome]
-                if problem.reward[pair] != 0 or successor >= len(bench.marked) or bench.marked[successor]:
-                    bench.choice[state] = pair
+                if problem.reward[pair] != 0 or successor >= len(workspace.marked) or workspace.marked[successor]:
+                    workspace.choice[state] = pair
                     return True
     return False
 
@@ -164,28 +166,28 @@ def _score(
     graph: Predecessors,
     tables: Floats,
     preferred: Floats,
-    mark: _Mark,
-    bench: Workspace,
+    optimal: _OptimalStart,
+    workspace: Workspace,
     gaps: Floats,
     first: int,
 ) -> int:
-    """Fill in `gaps` from row `first` on. Stops at a row whose policy is too tangled for the bench, and returns it."""
+    """Fill in `gaps` from row `first` on. Stops at a row whose policy has too large a component, and returns it."""
     for row in range(first, len(tables)):
-        if not _choose(problem, graph, tables[row], preferred, bench, _SLACKS[-1]) and row > first:
+        if not _choose(problem, graph, tables[row], preferred, workspace, _SLACKS[-1]) and row > first:
             gaps[row] = gaps[row - 1]
             continue
-        count, work = tarjan_scc(problem, mark.starts, bench)
-        if work > max(SMALL**3, _WORK_A_STATE * count) or eliminate(problem, bench, 0, count) < count:
+        count, work = tarjan_scc(problem, optimal.starts, workspace)
+        if work > max(SMALL**3, _WORK_A_STATE * count) or eliminate(problem, workspace, 0, count) < count:
             return row
-        gaps[row] = _loss(mark, bench.values)
+        gaps[row] = _loss(optimal, workspace.values)
     return len(tables)
 
 
 @kernel
-def _loss(mark: _Mark, values: Floats) -> float:
+def _loss(optimal: _OptimalStart, values: Floats) -> float:
     total = 0.0
-    for position in range(len(mark.starts)):
-        loss = mark.best[position] - values[mark.starts[position]]
-        if loss > mark.error + 1e-12 * abs(mark.best[position]):  # not where both are −∞
-            total += mark.chances[position] * loss
+    for position in range(len(optimal.starts)):
+        loss = optimal.best[position] - values[optimal.starts[position]]
+        if loss > optimal.error + 1e-12 * abs(optimal.best[position]):  # not where both are −∞
+            total += optimal.chances[position] * loss
     return total

@@ -16,7 +16,7 @@ from bellmark.planning.core.sparse_mdp import SparseMDP
 from bellmark.planning.criteria.average_evaluation import average_values
 from bellmark.planning.criteria.finite_horizon import backward_induction, distance_to_limit, empty_history, last_choice
 from bellmark.planning.results import Evaluation
-from bellmark.planning.solve import check_criterion, solve_expected_return, solve_options
+from bellmark.planning.solve import check_criterion, result_fields, solve_expected_return, solve_options
 
 
 def evaluate(
@@ -31,50 +31,34 @@ def evaluate(
 ) -> Evaluation:
     """The values of following `policy`, with a proven bound; or, with `sweeps`, those after that many sweeps."""
     check_criterion(sweeps, horizon, average)
-    request, policy = solve_options(tol, "auto", progress), as_policy(mdp, policy)
+    options, policy = solve_options(tol, "auto", progress), as_policy(mdp, policy)
     result = partial(Evaluation, mdp=mdp, tol=tol)
+
+    def staged(rows: Floats, **fields: Any) -> Evaluation:
+        history = mdp.to_user_sign(rows)
+        return result(values=history[-1], history=history, iterations=len(rows) - 1, **fields)
+
     if policy.horizon is not None and (sweeps is not None or average):
         raise BellmarkError(
             f"This policy changes by step, and ends after {policy.horizon}. Leave out "
             f"{'average' if average else 'sweeps'}, or give one of its steps, such as policy.at_step(0)."
         )
     if (horizon := horizon_of(policy, horizon)) is not None:
-        rows, rounding = _backward_induction(mdp, policy, horizon, progress)
-        request.require_bound(rounding, float(max(rows.max(), -rows.min())))
-        return result(
-            evaluated=policy if policy.horizon in (None, horizon) else Plan(horizon, policy.at_step),
-            values=mdp.to_user_sign(rows[-1]),
-            error_bound=rounding,
-            criterion="horizon",
-            method="backward induction",
-            iterations=horizon,
-            history=mdp.to_user_sign(rows),
-        )
+        rows, rounding = _finite_horizon_values(mdp, policy, horizon, progress)
+        options.require_bound(rounding, float(max(rows.max(), -rows.min())))
+        policy = policy if policy.horizon in (None, horizon) else Plan(horizon, policy.at_step)
+        return staged(rows, evaluated=policy, error_bound=rounding, criterion="horizon", method="backward induction")
     chain = _chain(mdp, policy, 1.0 if average else mdp.discount)
     if sweeps is not None:
         rows, _ = backward_induction(chain, whole_number("sweeps", sweeps), progress)
-        return result(
-            evaluated=policy,
-            values=mdp.to_user_sign(rows[-1]),
-            error_bound=distance_to_limit(chain, rows[-1], last_choice(chain, rows)),
-            criterion="sweeps",
-            method="policy evaluation",
-            iterations=len(rows) - 1,
-            history=mdp.to_user_sign(rows),
-        )
-    answer, gains = (
-        average_values(chain, mdp, request) if average else (solve_expected_return(chain, mdp.states, request), None)
-    )
-    return result(
-        evaluated=policy,
-        values=mdp.to_user_sign(answer.values),
-        error_bound=float(answer.bound),
-        criterion="average" if average else "total" if mdp.gamma == 1 else "discounted",
-        method=answer.method,
-        iterations=answer.iterations,
-        gains=None if gains is None else mdp.to_user_sign(gains),
-        gain=None if gains is None else mdp.to_user_sign(mdp.at_start(gains)),
-    )
+        bound = distance_to_limit(chain, rows[-1], last_choice(chain, rows))
+        return staged(rows, evaluated=policy, error_bound=bound, criterion="sweeps", method="policy evaluation")
+    if average:
+        answer, gains = average_values(chain, mdp, options)
+        result = partial(result, gains=mdp.to_user_sign(gains), gain=mdp.to_user_sign(mdp.at_start(gains)))
+    else:
+        answer = solve_expected_return(chain, mdp.states, options)
+    return result(evaluated=policy, **result_fields(mdp, answer, average))
 
 
 def horizon_of(policy: Any, horizon: int | None) -> int | None:
@@ -89,16 +73,14 @@ def _chain(mdp: MDP, policy: Policy, gamma: float) -> SparseMDP:
     return SparseMDP.of(mdp, gamma).mixed(policy.on_pairs(mdp.action_sets))
 
 
-def _backward_induction(mdp: MDP, policy: Policy, horizon: int, progress: Progress | None) -> tuple[Floats, float]:
+def _finite_horizon_values(mdp: MDP, policy: Policy, horizon: int, progress: Progress | None) -> tuple[Floats, float]:
     """As `backward_induction`, where each step may have a decision rule of its own."""
     if policy.horizon is None:
         return backward_induction(_chain(mdp, policy, mdp.discount), horizon, progress)
-    size = len(mdp.states)
-    rows, values, choice = empty_history(horizon, size), np.zeros(2 * size), np.empty(size, np.int64)
-    rounding = worst = 0.0
+    rows, values, rounding, worst = empty_history(horizon, len(mdp.states)), np.zeros(2 * len(mdp.states)), 0.0, 0.0
     for left in range(1, horizon + 1):
         chain = _chain(mdp, policy.at_step(horizon - left), mdp.discount)
-        rounding = rounding * chain.gamma + sweep(chain, values, choice, 1, rows[left : left + 1])
+        rounding = rounding * chain.gamma + sweep(chain, values, 1, rows[left : left + 1])
         worst = max(worst, rounding)
         if progress:
             progress(f"step {left:,} of {horizon:,}", np.inf)

@@ -24,9 +24,8 @@ class GreedyPolicy(Policy):
         self.best_sets = best = best_sets(sets, pair_values, np.full(len(mdp.states), NONE), 0.0)
         # Ties that only rounding has broken are made whole again.
         level = np.where(best.find(sets.state, sets.action) >= 0, sets.greatest(pair_values)[sets.state], pair_values)
-        super().__init__(
-            mdp.states, mdp.actions, action_choices(mdp, gap_evaluator(mdp).choice(level, np.empty(0), exact=True))
-        )
+        choice = gap_evaluator(mdp).choice(level, np.empty(0), exact=True)
+        super().__init__(mdp.states, mdp.actions, action_choices(mdp, choice))
 
     @cached_property
     def q(self) -> Floats:
@@ -41,10 +40,33 @@ class GreedyPolicy(Policy):
 
 
 def extract_policy(mdp: MDP, values: Any) -> GreedyPolicy:
-    """Look one step ahead from V, or take the best action of Q.
+    """Find the greedy policy of any values or action values.
 
-    V is an array with one value per state, {state: value}, or a result, whose values go by label. Q is states ×
-    actions, or {state: {action: value}}.
+    From V it looks one step ahead, to the action with the best r(s, a) + gamma E[V(s')]. From Q it takes the best one.
+
+    Parameters
+    ----------
+    mdp : MDP
+        The model to look ahead in.
+    values : array_like, dict or result
+        V is an array with one value per state, {state: value}, or a result, whose values are matched by label.
+        Q is an array of states x actions, or {state: {action: value}}.
+
+    Returns
+    -------
+    Policy
+        The greedy policy. It also has the action values `q`, and their ties in `best` and `best_actions(state)`.
+
+    References
+    ----------
+    Sutton and Barto, Reinforcement Learning, 2018, section 4.2.
+
+    Examples
+    --------
+    >>> cliff = bm.world("cliff")
+    >>> policy = bm.extract_policy(cliff, bm.solve(cliff).values)
+    >>> round(bm.evaluate(cliff, policy).start_value, 6)
+    -13.0
     """
     sets, (amounts, by_pair) = mdp.action_sets, read_values(mdp, values)
     if (missing := np.isnan(amounts) & (by_pair or ~mdp.terminal)).any():

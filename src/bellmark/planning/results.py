@@ -120,12 +120,44 @@ class Values(Displayed):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Evaluation(Values):
-    """What a given policy is worth, and what it loses against the optimum."""
+    """What `evaluate` returns for a model: what a policy is worth, and what it loses against the optimum.
+
+    For a model of costs, all values are costs.
+
+    Attributes
+    ----------
+    policy : Policy
+        The policy that was evaluated.
+    gap, optimal_start_value : float or None
+        What the policy loses at the start, or per step, and the optimum that it is measured from, if there is one.
+    gains : ndarray or None
+        Under the average reward, the gain from each state. `gain` is their mean over the start.
+    values, start_value : ndarray, float
+        The value of each state, in the order of `mdp.states`, and their mean over the start. See also `value(state)`.
+    q : ndarray
+        The action values, as states x actions, with NaN where an action is unavailable.
+    error_bound : float
+        No value is further than this from the truth. After `sweeps` it bounds the distance of V^k from the limit.
+    gain, horizon, sweeps : float, int, int
+        The average reward per step, the number of steps and the k of V^k. Each is None unless it was asked for.
+    history : ndarray or None
+        With `sweeps` or `horizon`, row k holds the values with k steps left.
+    limited_start_value : float or None
+        What the policy earns within the model's time limit, where that differs from `start_value`.
+    mdp, criterion, method, iterations, notes
+        The model, what was computed and how, and any remarks on the model.
+
+    Examples
+    --------
+    >>> cliff = bm.world("cliff")
+    >>> evaluation = bm.evaluate(cliff, bm.solve(cliff).policy)
+    >>> round(evaluation.start_value, 6), round(evaluation.gap, 6)
+    (-13.0, 0.0)
+    """
 
     evaluated: Policy
     tol: float | None = None
     gains: Floats | None = None
-    """Under the average reward, that from each state. `gain` is their mean over the start."""
 
     @property
     def policy(self) -> Policy:
@@ -141,9 +173,8 @@ class Evaluation(Values):
         from bellmark.planning.solve import solve
 
         try:
-            return solve(
-                self.mdp, tol=self.tol, sweeps=self.sweeps, horizon=self.horizon, average=self.gain is not None
-            )
+            average = self.gain is not None
+            return solve(self.mdp, tol=self.tol, sweeps=self.sweeps, horizon=self.horizon, average=average)
         except BellmarkError as error:
             return error
 
@@ -183,10 +214,41 @@ def _later_step(plan: Policy, skipped: int, step: int) -> Policy:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Solution(Values):
-    """Optimal values, and a policy that loses at most twice `error_bound`."""
+    """What `solve` returns: optimal values, and a policy that loses at most twice `error_bound`.
+
+    For a model of costs, all values are costs.
+
+    Attributes
+    ----------
+    policy, choices : Policy, ndarray
+        A best action for each state, by label and by position in `mdp.actions`. A terminal state's position is -1.
+    best, regret : ndarray
+        As states x actions: which actions tie for best, and what each loses if it is taken once.
+    values, start_value : ndarray, float
+        The value of each state, in the order of `mdp.states`, and their mean over the start. See also `value(state)`.
+    q : ndarray
+        The action values, as states x actions, with NaN where an action is unavailable.
+    error_bound : float
+        No value is further than this from the truth. After `sweeps` it bounds the distance of V^k from the limit.
+    gain, horizon, sweeps : float, int, int
+        The average reward per step, the number of steps and the k of V^k. Each is None unless it was asked for.
+    history : ndarray or None
+        With `sweeps` or `horizon`, row k holds the values with k steps left.
+    limited_start_value : float or None
+        What the policy earns within the model's time limit, where that differs from `start_value`.
+    mdp, criterion, method, iterations, notes
+        The model, what was computed and how, and any remarks on the model.
+
+    Examples
+    --------
+    >>> solution = bm.solve(bm.world("cliff"))
+    >>> round(solution.start_value, 6), solution.criterion
+    (-13.0, 'total')
+    >>> list(solution.to_frame().columns)
+    ['state', 'action', 'value']
+    """
 
     choices: Indices
-    """One position in `mdp.actions` per state; −1 for a terminal state."""
 
     @property
     def policy(self) -> Policy:
@@ -205,7 +267,7 @@ class Solution(Values):
 
     @cached_property
     def best(self) -> Flags:
-        """Which actions cannot be told from the best one within the bound, as states × actions."""
+        """Which actions cannot be told from the best one within the bound, as states x actions."""
         return self.best_sets.mask()
 
     @cached_property
@@ -216,7 +278,7 @@ class Solution(Values):
 
     @cached_property
     def regret(self) -> Floats:
-        """What each action loses against the policy's if it is taken once, as states × actions. NaN if unavailable."""
+        """What each action loses against the policy's if it is taken once, as states x actions. NaN if unavailable."""
         return self.mdp.by_action(self.pair_regrets, np.nan)  # type: ignore[no-any-return]
 
     def best_actions(self, state: Any) -> list[Any]:

@@ -17,30 +17,48 @@ from bellmark._util.display import Displayed
 from bellmark.errors import BellmarkError
 from bellmark.planning.core.iterate import Progress
 from bellmark.planning.core.sparse_mdp import NONE, SparseMDP
-from bellmark.planning.graph.reachability import end_components
+from bellmark.planning.graph.end_components import end_components
 from bellmark.planning.linalg.policy_system import LinearSystems
+from bellmark.planning.near_one import AVERAGE_REWARD_GAMMA
 from bellmark.planning.results import Solution, chosen_pairs
 
 if TYPE_CHECKING:
     import pandas as pd
 
 MAX_WORK = 2e9  # states asked about × outcomes × steps
-# The long-run average is the limit of discounting, and this is as near to it as rounding allows.
-_AVERAGE_GAMMA = 1 - 1e-9
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Sensitivity(Displayed):
-    """One entry for each action of the states that were asked about. For a model of costs, amounts are costs."""
+    """What `regrets` and `break_even` return: one entry for each action of the states that were asked about.
+
+    Read it with `to_frame()` or `range(state, action)`. For a model of costs, all amounts are costs.
+
+    Attributes
+    ----------
+    solution : Solution
+        The solution that was examined.
+    states, actions, pairs : ndarray
+        Each entry's position among the model's states, its actions, and its state-action pairs.
+    ranges : ndarray or None
+        After `break_even`, the least and the greatest expected reward or cost at which the policy stays the best.
+    rivals : ndarray or None
+        After `break_even`, the pair that takes over beyond each end of the range, or -1 where none ever does.
+
+    Examples
+    --------
+    >>> shop = bm.MDP.from_arrays(np.ones((2, 1, 1)), [[5.0, 3.0]], gamma=0.9)  # one state, and two actions
+    >>> bm.break_even(bm.solve(shop)).ranges.round(6).tolist()
+    [[3.0, inf], [-inf, 5.0]]
+    """
 
     solution: Solution
     pairs: Indices
     ranges: Floats | None
-    """The least and the greatest expected reward or cost at which the policy stays the best."""
     rivals: Indices | None
-    """The pair that takes over beyond each end; −1 where none ever does."""
 
     def range(self, state: Any, action: Any) -> tuple[float, float]:
+        """The least and the greatest expected reward or cost of this action at which the policy stays the best."""
         mdp = self.solution.mdp
         found = (self.states == mdp.states.index(state)) & (self.actions == mdp.actions.index(action))
         if self.ranges is None or not found.any():
@@ -63,9 +81,8 @@ class Sensitivity(Displayed):
         solution, mdp = self.solution, self.solution.mdp
 
         def named(labels: Any, positions: Indices, present: Any = True) -> Any:
-            return pd.Series([labels[position] for position in positions.tolist()], dtype=object).where(
-                np.broadcast_to(present, len(positions)), None
-            )
+            column = pd.Series([labels[position] for position in positions.tolist()], dtype=object)
+            return column.where(np.broadcast_to(present, len(positions)), None)
 
         columns = {
             "state": named(mdp.states, self.states),
@@ -87,7 +104,28 @@ class Sensitivity(Displayed):
 
 
 def regrets(solution: Solution, *, states: Any = None) -> Sensitivity:
-    """What each action loses against the best, if it is taken once and the policy is followed after it."""
+    """Find what each action loses against the best, if it is taken once and the policy is followed after it.
+
+    This is V(s) - Q(s, a), the negative of the action's advantage.
+
+    Parameters
+    ----------
+    solution : Solution
+        What `solve` returned.
+    states : state or list of states, optional
+        The states whose actions are examined. By default all are.
+
+    Returns
+    -------
+    Sensitivity
+        Its `to_frame()` has a row for each action, with its value and its regret.
+
+    Examples
+    --------
+    >>> shop = bm.MDP.from_arrays(np.ones((2, 1, 1)), [[5.0, 3.0]], gamma=0.9)  # one state, and two actions
+    >>> bm.regrets(bm.solve(shop)).to_frame()["regret"].round(6).tolist()
+    [0.0, 2.0]
+    """
     if not isinstance(solution, Solution):
         raise BellmarkError(f"A solution is needed, not {solution!r:.60}. Give what bm.solve returns.")
     mdp = solution.mdp
@@ -98,9 +136,30 @@ def regrets(solution: Solution, *, states: Any = None) -> Sensitivity:
 
 
 def break_even(solution: Solution, *, states: Any = None, progress: Progress | None = None) -> Sensitivity:
-    """For each action, the range of its expected reward or cost in which the whole policy stays the best.
+    """Find the range of each action's expected reward or cost in which the whole policy stays the best.
 
-    One amount moves at a time. `states` is a state or a list of them, and by default all.
+    One amount moves at a time, as in the ranging of a linear program's objective.
+
+    Parameters
+    ----------
+    solution : Solution
+        What `solve` returned.
+    states : state or list of states, optional
+        The states whose actions are examined. By default all are.
+    progress : callable, optional
+        It is called now and then with a description of the work, and infinity in place of an error bound.
+
+    Returns
+    -------
+    Sensitivity
+        The regrets, the ranges, and the action that takes over beyond each end.
+
+    Examples
+    --------
+    >>> shop = bm.MDP.from_arrays(np.ones((2, 1, 1)), [[5.0, 3.0]], gamma=0.9)  # one state, and two actions
+    >>> low, high = bm.break_even(bm.solve(shop)).range(0, 0)
+    >>> round(low, 6), high
+    (3.0, inf)
     """
     pairs, mdp = regrets(solution, states=states).pairs, solution.mdp
     owner = row_ids(mdp.dynamics.first_pair).astype(np.int64)
@@ -113,13 +172,13 @@ def break_even(solution: Solution, *, states: Any = None, progress: Progress | N
         )
     shifts, rivals = np.tile([-np.inf, np.inf], (len(owner), 1)), np.full((len(owner), 2), NONE)
     lines = _stationary_lines if solution.history is None else _staged_lines
-    for pair, rival, regret, slope in lines(solution, pairs):
+    for pair, candidate, regret, slope in lines(solution, pairs):
         with np.errstate(divide="ignore", invalid="ignore"):
             crossing = regret / slope
         for side, sign in enumerate((-1, 1)):
             reach = np.where((sign * slope > 0) & np.isfinite(regret), sign * crossing, np.inf)
             if reach[first := reach.argmin()] < sign * shifts[pair, side]:
-                shifts[pair, side], rivals[pair, side] = crossing[first], rival[first]
+                shifts[pair, side], rivals[pair, side] = crossing[first], candidate[first]
         if progress:
             progress(f"break-even range {pair + 1:,} of {len(owner):,}", np.inf)
     ranges = mdp.to_user_sign(mdp.dynamics.reward[:, None] + shifts)
@@ -129,46 +188,42 @@ def break_even(solution: Solution, *, states: Any = None, progress: Progress | N
 
 
 Lines = Iterator[tuple[int, Indices, Floats, Floats]]
-"""A pair, then some rivals: their regrets, and how fast each falls as the pair's reward rises."""
-
-
-def _chosen_pairs(solution: Solution) -> Indices:
-    return chosen_pairs(solution.mdp.action_sets, solution.choices)
+"""A pair, then some candidates to take over: their regrets, and how fast each falls as the pair's reward rises."""
 
 
 def _stationary_lines(solution: Solution, pairs: Indices) -> Lines:
-    mdp, choice = solution.mdp, _chosen_pairs(solution)
-    problem = SparseMDP.of(mdp, mdp.discount if solution.gain is None else _AVERAGE_GAMMA)
+    mdp, choice = solution.mdp, chosen_pairs(solution.mdp.action_sets, solution.choices)
+    problem = SparseMDP.of(mdp, mdp.discount if solution.gain is None else AVERAGE_REWARD_GAMMA)
     owner, regret = row_ids(problem.first_pair).astype(np.int64), solution.pair_regrets
-    everyone, unpaid = np.arange(len(owner)), problem.with_rewards(np.zeros(len(owner)))
-    systems = LinearSystems(problem, lambda: None, np.inf)
-    # At γ = 1, idling for ever at no reward is a rival that no single action's regret shows.
-    idle = np.flatnonzero(end_components(problem, problem.reward == 0)[1] & (problem.gamma == 1))
-    idle_regret = np.maximum(mdp.to_user_sign(solution.values)[owner[idle]], 0)
+    all_pairs, unpaid = np.arange(len(owner)), problem.with_rewards(np.zeros(len(owner)))
+    systems = LinearSystems(problem)
+    # At γ = 1, staying in a zero-reward end component is an alternative that no single action's regret shows.
+    looping = np.flatnonzero(end_components(problem, problem.reward == 0)[1] & (problem.gamma == 1))
+    loop_regret = np.maximum(mdp.to_user_sign(solution.values)[owner[looping]], 0)
     for pair in pairs.tolist():
         if choice[owner[pair]] != pair:
-            yield pair, everyone[[pair]], regret[[pair]], np.ones(1)
+            yield pair, all_pairs[[pair]], regret[[pair]], np.ones(1)
             continue
         visits = systems.solve(choice, (choice == pair).astype(np.float64), 1e-12)
-        gains = unpaid.q_values(visits) + (everyone == pair)
-        slope = gains - gains[choice[owner]]
+        q_slope = unpaid.q_values(visits) + (all_pairs == pair)
+        slope = q_slope - q_slope[choice[owner]]
         slope[np.abs(slope) < 1e-9 + 1e-14 * visits.max()] = 0.0
-        yield pair, everyone, regret, slope
-        if len(idle):
-            yield pair, idle, idle_regret, -np.where(visits > 1e-9, visits, 0.0)[owner[idle]]
+        yield pair, all_pairs, regret, slope
+        if len(looping):
+            yield pair, looping, loop_regret, -np.where(visits > 1e-9, visits, 0.0)[owner[looping]]
 
 
 def _staged_lines(solution: Solution, pairs: Indices) -> Lines:
     """With a horizon, the policy of every step must stay as it is."""
     mdp = solution.mdp
     owner = row_ids(mdp.dynamics.first_pair).astype(np.int64)
-    everyone, unpaid = np.arange(len(owner)), SparseMDP.of(mdp, mdp.discount).with_rewards(np.zeros(len(owner)))
+    all_pairs, unpaid = np.arange(len(owner)), SparseMDP.of(mdp, mdp.discount).with_rewards(np.zeros(len(owner)))
     stages = map(solution.after_sweeps, range(1, solution.iterations + 1))
-    plans = [(_chosen_pairs(stage), stage.pair_regrets) for stage in stages]
+    plans = [(chosen_pairs(mdp.action_sets, stage.choices), stage.pair_regrets) for stage in stages]
     for pair in pairs.tolist():
         uses = np.zeros(len(mdp.states))
         for choice, regret in plans:
-            gains = unpaid.q_values(uses) + (everyone == pair)
-            uses = np.where(choice == NONE, 0.0, gains[choice])
-            slope = gains - uses[owner]
-            yield pair, everyone, regret, np.where(np.abs(slope) < 1e-9, 0.0, slope)
+            q_slope = unpaid.q_values(uses) + (all_pairs == pair)
+            uses = np.where(choice == NONE, 0.0, q_slope[choice])
+            slope = q_slope - uses[owner]
+            yield pair, all_pairs, regret, np.where(np.abs(slope) < 1e-9, 0.0, slope)

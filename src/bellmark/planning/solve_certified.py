@@ -11,10 +11,10 @@ from bellmark._util.arrays import EPS, Flags, Floats, Indices
 from bellmark.errors import UnprovenError
 from bellmark.planning.core.certificate import prove
 from bellmark.planning.core.iterate import Iterate, Progress
-from bellmark.planning.core.residuals import advantages
+from bellmark.planning.core.residuals import compute_advantages
 from bellmark.planning.core.sparse_mdp import SparseMDP
 from bellmark.planning.graph.attractor import attractor_policy
-from bellmark.planning.graph.reachability import Predecessors
+from bellmark.planning.graph.predecessors import Predecessors
 from bellmark.planning.graph.ties import has_plateau
 from bellmark.planning.methods.auto import automatic
 
@@ -32,7 +32,7 @@ class SolveOptions:
     progress: Progress | None = None
 
     @property
-    def aim(self) -> float:
+    def tolerance(self) -> float:
         return self.tol or DEFAULT_TOL
 
     def allowed(self, scale: float) -> float:
@@ -59,86 +59,82 @@ class RawSolution(NamedTuple):
     tied: Flags | None = None  # pairs that the proof covers as well as `choice`, where that was worked out
 
 
-def solve_certified(problem: SparseMDP, request: SolveOptions, graph: Predecessors | None = None) -> RawSolution:
+def solve_certified(problem: SparseMDP, options: SolveOptions, graph: Predecessors | None = None) -> RawSolution:
     """At γ = 1, every state with a pair must be able to end the episode, and every cycle must lose."""
-    search = Iterate(problem, request.aim, request.progress, graph)
+    iterate = Iterate(problem, options.tolerance, options.progress, graph)
     del graph
     # Where all rewards are smaller than the tolerance, values of 0 would be right, but would point nowhere.
-    aim = search.tol = min(request.aim, 1e-3 * search.residual_radius or np.inf)
-    search.method = request.name or search.method
-    request.method(search)
-    if flat := has_plateau(search):
+    tolerance = iterate.tol = min(options.tolerance, 1e-3 * iterate.residual_radius or np.inf)
+    iterate.method = options.name or iterate.method
+    options.method(iterate)
+    if flat := has_plateau(iterate):
         # Tied actions must differ by less than a policy can afford to lose at every step.
-        search.tol = aim * (1 - problem.gamma or 1) / 4
-        request.method(search)
-    search.tol, values = request.aim, _centred(search)
+        iterate.tol = tolerance * (1 - problem.gamma or 1) / 4
+        options.method(iterate)
+    iterate.tol, values = options.tolerance, _centred(iterate)
     scale = float(np.abs(values).max())
-    slack = _slack(search, scale) if flat else 0.0
-    bound = prove(search, slack, request.allowed(scale)) + (2 * EPS * scale if search.residual_midpoint else 0.0)
-    answer = RawSolution(values, search.choice, bound, search.method, search.iterations)
-    if bound > request.aim and search.exhausted and (finer := _refined(problem, answer, flat, request)).bound < bound:
+    slack = _slack(iterate, scale) if flat else 0.0
+    bound = prove(iterate, slack, options.allowed(scale)) + (2 * EPS * scale if iterate.residual_midpoint else 0.0)
+    answer = RawSolution(values, iterate.choice, bound, iterate.method, iterate.iterations)
+    needs_refining = bound > options.tolerance and iterate.exhausted
+    if needs_refining and (finer := _refined(problem, answer, flat, options)).bound < bound:
         answer = finer
     elif flat:
-        answer = answer._replace(tied=_lead_along_ties(search, slack, values))
-    request.require_bound(answer.bound, scale)
-    return answer._replace(bound=min(answer.bound + _decimal_allowance(problem.gamma, scale), request.allowed(scale)))
+        answer = answer._replace(tied=_break_ties(iterate, slack, values))
+    options.require_bound(answer.bound, scale)
+    return answer._replace(bound=min(answer.bound + _decimal_allowance(problem.gamma, scale), options.allowed(scale)))
 
 
-def _refined(problem: SparseMDP, rough: RawSolution, flat: bool, request: SolveOptions) -> RawSolution:
+def _refined(problem: SparseMDP, rough: RawSolution, flat: bool, options: SolveOptions) -> RawSolution:
     """Find the digits beyond the precision of the values: with the advantages as rewards, the values are V* − V.
 
     Rounded up they bound it from above, and rounded down the policy's from below. Each rounding error then counts as
     often as its pair is used, and not at every step.
     """
-    gains, errors = advantages(problem, problem.padded(rough.values))
+    advantages, errors = compute_advantages(problem, problem.padded(rough.values))
     scale = float(np.abs(rough.values).max())
 
     def solved(shaped: SparseMDP) -> Iterate:
-        search = Iterate(shaped, request.aim / 8, request.progress)
-        search.method = rough.method
-        request.method(search)
-        return search
+        iterate = Iterate(shaped, options.tolerance / 8, options.progress)
+        iterate.method = rough.method
+        options.method(iterate)
+        return iterate
 
-    upper = solved(problem.with_rewards(gains + errors))
-    top = _centred(upper) + prove(upper, 0.0, request.allowed(scale))
+    upper = solved(problem.with_rewards(advantages + errors))
+    top = _centred(upper) + prove(upper, 0.0, options.allowed(scale))
     if flat:
-        _lead_along_ties(upper, _slack(upper, 0.0), rough.values)
-    lower = solved(problem.with_rewards(gains - errors).policy_chain(upper.choice))
-    bottom = _centred(lower) - prove(lower, 0.0, request.allowed(scale))
+        _break_ties(upper, _slack(upper, 0.0), rough.values)
+    lower = solved(problem.with_rewards(advantages - errors).policy_chain(upper.choice))
+    bottom = _centred(lower) - prove(lower, 0.0, options.allowed(scale))
     if not np.isfinite(width := float(np.max(top - bottom))):
         return rough
     values = rough.values + (top + bottom) / 2 * upper.acting
     return rough._replace(values=values, choice=upper.choice, bound=width / 2 + 2 * EPS * scale)
 
 
-def _lead_along_ties(search: Iterate, slack: float, values: Floats) -> Flags:
-    """Point the search's choices towards the best states, along pairs within `slack` of the best. Returns those."""
-    gains, errors = advantages(search.problem, search.values)
-    gains -= errors
+def _break_ties(iterate: Iterate, slack: float, values: Floats) -> Flags:
+    """Point the choices towards the best states, along pairs within `slack` of the best. Returns those."""
+    advantages, errors = compute_advantages(iterate.problem, iterate.values)
+    advantages -= errors
     del errors
-    least = np.maximum(search.residual, search.residual_midpoint - search.residual_radius) - slack
-    tied = gains >= least.repeat(np.diff(search.problem.first_pair))
-    tied[search.choice[search.acting]] = True
-    del gains
-    attractor_policy(search.problem, tied, np.argsort(-values), search.choice)
+    least = np.maximum(iterate.residual, iterate.residual_midpoint - iterate.residual_radius) - slack
+    tied = advantages >= least.repeat(np.diff(iterate.problem.first_pair))
+    tied[iterate.choice[iterate.acting]] = True
+    del advantages
+    attractor_policy(iterate.problem, tied, np.argsort(-values), iterate.choice)
     return tied
 
 
-def _centred(search: Iterate) -> Floats:
+def _centred(iterate: Iterate) -> Floats:
     """The values in the middle of what the residuals allow."""
-    values = search.values[: search.problem.size]
-    leak = 1 - search.problem.gamma
-    return (
-        values + search.acting * (search.residual_midpoint / leak)
-        if search.residual_midpoint and leak
-        else values.copy()
-    )
+    values, midpoint, gamma = iterate.values[: iterate.problem.size], iterate.residual_midpoint, iterate.problem.gamma
+    return values + iterate.acting * (midpoint / (1 - gamma)) if midpoint and gamma < 1 else values.copy()
 
 
-def _slack(search: Iterate, scale: float) -> float:
+def _slack(iterate: Iterate, scale: float) -> float:
     """How far below the best an action may seem and yet be the best, as far as the bound can afford."""
-    doubt, leak = 2 * search.residual_radius + 4 * EPS * scale, 1 - search.problem.gamma
-    return min(doubt / leak, search.tol * leak / 2) if leak else doubt
+    tie_width, one_minus_gamma = 2 * iterate.residual_radius + 4 * EPS * scale, 1 - iterate.problem.gamma
+    return min(tie_width / one_minus_gamma, iterate.tol * one_minus_gamma / 2) if one_minus_gamma else tie_width
 
 
 def _decimal_allowance(gamma: float, scale: float) -> float:

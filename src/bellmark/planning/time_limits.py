@@ -27,11 +27,11 @@ def value_within_limit(mdp: MDP, policy: Policy, values: Floats, error: float, h
     if np.isfinite(whole) and mdp.discount**limit * np.abs(values[finite]).max() <= slack:
         return None
     chain = SparseMDP.of(mdp, mdp.discount).mixed(policy.on_pairs(mdp.action_sets))
-    swept, choice, done = chain.padded(), np.empty(chain.size, np.int64), 0
+    swept, done = chain.padded(), 0
     while done < limit:
         if done * len(chain.successor) > _MAX_WORK:
             return None
-        sweep(chain, swept, choice, count := min(done // 4 + 1, limit - done))
+        sweep(chain, swept, count := min(done // 4 + 1, limit - done))
         done += count
         limited = mdp.to_user_sign(swept[: chain.size])
         # What is still to be earned after k steps never grows with k.

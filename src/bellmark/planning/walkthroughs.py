@@ -8,7 +8,7 @@ import numpy as np
 from bellmark._util.arrays import Flags, Floats
 from bellmark.errors import whole_number
 from bellmark.model.mdp import MDP
-from bellmark.planning.core.bellman import action_values, sweep
+from bellmark.planning.core.bellman import action_values, bellman_backup
 from bellmark.planning.core.iterate import Progress
 from bellmark.planning.core.sparse_mdp import SparseMDP
 from bellmark.planning.policy_evaluation import evaluate
@@ -65,7 +65,7 @@ class ValueIteration:
     def stage(self, step: int, progress: Progress | None = None) -> Stage:
         """The stage after `step` sweeps, or the last one if that comes first."""
         while len(self.changes) < whole_number("step", step) and not self._settled(len(self.changes)):
-            self._behind, self._front = self._front, self._swept(self._front, 1)
+            self._behind, self._front = self._front, bellman_backup(self._problem, self._front)
             self.changes.append(distance(self._behind, self._front))
             if len(self.changes) % _KEEP_EVERY == 0:
                 self._kept.append(self._front)
@@ -77,7 +77,8 @@ class ValueIteration:
         before, after = self._behind, self._front
         if step < len(self.changes):
             kept, since = divmod(step - 1, _KEEP_EVERY)
-            after = self._swept(before := self._swept(self._kept[kept], since), 1)
+            before = bellman_backup(self._problem, self._kept[kept], since)
+            after = bellman_backup(self._problem, before)
         ahead, values = (mdp.to_user_sign(row[: len(mdp.states)].copy()) for row in (before, after))
         q = action_values(mdp, ahead, mdp.discount)
         policy = near_best(mdp.to_user_sign(q), 0.0)
@@ -85,11 +86,6 @@ class ValueIteration:
 
     def _settled(self, step: int) -> bool:
         return step > 0 and self.changes[step - 1] <= DEFAULT_TOL
-
-    def _swept(self, values: Floats, count: int) -> Floats:
-        values = values.copy()
-        sweep(self._problem, values, np.empty(self._problem.size, np.int64), count)
-        return values
 
 
 class PolicyIteration:
@@ -115,35 +111,25 @@ class PolicyIteration:
             return evaluated
         policy = self._policies[step // 2]
         switched = np.asarray((policy != evaluated.policy).any(axis=1))
-        return replace(
-            evaluated, kind="improvement", step=step, policy=policy, switched=switched, last=not switched.any()
-        )
+        last = not switched.any()
+        return replace(evaluated, kind="improvement", step=step, policy=policy, switched=switched, last=last)
 
     def _evaluated(self, number: int, progress: Progress | None) -> tuple[Stage, float]:
         """Only policies are kept, as a large model's values would not fit for every round."""
         if self._latest is None or self._latest[0] != number:
             policy = self._policies[number]
             worth = evaluate(self.mdp, policy / np.maximum(policy.sum(axis=1, keepdims=True), 1), progress=progress)
-            stage = Stage(
-                kind="evaluation",
-                step=2 * number + 1,
-                values=worth.values,
-                q=worth.q,
-                policy=policy,
-                ahead=worth.values,
-            )
+            step, values = 2 * number + 1, worth.values
+            stage = Stage(kind="evaluation", step=step, values=values, q=worth.q, policy=policy, ahead=values)
             self._latest = number, stage, worth.error_bound
         return self._latest[1:]
 
     def _improve(self, progress: Progress | None) -> None:
         mdp, (stage, error) = self.mdp, self._evaluated(len(self.changes), progress)
-        greedy = GreedyPolicy(mdp, mdp.by_pair(mdp.to_user_sign(stage.q))).choices[:, None] == np.arange(
-            len(mdp.actions)
-        )
+        q = mdp.to_user_sign(stage.q)
+        greedy = GreedyPolicy(mdp, mdp.by_pair(q)).choices[:, None] == np.arange(len(mdp.actions))
         # An action stays unless another is surely better, or ties would be swapped for ever.
-        stays = (stage.policy.sum(axis=1) == 1) & (stage.policy & near_best(mdp.to_user_sign(stage.q), 2 * error)).any(
-            axis=1
-        )
+        stays = (stage.policy.sum(axis=1) == 1) & (stage.policy & near_best(q, 2 * error)).any(axis=1)
         policy = np.where(stays[:, None], stage.policy, greedy)
         self._policies.append(policy)
         self.changes.append(int((policy != stage.policy).any(axis=1).sum()))

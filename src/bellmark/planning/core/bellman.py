@@ -5,8 +5,10 @@ import numpy as np
 from bellmark._jit.compile import fast_kernel, in_parallel, inline, kernel, signed
 from bellmark._util.arrays import EPS, Floats, Indices
 from bellmark.model.mdp import MDP
-from bellmark.planning.core.residuals import advantage
+from bellmark.planning.core.residuals import compute_advantage
 from bellmark.planning.core.sparse_mdp import NONE, SparseMDP, row_range
+
+_NO_ROWS = np.empty((0, 0))
 
 
 def action_values(mdp: MDP, values: Floats, gamma: float) -> Floats:
@@ -15,22 +17,34 @@ def action_values(mdp: MDP, values: Floats, gamma: float) -> Floats:
     return table
 
 
-def sweep(problem: SparseMDP, values: Floats, choice: Indices, count: int, history: Floats | None = None) -> float:
-    """Replace the padded V^k in `values` by V^(k + count), and `choice` by the pairs that attain it.
+def bellman_backup(problem: SparseMDP, values: Floats, times: int = 1) -> Floats:
+    """The padded `values` after the Bellman optimality operator, V ← max_a (r + γ P V), was applied so many times."""
+    sweep(problem, values := values.copy(), times)
+    return values
+
+
+def sweep(problem: SparseMDP, values: Floats, count: int, history: Floats = _NO_ROWS) -> float:
+    """Replace the padded V^k in `values` by V^(k + count).
 
     The rows of `history` receive each sweep's values. Returns a bound on the rounding that has built up at any of them.
     """
-    rows = np.empty((0, 0)) if history is None else history
-    parts, scratch = problem.parts(), np.zeros(problem.size)
+    parts, scratch, choice = problem.parts(), np.zeros(problem.size), np.empty(problem.size, np.int64)
     if len(parts) == 1:
-        return _sweep_repeatedly(problem, values, scratch, choice, count, rows)
+        return _sweep_repeatedly(problem, values, scratch, choice, count, history)
     rounding = 0.0
     for done in range(count):
         rounding += max(in_parallel(_sweep, parts, problem, values, scratch, choice))
         values[: problem.size] = scratch
-        if len(rows):
-            rows[done] = scratch
+        if len(history):
+            history[done] = scratch
     return rounding
+
+
+def greedy_choice(problem: SparseMDP, values: Floats) -> Indices:
+    """The pairs that attain one backup of `values`."""
+    choice = np.empty(problem.size, np.int64)
+    in_parallel(_sweep, problem.parts(), problem, problem.padded(values), np.empty(problem.size), choice)
+    return choice
 
 
 @kernel
@@ -54,10 +68,10 @@ def _sweep(problem: SparseMDP, values: Floats, result: Floats, choice: Indices, 
         best, best_error, top, best_pair = -np.inf, 0.0, -np.inf, NONE
         for pair in row_range(problem.first_pair, state):
             if problem.reward[pair] > -np.inf:
-                gain, error = advantage(problem, values, pair, values[state])
-                top = max(top, gain + error)
-                if gain > best:
-                    best, best_error, best_pair = gain, error, signed(pair)
+                advantage, error = compute_advantage(problem, values, pair, values[state])
+                top = max(top, advantage + error)
+                if advantage > best:
+                    best, best_error, best_pair = advantage, error, signed(pair)
         choice[state] = best_pair
         if best_pair != NONE:
             result[state] = values[state] + best
@@ -66,8 +80,8 @@ def _sweep(problem: SparseMDP, values: Floats, result: Floats, choice: Indices, 
 
 
 @inline
-def gauss_seidel_backup(problem: SparseMDP, values: Floats, state: int, toll: float) -> float:
-    """The best backup when every step also pays `toll`. A state's loop to itself is solved for, not iterated."""
+def gauss_seidel_backup(problem: SparseMDP, values: Floats, state: int, gain_offset: float) -> float:
+    """The best backup when every step also costs `gain_offset`. A self-loop is solved for, not iterated."""
     best, gamma = -np.inf, problem.gamma
     for pair in row_range(problem.first_pair, state):
         total = away = 0.0
@@ -76,7 +90,7 @@ def gauss_seidel_backup(problem: SparseMDP, values: Floats, state: int, toll: fl
             chance = problem.probability[outcome] if successor != state else 0.0
             total += chance * values[successor]
             away += chance
-        best = max(best, (problem.reward[pair] - toll + gamma * total) / (1.0 - gamma + gamma * away))
+        best = max(best, (problem.reward[pair] - gain_offset + gamma * total) / (1.0 - gamma + gamma * away))
     return best
 
 

@@ -9,50 +9,49 @@ import numpy as np
 
 from bellmark._util.arrays import EPS
 from bellmark.planning.core.iterate import Iterate
-from bellmark.planning.core.residuals import Residuals, advantages
+from bellmark.planning.core.residuals import Residuals, compute_advantages
 from bellmark.planning.methods.auto import automatic
 
 _MARGIN = 1 + 1e-9  # for the rounding of the few operations that follow
 
 
-def prove(search: Iterate, slack: float, useful: float) -> float:
+def prove(iterate: Iterate, slack: float, useful: float) -> float:
     """Bound the error of the values, and half the loss of any policy within `slack` of the best action everywhere.
 
     A bound above `useful` is not worth a costly search.
     """
-    if search.problem.gamma == 1 and not search.ends:
+    if iterate.problem.gamma == 1 and not iterate.ends:
         return np.inf
-    residual = search.residual_radius + slack
-    bound = _direct_bound(search, residual)
-    if bound > search.tol and search.ends:
-        bound = min(bound, _weighted_bound(search, residual, useful))
+    residual = iterate.residual_radius + slack
+    bound = _direct_bound(iterate, residual)
+    if bound > iterate.tol and iterate.ends:
+        bound = min(bound, _weighted_bound(iterate, residual, useful))
     return bound * _MARGIN
 
 
-def _direct_bound(search: Iterate, residual: float) -> float:
+def _direct_bound(iterate: Iterate, residual: float) -> float:
     """H is 1 / (1 − γ), or else (C − V) / c where every step costs c: C − V falls by c − δ at every good step."""
-    if search.problem.gamma < 1:
-        return residual * search.horizon(search.scale)
-    if search.cost_form is None or residual > search.cost_form[0] / 2:
+    if iterate.problem.gamma < 1:
+        return residual * iterate.horizon(iterate.scale)
+    if iterate.ssp_constants is None or residual > iterate.ssp_constants[0] / 2:
         return np.inf
-    return residual * search.horizon(search.scale) / (1 - residual / search.cost_form[0])
+    return residual * iterate.horizon(iterate.scale) / (1 - residual / iterate.ssp_constants[0])
 
 
-def _weighted_bound(search: Iterate, residual: float, useful: float) -> float:
+def _weighted_bound(iterate: Iterate, residual: float, useful: float) -> float:
     """Find w, the most steps that nearly best actions take, as the value of rewards ρ = 1 + A / δ, δ = 2 × residual.
 
     If no advantage of w under ρ exceeds 1/4, then w − γPw ≥ ρ − 1/4 for every pair. So V + δw is strictly above its
     own backup, and hence above V*. The policy's pairs have ρ ≥ 1/2, so it takes at most 4w steps, and Vπ ≥ V − 2δw.
     """
-    problem, delta = search.problem, 2 * max(residual, 1e-200)
-    gains, errors = advantages(problem, search.values)
+    problem, delta = iterate.problem, 2 * max(residual, 1e-200)
+    advantages, errors = compute_advantages(problem, iterate.values)
     # Raising a reward only makes the test harder. The cap keeps hopeless pairs from overflowing.
-    steps = np.where(gains > -np.inf, 1 + np.maximum(gains + errors, -1e30 * delta) / delta, -np.inf)
-    # A slight discount keeps the search finite even where a cycle is nearly free, and costs w less than 1/8 a step.
-    leak = max(min(delta / useful / 8, 1e-4), 64 * EPS)
-    gamma = min(problem.gamma, 1 - leak)
+    steps = np.where(advantages > -np.inf, 1 + np.maximum(advantages + errors, -1e30 * delta) / delta, -np.inf)
+    # A slight discount keeps w finite even where a cycle is nearly free, and costs it less than 1/8 a step.
+    gamma = min(problem.gamma, 1 - max(min(delta / useful / 8, 1e-4), 64 * EPS))
     weights = Iterate(problem.with_rewards(steps, gamma=gamma), 0.1 / (1 - gamma))
-    weights.progress = search.progress and (lambda *_: search.report())
+    weights.progress = iterate.progress and (lambda *_: iterate.report())
     automatic(weights)
     check = Residuals(problem.with_rewards(steps), ends=True)
     check.set_values(weights.values)

@@ -7,13 +7,13 @@ import numpy as np
 
 from bellmark._util.arrays import EPS, Floats
 from bellmark.errors import UnprovenError
+from bellmark.planning.core.packed_policy import PackedPolicy
 from bellmark.planning.core.residuals import Residuals
 from bellmark.planning.core.sparse_mdp import SparseMDP
-from bellmark.planning.graph.reachability import Predecessors, predecessors
-from bellmark.planning.methods.policy_chain import Chain
+from bellmark.planning.graph.predecessors import Predecessors, predecessors
 
 Progress = Callable[[str, float], None]
-"""Hears the method at work and the error bound so far, which may be infinite."""
+"""Is called with the name of the method at work and the error bound so far, which may be infinite."""
 
 
 class Iterate(Residuals):
@@ -28,20 +28,20 @@ class Iterate(Residuals):
         self.method = "one sweep"
         self.iterations = 0
         self.graph = graph
-        self._least_spread, self._moves_in_vain = np.inf, 0
+        self._least_radius, self._stalled_updates = np.inf, 0
 
     def predecessors(self) -> Predecessors:
         """The graph that was handed over, which is then let go to save memory, or else a new one."""
         graph, self.graph = self.graph, None
         return graph or predecessors(self.problem)
 
-    def set_values(self, values: Floats, chain: Chain | None = None, iterations: int = 1) -> None:
-        super().set_values(values, chain)
+    def set_values(self, values: Floats, packed: PackedPolicy | None = None, iterations: int = 1) -> None:
+        super().set_values(values, packed)
         if self.scale == np.inf:
             raise UnprovenError("The values overflow. Use a smaller gamma, or smaller rewards.")
         self.iterations += iterations
-        self._moves_in_vain = 0 if self.residual_radius < 0.99 * self._least_spread else self._moves_in_vain + 1
-        self._least_spread = min(self._least_spread, self.residual_radius)
+        self._stalled_updates = 0 if self.residual_radius < 0.99 * self._least_radius else self._stalled_updates + 1
+        self._least_radius = min(self._least_radius, self.residual_radius)
         self.report()
 
     def report(self) -> None:
@@ -52,27 +52,26 @@ class Iterate(Residuals):
         """The factor from a residual to the error in values up to `scale` in size, if one is known at no cost."""
         if self.problem.gamma < 1:
             return 1 / (1 - self.problem.gamma)
-        if self.cost_form is None:
+        if self.ssp_constants is None:
             return np.inf
-        least_cost, prize = self.cost_form
-        return max((prize + scale) / least_cost, 1.0)
+        least_cost, final_reward = self.ssp_constants
+        return max((final_reward + scale) / least_cost, 1.0)
 
     @cached_property
-    def cost_form(self) -> tuple[float, float] | None:
+    def ssp_constants(self) -> tuple[float, float] | None:
         return ssp_constants(self.problem)
 
     def target(self, scale: float) -> float:
         """The residual to aim for, given the size of the values."""
         target = 0.95 * self.tol / self.horizon(scale)
-        if self.problem.gamma == 1 and self.cost_form:
-            target = min(target, self.cost_form[0] / 100)
+        if self.problem.gamma == 1 and self.ssp_constants:
+            target = min(target, self.ssp_constants[0] / 100)
         return max(target, 8 * EPS * scale)
 
     @property
     def done(self) -> bool:
-        return self.residual_radius <= max(self.target(self.scale), self._floor) or (
-            self.exhausted and self._moves_in_vain > 8
-        )
+        stalled = self.exhausted and self._stalled_updates > 8
+        return self.residual_radius <= max(self.target(self.scale), self._floor) or stalled
 
     @property
     def exhausted(self) -> bool:
@@ -87,10 +86,11 @@ class Iterate(Residuals):
 def ssp_constants(problem: SparseMDP) -> tuple[float, float] | None:
     """(c, C) such that every pair has r ≤ C × its chance of ending − c with c > 0, if there are such.
 
-    Every step then costs something, so no cycle breaks even and an episode worth V takes at most (C − V) / c steps.
+    The problem is then a stochastic shortest path (SSP): every step costs something, so no cycle breaks even and an
+    episode worth V takes at most (C − V) / c steps.
     """
     pairs, chances = problem.endings()
-    reward = problem.reward + problem.noise if len(problem.noise) else problem.reward
+    reward = problem.reward + problem.reward_error if len(problem.reward_error) else problem.reward
     carries_on = np.ones(len(problem.reward), np.bool_)
     carries_on[pairs] = False
     highest = float(np.max(reward, where=carries_on, initial=-np.inf))

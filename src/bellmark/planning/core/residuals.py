@@ -8,16 +8,17 @@ import numpy as np
 
 from bellmark._jit.compile import in_parallel, inline, kernel, signed, unsigned
 from bellmark._util.arrays import EPS, Flags, Floats, Indices
+from bellmark.planning.core.packed_policy import PackedPolicy
 from bellmark.planning.core.sparse_mdp import NONE, SparseMDP, prefetch_outcomes, row_range
-from bellmark.planning.methods.policy_chain import Chain
 
 _UNDERFLOW = 1e-300
-_LOOK_AHEAD = 6
+_AHEAD = 6  # how far to prefetch
 _BATCH = 512
+_Summary = tuple[float, float, float, int]  # the greatest and least residual, their rounding, the choices that changed
 
 
 @inline
-def advantage(problem: SparseMDP, values: Floats, pair: int, own: float) -> tuple[float, float]:
+def compute_advantage(problem: SparseMDP, values: Floats, pair: int, own: float) -> tuple[float, float]:
     """r + γ Σ p V(s') − V(s) for a pair whose state is worth `own`, and a bound on the error in computing it.
 
     It is summed as r + γ Σ p (V(s') − V(s)) − (1 − γ) V(s). The error is then relative to the differences between
@@ -38,30 +39,41 @@ def advantage(problem: SparseMDP, values: Floats, pair: int, own: float) -> tupl
         last = probability[at] * (values[successor[at]] - own)
         rise += last
         size += abs(last)
-    reward, leak = problem.reward[unsigned(pair)], (1.0 - problem.gamma) * own
-    return reward + problem.gamma * rise - leak, _error(problem, pair, count, abs(reward) + size + abs(leak))
+    reward, decay = problem.reward[unsigned(pair)], (1.0 - problem.gamma) * own
+    return reward + problem.gamma * rise - decay, _error(problem, pair, count, abs(reward) + size + abs(decay))
 
 
 @inline
 def _error(problem: SparseMDP, pair: int, count: int, size: float) -> float:
     """Half of each outcome's EPS covers the sum and half the normalisation; 8 more cover the single operations."""
-    return (count + 8.0) * EPS * size + (problem.noise[pair] if len(problem.noise) else 0.0) + _UNDERFLOW
+    return (count + 8.0) * EPS * size + (problem.reward_error[pair] if len(problem.reward_error) else 0.0) + _UNDERFLOW
 
 
-class _Sheet(NamedTuple):
-    ceiling: Floats
+class _Buffers(NamedTuple):
+    advantage_upper: Floats
     choice: Indices
     residual: Floats
     error: Floats
-    rival: Indices
-    rival_state: Indices
+    candidate: Indices
+    candidate_state: Indices
+
+
+class _Update(NamedTuple):
+    """New values, and where to read the outcomes of each state's current choice: at `rows` of `policy`."""
+
+    values: Floats
+    previous: Floats
+    rise: float  # the most that any value rose
+    policy: SparseMDP
+    rows: Indices
 
 
 class Residuals:
-    """The residuals of `values` under the best actions, kept up to date as the values move.
+    """The Bellman residuals of `values`, and their greedy policy `choice`, kept up to date as the values change.
 
-    `ceiling` is a proven upper bound on each pair's advantage. A move raises it by at most the most that any successor
-    rose, so a pair that was far from best is not looked at again until it could matter.
+    `advantage_upper` is a proven upper bound on each pair's advantage. An update raises it by at most the most that any
+    successor rose, so a pair that was far from best is not looked at again until it could matter. This is temporary
+    action elimination (Puterman, section 6.7).
     """
 
     def __init__(self, problem: SparseMDP, *, ends: bool) -> None:
@@ -70,34 +82,34 @@ class Residuals:
         self.values = problem.padded()
         self.choice = np.full(problem.size, NONE)
         self.residual = np.zeros(problem.size)
-        self._make_sheet(np.empty(len(problem.reward)))
+        self._make_buffers(np.empty(len(problem.reward)))
         self._parts = problem.parts(4 if len(problem.successor) > 2_000_000 else 1)  # skipping makes work uneven
         self.changed = problem.size
         self.scale = 0.0
-        self._summarise(in_parallel(_start, self._parts, problem, self.ceiling, self.choice, self.residual))
+        self._summarise(in_parallel(_start, self._parts, problem, self._buffers))
         self.acting: Flags = self.choice != NONE
 
-    def set_values(self, values: Floats, chain: Chain | None = None) -> None:
-        """Take over `values`, which are padded, and measure them. `chain` holds the pairs of `choice`, if at hand."""
-        held, rows = (chain.problem, chain.rows) if chain else (self.problem, self.choice)
+    def set_values(self, values: Floats, packed: PackedPolicy | None = None) -> None:
+        """Take over the padded `values`, and make `choice` greedy for them. `packed` is the old one, if at hand."""
+        policy, rows = (packed.problem, packed.rows) if packed else (self.problem, self.choice)
         rise, self.scale = _greatest_rise(values, self.values, self.choice, 0.0 if self.ends else -np.inf)
-        arrays = (self.problem, held, rows, values, self.values, rise, self._sheet)
-        self._summarise(in_parallel(_measure, self._parts, *arrays))
+        update = _Update(values, self.values, rise, policy, rows)
+        self._summarise(in_parallel(_improve, self._parts, self.problem, update, self._buffers))
         self.values = values
 
     @contextmanager
-    def ceilings_released(self) -> Iterator[None]:
-        """Lend their memory to a method that needs it. The next move then looks at every pair."""
-        del self.ceiling, self._sheet
+    def buffers_released(self) -> Iterator[None]:
+        """Lend their memory to a method that needs it. The next update then looks at every pair."""
+        del self.advantage_upper, self._buffers
         yield
-        self._make_sheet(np.where(self.problem.reward > -np.inf, np.inf, -np.inf))
+        self._make_buffers(np.where(self.problem.reward > -np.inf, np.inf, -np.inf))
 
-    def _make_sheet(self, ceiling: Floats) -> None:
-        rivals = (np.empty(len(ceiling), np.uint32) for _ in range(2))
-        self.ceiling = ceiling
-        self._sheet = _Sheet(ceiling, self.choice, self.residual, np.empty(self.problem.size), *rivals)
+    def _make_buffers(self, advantage_upper: Floats) -> None:
+        candidates = (np.empty(len(advantage_upper), np.uint32) for _ in range(2))
+        self.advantage_upper = advantage_upper
+        self._buffers = _Buffers(advantage_upper, self.choice, self.residual, np.empty(self.problem.size), *candidates)
 
-    def _summarise(self, parts: list[tuple[float, float, float, int]]) -> None:
+    def _summarise(self, parts: list[_Summary]) -> None:
         highs, lows, errors, changes = zip(*parts, strict=True)
         self.rounding, self.changed = max(errors), sum(changes)
         high, low = max(highs), min(lows)
@@ -108,9 +120,7 @@ class Residuals:
 
 
 @kernel
-def _start(
-    problem: SparseMDP, ceiling: Floats, choice: Indices, residual: Floats, begin: int, end: int
-) -> tuple[float, float, float, int]:
+def _start(problem: SparseMDP, buffers: _Buffers, begin: int, end: int) -> _Summary:
     """With all values 0 each advantage is the reward, and no outcome has to be read."""
     high, low, rounding = -np.inf, np.inf, 0.0
     for state in range(begin, end):
@@ -118,12 +128,12 @@ def _start(
         for pair in row_range(problem.first_pair, state):
             reward = problem.reward[pair]
             error = _error(problem, pair, len(row_range(problem.first_outcome, pair)), abs(reward))
-            ceiling[pair] = reward + error if reward > -np.inf else reward
-            high = max(high, ceiling[pair])
+            buffers.advantage_upper[pair] = reward + error if reward > -np.inf else reward
+            high = max(high, buffers.advantage_upper[pair])
             if reward > best:
                 best, best_error, best_pair = reward, error, signed(pair)
         if best_pair != NONE:
-            choice[state], residual[state] = best_pair, best
+            buffers.choice[state], buffers.residual[state] = best_pair, best
             low, rounding = min(low, best - best_error), max(rounding, best_error)
     return high, low, rounding, end - begin
 
@@ -140,18 +150,8 @@ def _greatest_rise(values: Floats, previous: Floats, choice: Indices, rise: floa
 
 
 @kernel
-def _measure(
-    problem: SparseMDP,
-    held: SparseMDP,
-    rows: Indices,
-    values: Floats,
-    previous: Floats,
-    rise: float,
-    sheet: _Sheet,
-    begin: int,
-    end: int,
-) -> tuple[float, float, float, int]:
-    """Works in batches: first list the pairs that could beat their state's choice, then look at those.
+def _improve(problem: SparseMDP, update: _Update, buffers: _Buffers, begin: int, end: int) -> _Summary:
+    """Policy improvement, in batches: first list the pairs that could beat their state's choice, then look at those.
 
     Deciding pair by pair would cost a wrong guess at a branch, and a wait for memory, each time.
     """
@@ -161,67 +161,58 @@ def _measure(
     while begin < end:
         stop, listed = begin, first
         while stop < end and listed < first + unsigned(_BATCH):
-            if sheet.choice[stop] != NONE:
-                if long_rows and stop + _LOOK_AHEAD < end:
-                    prefetch_outcomes(held, max(rows[stop + _LOOK_AHEAD], 0))
-                listed = _list_rivals(problem, held, rows, values, previous, rise, sheet, unsigned(stop), listed)
+            if buffers.choice[stop] != NONE:
+                if long_rows and stop + _AHEAD < end:
+                    prefetch_outcomes(update.policy, max(update.rows[stop + _AHEAD], 0))
+                listed = _list_candidates(problem, update, buffers, unsigned(stop), listed)
             stop += 1
         for entry in range(first, listed):
-            prefetch_outcomes(problem, sheet.rival[min(entry + unsigned(_LOOK_AHEAD), listed - unsigned(1))])
-            state, pair = sheet.rival_state[entry], sheet.rival[entry]
-            gain, error = advantage(problem, values, pair, values[state])
-            sheet.ceiling[pair] = gain + error
-            high = max(high, gain + error)
-            if gain + error > sheet.residual[state]:  # its rounding, too, limits how small the spread can get
+            prefetch_outcomes(problem, buffers.candidate[min(entry + unsigned(_AHEAD), listed - unsigned(1))])
+            state, pair = buffers.candidate_state[entry], buffers.candidate[entry]
+            advantage, error = compute_advantage(problem, update.values, pair, update.values[state])
+            buffers.advantage_upper[pair] = advantage + error
+            high = max(high, advantage + error)
+            if advantage + error > buffers.residual[state]:  # its rounding, too, limits how small the radius can get
                 rounding = max(rounding, error)
             # Only a sure improvement counts, or rounding could swap two tied actions for ever.
-            if gain - error > sheet.residual[state] + sheet.error[state]:
-                sheet.choice[state], sheet.residual[state], sheet.error[state] = pair, gain, error
+            if advantage - error > buffers.residual[state] + buffers.error[state]:
+                buffers.choice[state], buffers.residual[state], buffers.error[state] = pair, advantage, error
                 changed += 1
         for state in range(unsigned(begin), unsigned(stop)):
-            if sheet.choice[state] != NONE:
-                best, error = sheet.residual[state], sheet.error[state]
+            if buffers.choice[state] != NONE:
+                best, error = buffers.residual[state], buffers.error[state]
                 high, low, rounding = max(high, best + error), min(low, best - error), max(rounding, error)
         begin = stop
     return high, low, rounding, changed
 
 
 @inline
-def _list_rivals(
-    problem: SparseMDP,
-    held: SparseMDP,
-    rows: Indices,
-    values: Floats,
-    previous: Floats,
-    rise: float,
-    sheet: _Sheet,
-    state: int,
-    listed: int,
-) -> int:
-    own, chosen = values[state], unsigned(sheet.choice[state])
+def _list_candidates(problem: SparseMDP, update: _Update, buffers: _Buffers, state: int, listed: int) -> int:
+    values, previous, rise, policy, rows = update
+    own, chosen = values[state], unsigned(buffers.choice[state])
     moved = own - previous[state]
     drift = problem.gamma * rise - moved + 4 * EPS * (abs(rise) + abs(moved))
-    best, error = advantage(held, values, rows[state], own)
-    sheet.residual[state], sheet.error[state] = best, error
+    best, error = compute_advantage(policy, values, rows[state], own)
+    buffers.residual[state], buffers.error[state] = best, error
     for pair in row_range(problem.first_pair, state):
-        top = sheet.ceiling[pair] + drift
+        top = buffers.advantage_upper[pair] + drift
         top = max(top * (1 + EPS), top * (1 - EPS))
-        sheet.ceiling[pair], sheet.rival[listed], sheet.rival_state[listed] = top, pair, state
+        buffers.advantage_upper[pair], buffers.candidate[listed], buffers.candidate_state[listed] = top, pair, state
         listed += unsigned((top > best - error) & (pair != chosen))
-    sheet.ceiling[chosen] = best + error
+    buffers.advantage_upper[chosen] = best + error
     return listed
 
 
-def advantages(problem: SparseMDP, values: Floats) -> tuple[Floats, Floats]:
+def compute_advantages(problem: SparseMDP, values: Floats) -> tuple[Floats, Floats]:
     """Every pair's advantage under the padded `values`, and the bound on its error."""
-    gains, errors = np.full(len(problem.reward), -np.inf), np.zeros(len(problem.reward))
-    in_parallel(_all_advantages, problem.parts(), problem, values, gains, errors)
-    return gains, errors
+    advantages, errors = np.full(len(problem.reward), -np.inf), np.zeros(len(problem.reward))
+    in_parallel(_all_advantages, problem.parts(), problem, values, advantages, errors)
+    return advantages, errors
 
 
 @kernel
-def _all_advantages(problem: SparseMDP, values: Floats, gains: Floats, errors: Floats, begin: int, end: int) -> None:
+def _all_advantages(problem: SparseMDP, values: Floats, result: Floats, errors: Floats, begin: int, end: int) -> None:
     for state in range(begin, end):
         for pair in row_range(problem.first_pair, state):
             if problem.reward[pair] > -np.inf:
-                gains[pair], errors[pair] = advantage(problem, values, pair, values[state])
+                result[pair], errors[pair] = compute_advantage(problem, values, pair, values[state])

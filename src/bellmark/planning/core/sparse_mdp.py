@@ -26,7 +26,7 @@ class SparseMDP(NamedTuple):
     probability: Floats
     reward: Floats
     gamma: float
-    noise: Floats  # how far each reward may be from the true one, beyond its own rounding; empty if not at all
+    reward_error: Floats  # how far each reward may be from the true one, beyond its own rounding; or empty
     can_end: bool  # False spares the search for endings
 
     @classmethod
@@ -35,31 +35,28 @@ class SparseMDP(NamedTuple):
 
     @classmethod
     def of_dynamics(cls, given: Dynamics, gamma: float) -> "SparseMDP":
-        return cls(
-            given.first_pair,
-            given.first_outcome,
-            given.successor,
-            given.probability,
-            given.reward,
-            gamma,
-            given.reward_noise,
-            given.can_end,
-        )
+        transitions = given.first_pair, given.first_outcome, given.successor, given.probability
+        return cls(*transitions, given.reward, gamma, given.reward_noise, given.can_end)
 
     @property
     def size(self) -> int:
         return len(self.first_pair) - 1
 
-    def with_rewards(self, reward: Floats, noise: Floats | None = None, *, gamma: float | None = None) -> "SparseMDP":
-        """The same moves with other rewards, which are exact unless their `noise` is given."""
-        return self._replace(
-            reward=frozen(reward, np.float64),
-            gamma=self.gamma if gamma is None else gamma,
-            noise=frozen(np.empty(0) if noise is None else noise, np.float64),
-        )
+    def with_rewards(self, reward: Floats, error: Floats | None = None, *, gamma: float | None = None) -> "SparseMDP":
+        """The same transitions with other rewards, which are exact unless their `error` is given."""
+        reward, error = frozen(reward, np.float64), frozen(np.empty(0) if error is None else error, np.float64)
+        return self._replace(reward=reward, reward_error=error, gamma=self.gamma if gamma is None else gamma)
+
+    def with_transitions(self, first_outcome: Indices, successor: Indices, probability: Floats) -> "SparseMDP":
+        starts, successor = frozen(first_outcome, np.uint32), frozen(successor, np.uint32)
+        return self._replace(first_outcome=starts, successor=successor, probability=frozen(probability, np.float64))
+
+    def first_choice(self) -> Indices:
+        """Each state's first pair, which in a Markov chain is its only one."""
+        return np.where(np.diff(self.first_pair) > 0, self.first_pair[:-1].astype(np.int64), NONE)
 
     def restricted(self, allowed: Flags) -> "SparseMDP":
-        return self.with_rewards(np.where(allowed, self.reward, -np.inf), self.noise)
+        return self.with_rewards(np.where(allowed, self.reward, -np.inf), self.reward_error)
 
     def endings(self) -> tuple[Indices, Floats]:
         """The pairs that can end the episode, and the chance that each does."""
@@ -71,6 +68,12 @@ class SparseMDP(NamedTuple):
         chances = np.add.reduceat(self.probability[outcomes], starts)
         on = self.reward[pairs[starts]] > -np.inf
         return pairs[starts][on], chances[on]
+
+    def is_ending(self) -> Flags:
+        """Per pair, whether it is one of `endings`."""
+        flags = np.zeros(len(self.reward), np.bool_)
+        flags[self.endings()[0]] = True
+        return flags
 
     def padded(self, values: Floats | None = None) -> Floats:
         """`values` followed by the zeros that endings point to."""
@@ -94,16 +97,9 @@ class SparseMDP(NamedTuple):
         pairs = pairs.astype(np.int64, copy=False)
         first_outcome = offsets(self.first_outcome[1:][pairs] - self.first_outcome[pairs])
         successor, probability = np.empty(first_outcome[-1], np.uint32), np.empty(first_outcome[-1])
-        chosen = SparseMDP(
-            frozen(first_pair, np.uint32),
-            frozen(first_outcome, np.uint32),
-            frozen(successor, np.uint32),
-            frozen(probability, np.float64),
-            frozen(self.reward[pairs], np.float64),
-            self.gamma,
-            frozen(self.noise[pairs], np.float64) if len(self.noise) else self.noise,
-            self.can_end,
-        )
+        chosen = self._replace(first_pair=frozen(first_pair, np.uint32))
+        chosen = chosen.with_transitions(first_outcome, successor, probability)
+        chosen = chosen.with_rewards(self.reward[pairs], self.reward_error[pairs] if len(self.reward_error) else None)
         in_parallel(_copy_outcomes, chosen.parts(), self, pairs, chosen, successor, probability)
         return chosen
 
@@ -120,20 +116,18 @@ class SparseMDP(NamedTuple):
         if len(chain.reward) == np.count_nonzero(acting):
             return chain
         starts = np.append(chain.first_pair[:-1][acting], len(chain.reward))
-        reward, noise = expectation(chain.reward, weights[used], starts)
-        if len(chain.noise):
-            noise += np.maximum.reduceat(chain.noise, starts[:-1])
-        return chain._replace(
-            first_pair=frozen(offsets(acting), np.uint32),
-            first_outcome=frozen(chain.first_outcome[starts], np.uint32),
-            probability=frozen(chain.probability * np.repeat(weights[used], np.diff(chain.first_outcome)), np.float64),
-        ).with_rewards(reward, noise)
+        reward, reward_error = expectation(chain.reward, weights[used], starts)
+        if len(chain.reward_error):
+            reward_error += np.maximum.reduceat(chain.reward_error, starts[:-1])
+        probability = chain.probability * np.repeat(weights[used], np.diff(chain.first_outcome))
+        chain = chain.with_transitions(chain.first_outcome[starts], chain.successor, probability)
+        return chain._replace(first_pair=frozen(offsets(acting), np.uint32)).with_rewards(reward, reward_error)
 
     def q_values(self, values: Floats) -> Floats:
         """Q per pair."""
         q = self.reward.copy()
         if self.gamma > 0:  # 0 × ∞ is not a number
-            in_parallel(_look_ahead, self.parts(), self, self.padded(values), q)
+            in_parallel(_add_expected_values, self.parts(), self, self.padded(values), q)
         return q
 
     def transition_matrix(self) -> Any:
@@ -174,7 +168,7 @@ def expected_value(problem: SparseMDP, values: Floats, pair: int) -> float:
 
 
 @kernel
-def _look_ahead(problem: SparseMDP, values: Floats, q: Floats, begin: int, end: int) -> None:
+def _add_expected_values(problem: SparseMDP, values: Floats, q: Floats, begin: int, end: int) -> None:
     for pair in range(problem.first_pair[begin], problem.first_pair[end]):
         q[pair] += problem.gamma * expected_value(problem, values, pair)
 

@@ -10,82 +10,82 @@ from bellmark._util.arrays import EPS, Flags, Floats, Indices, row_ids
 from bellmark.errors import BellmarkError
 from bellmark.model.mdp import MDP
 from bellmark.planning.core.iterate import Iterate
-from bellmark.planning.core.residuals import advantages
+from bellmark.planning.core.residuals import compute_advantages
 from bellmark.planning.core.sparse_mdp import NONE, SparseMDP
-from bellmark.planning.graph.reachability import almost_sure_reach, end_components
+from bellmark.planning.graph.end_components import end_components
+from bellmark.planning.graph.reachability import almost_sure_reach
 from bellmark.planning.solve_certified import DEFAULT_TOL, RawSolution, SolveOptions
 
 
-class Gains(NamedTuple):
-    """Relative values, and per group the bounds that their residuals put on its best gain."""
+class GainBounds(NamedTuple):
+    """Relative values, and per component the bounds that their residuals put on its best gain."""
 
-    search: Iterate
-    groups: Indices
+    iterate: Iterate
+    components: Indices
     low: Floats
     high: Floats
 
 
 def bound_gains(
-    problem: SparseMDP, group: Indices, request: SolveOptions, enough: Callable[[Floats, Floats], object]
-) -> Gains:
-    """Narrow the gain of each group of states, none of which leads to another, until rounding or `enough` stops it.
+    problem: SparseMDP, component: Indices, options: SolveOptions, enough: Callable[[Floats, Floats], object]
+) -> GainBounds:
+    """Narrow the gain of each component, none of which leads to another, until rounding or `enough` stops it.
 
-    For any values h, the best gain lies between the least and the greatest residual of h. Each step adds to h the
-    discounted value of its advantages, with a discount ever nearer 1. Unlike plain sweeps, that is not troubled by
-    periodic or slowly mixing chains.
+    For any values h, the best gain lies between the least and the greatest residual of h (Puterman, section 8.5).
+    Each step adds to h the discounted value of its advantages, with a discount ever nearer 1. Unlike relative value
+    iteration, that is not troubled by periodic or slowly mixing chains.
     """
-    search = Iterate(problem, 0.0)
-    states, state_of = np.flatnonzero(search.acting), row_ids(problem.first_pair)
-    groups, first, member = np.unique(group[states], return_index=True, return_inverse=True)
-    previous, width, leak = np.inf, np.inf, 1e-2
-    report = request.progress
+    iterate = Iterate(problem, 0.0)
+    states, state_of = np.flatnonzero(iterate.acting), row_ids(problem.first_pair)
+    components, first, member = np.unique(component[states], return_index=True, return_inverse=True)
+    previous, width, one_minus_gamma = np.inf, np.inf, 1e-2
+    report = options.progress
     progress = None if report is None else lambda method, _: report(method, width / 2)
     for _ in range(30):
-        gains, errors = advantages(problem, search.values)
-        low = np.full(len(groups), 0.0 if search.ends else np.inf)
+        advantages, errors = compute_advantages(problem, iterate.values)
+        low = np.full(len(components), 0.0 if iterate.ends else np.inf)
         high = -low
-        np.minimum.at(low, member, (gains - errors)[search.choice[states]])
-        np.maximum.at(high, member, np.maximum.reduceat(gains + errors, problem.first_pair[states]))
+        np.minimum.at(low, member, (advantages - errors)[iterate.choice[states]])
+        np.maximum.at(high, member, np.maximum.reduceat(advantages + errors, problem.first_pair[states]))
         width = float(np.max(high - low))
-        stalled = width > 0.9 * previous and leak < 1e-11
-        if stalled or width <= 8 * (search.rounding + EPS * search.scale) or enough(low, high):
+        stalled = width > 0.9 * previous and one_minus_gamma < 1e-11
+        if stalled or width <= 8 * (iterate.rounding + EPS * iterate.scale) or enough(low, high):
             break
-        centre = np.zeros(problem.size)
-        centre[states] = 0.0 if search.ends else ((low + high) / 2)[member]
-        step = Iterate(problem.with_rewards(gains - centre[state_of], gamma=1 - leak), width * 1e-3 / leak, progress)
-        step.method = request.name or step.method
-        request.method(step)
-        values = search.values + (1 - leak) * step.values
-        if not search.ends:
+        midpoint = np.zeros(problem.size)
+        midpoint[states] = 0.0 if iterate.ends else ((low + high) / 2)[member]
+        shaped = problem.with_rewards(advantages - midpoint[state_of], gamma=1 - one_minus_gamma)
+        step = Iterate(shaped, width * 1e-3 / one_minus_gamma, progress)
+        step.method = options.name or step.method
+        options.method(step)
+        values = iterate.values + (1 - one_minus_gamma) * step.values
+        if not iterate.ends:
             values[states] -= values[states[first]][member]
-        search.method = step.method
-        search.set_values(values, iterations=step.iterations)
+        iterate.method = step.method
+        iterate.set_values(values, iterations=step.iterations)
         if previous == np.inf or width > previous / 30:
-            leak = max(leak / 100, 1e-12)
+            one_minus_gamma = max(one_minus_gamma / 100, 1e-12)
         previous = width
-    return Gains(search, groups, low, high)
+    return GainBounds(iterate, components, low, high)
 
 
-def average_optimum(mdp: MDP, request: SolveOptions) -> tuple[RawSolution, float]:
+def average_optimum(mdp: MDP, options: SolveOptions) -> tuple[RawSolution, float]:
     """Relative values and the gain. An episode that has ended earns 0 a step."""
     mdp.refuse_undeclared_edges()
-    problem, aim = SparseMDP.of(mdp, 1.0), request.aim
-    aim = min(aim, DEFAULT_TOL * _typical_reward(problem))
-    component, inside = end_components(problem, np.ones(len(problem.reward), np.bool_))
-    ending = np.zeros(len(problem.reward), np.bool_)
-    ending[problem.endings()[0]] = True
+    problem = SparseMDP.of(mdp, 1.0)
+    tolerance = min(options.tolerance, DEFAULT_TOL * _typical_reward(problem))
+    (component, inside), ending = end_components(problem), problem.is_ending()
     if ending.any() or mdp.terminal.any() or len(np.unique(component[component != NONE])) > 1:
-        problem = _refuse_unequal_gains(mdp, problem, component, inside, ending, replace(request, tol=aim))
-    search, _, (low,), (high,) = bound_gains(
-        problem, np.zeros(problem.size, np.int64), request, lambda low, high: high[0] - low[0] <= aim * 1e-3
+        problem = _refuse_unequal_gains(mdp, problem, component, inside, ending, replace(options, tol=tolerance))
+    iterate, _, (low,), (high,) = bound_gains(
+        problem, np.zeros(problem.size, np.int64), options, lambda low, high: high[0] - low[0] <= tolerance * 1e-3
     )
-    gain = 0.0 if search.ends else (low + high) / 2
+    gain = 0.0 if iterate.ends else (low + high) / 2
     bound = max(high - gain, gain - low) * (1 + 4 * EPS)
-    request.require_bound(bound, max(search.scale if bound <= 100 * EPS * search.scale else 0.0, abs(gain)))
-    values = search.values[: problem.size]
-    if not search.ends:
-        values = (values - values @ mdp.start_probabilities) * search.acting
-    return RawSolution(values, search.choice, float(bound), search.method, search.iterations), float(gain)
+    options.require_bound(bound, max(iterate.scale if bound <= 100 * EPS * iterate.scale else 0.0, abs(gain)))
+    values = iterate.values[: problem.size]
+    if not iterate.ends:
+        values = (values - values @ mdp.start_probabilities) * iterate.acting
+    return RawSolution(values, iterate.choice, float(bound), iterate.method, iterate.iterations), float(gain)
 
 
 def _typical_reward(problem: SparseMDP) -> float:
@@ -95,7 +95,7 @@ def _typical_reward(problem: SparseMDP) -> float:
 
 
 def _refuse_unequal_gains(
-    mdp: MDP, problem: SparseMDP, component: Indices, inside: Flags, ending: Flags, request: SolveOptions
+    mdp: MDP, problem: SparseMDP, component: Indices, inside: Flags, ending: Flags, options: SolveOptions
 ) -> SparseMDP:
     """The gain is the same everywhere just if every state is sure to reach a best end component. Ending is one too.
 
@@ -103,13 +103,13 @@ def _refuse_unequal_gains(
     """
     top, best_state, goals = -np.inf, 0, np.zeros(problem.size, np.bool_)
     if inside.any():
-        _, groups, low, high = bound_gains(
-            problem.restricted(inside),
-            component,
-            SolveOptions(progress=request.progress),
-            lambda low, high: np.max(high - low) <= request.aim / 8 and not low.max() <= 0 < high.max(),
-        )
-        top, best_state = low.max(), groups[np.argmax(low)]
+
+        def enough(low: Floats, high: Floats) -> object:
+            return np.max(high - low) <= options.tolerance / 8 and not low.max() <= 0 < high.max()
+
+        plain = SolveOptions(progress=options.progress)
+        _, components, low, high = bound_gains(problem.restricted(inside), component, plain, enough)
+        top, best_state = low.max(), components[np.argmax(low)]
     # However small, a gain that is passed over for an ending would make the relative values grow without end.
     if top > 0 or not (ending.any() or mdp.terminal.any()):
         problem, fine = problem.restricted(~ending), np.zeros(problem.size, np.bool_)
@@ -117,7 +117,7 @@ def _refuse_unequal_gains(
     else:
         top, fine, best = 0.0, mdp.terminal, "0 a step where the episode can be ended"
     if inside.any():
-        goals = np.isin(component, groups[high >= top - request.aim / 2])
+        goals = np.isin(component, components[high >= top - options.tolerance / 2])
     safe = almost_sure_reach(problem, goals)[1] | fine
     if not safe.all():
         stuck = ~safe & ((component != NONE) | mdp.terminal)

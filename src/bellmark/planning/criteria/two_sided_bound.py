@@ -1,7 +1,7 @@
-"""A last resort at γ = 1, for regions in which an agent can dawdle for ages at no risk, as on a large frozen lake.
+"""A last resort at γ = 1, for regions in which an agent can stay for ages at no risk, as on a large frozen lake.
 
-No residual proves anything over 10^20 steps. But a policy that does not dawdle gives a lower bound, and a model in
-which moves within such a region are free and instant gives an upper one.
+No residual proves anything over 10^20 steps. But the best policy under a slight penalty per step gives a lower bound,
+and a model in which moves within such a region are free and instant gives an upper one.
 """
 
 from contextlib import suppress
@@ -13,61 +13,60 @@ from bellmark.errors import UnprovenError
 from bellmark.planning.core.iterate import Iterate
 from bellmark.planning.core.sparse_mdp import NONE, SparseMDP
 from bellmark.planning.graph.attractor import attractor_policy
+from bellmark.planning.graph.end_components import end_components
 from bellmark.planning.graph.quotient import collapse, expand
-from bellmark.planning.graph.reachability import end_components
 from bellmark.planning.linalg.gth import eliminated_values
 from bellmark.planning.methods.auto import automatic
 from bellmark.planning.solve_certified import RawSolution, SolveOptions, solve_certified
 
 
-def two_sided_bound(problem: SparseMDP, request: SolveOptions) -> RawSolution | None:
+def two_sided_bound(problem: SparseMDP, options: SolveOptions) -> RawSolution | None:
     """Needs what `solve_certified` needs. Returns None if the two bounds do not meet."""
-    part = SolveOptions(request.aim / 4, progress=request.progress)
+    part = SolveOptions(options.tolerance / 4, progress=options.progress)
     with suppress(UnprovenError):
         if np.diff(problem.first_pair).max() == 1:
-            only = Iterate(problem, 0.0).choice
-            return _earned(problem, only, request)
+            return _policy_lower_bound(problem, Iterate(problem, 0.0).choice, options)
         size = float(np.abs(problem.reward).max(where=problem.reward > -np.inf, initial=0.0))
-        hurried = Iterate(problem.with_rewards(problem.reward - 1e-13 * size), 0.0, request.progress)
-        automatic(hurried)
-        lower, top = _earned(problem, hurried.choice, part), np.full(problem.size, np.inf)
-        for flatness in request.aim * np.array([1e-2, 1e-2, 1e-4, 1e-4, 1e-6, 1e-6, 1e-2, 1e-4]):
+        step_penalised = Iterate(problem.with_rewards(problem.reward - 1e-13 * size), 0.0, options.progress)
+        automatic(step_penalised)
+        lower, top = _policy_lower_bound(problem, step_penalised.choice, part), np.full(problem.size, np.inf)
+        for flatness in options.tolerance * np.array([1e-2, 1e-2, 1e-4, 1e-4, 1e-6, 1e-6, 1e-2, 1e-4]):
             with suppress(UnprovenError):
-                ceiling, choice = _relaxed(problem, lower, flatness, part)
-                top = np.minimum(top, ceiling)
-                if np.max(top - lower.values) > request.aim and np.any(choice != lower.choice):
-                    lower = _better_of(problem, lower, _earned(problem, choice, part), part)
+                upper, choice = _relaxed(problem, lower, flatness, part)
+                top = np.minimum(top, upper)
+                if np.max(top - lower.values) > options.tolerance and np.any(choice != lower.choice):
+                    lower = _better_of(problem, lower, _policy_lower_bound(problem, choice, part), part)
             bottom = lower.values - lower.bound
-            if (bound := float(np.max(top - bottom) / 2 + 4 * EPS * np.abs(bottom).max())) <= request.aim:
-                return RawSolution(
-                    (top + bottom) / 2 * hurried.acting, lower.choice, bound, hurried.method, hurried.iterations
-                )
+            if (bound := float(np.max(top - bottom) / 2 + 4 * EPS * np.abs(bottom).max())) <= options.tolerance:
+                values = (top + bottom) / 2 * step_penalised.acting
+                return RawSolution(values, lower.choice, bound, step_penalised.method, step_penalised.iterations)
     return None
 
 
-def _earned(problem: SparseMDP, choice: Indices, request: SolveOptions) -> RawSolution:
+def _policy_lower_bound(problem: SparseMDP, choice: Indices, options: SolveOptions) -> RawSolution:
     values, bound = eliminated_values(problem, choice)
-    if np.isfinite(values).all() and bound <= request.allowed(float(np.abs(values).max())):
+    if np.isfinite(values).all() and bound <= options.allowed(float(np.abs(values).max())):
         return RawSolution(values, choice, bound, "elimination", 1)
-    return solve_certified(problem.policy_chain(choice), request)._replace(choice=choice)
+    return solve_certified(problem.policy_chain(choice), options)._replace(choice=choice)
 
 
-def _better_of(problem: SparseMDP, first: RawSolution, second: RawSolution, request: SolveOptions) -> RawSolution:
+def _better_of(problem: SparseMDP, first: RawSolution, second: RawSolution, options: SolveOptions) -> RawSolution:
     """Taking in each state the action of the policy that is worth more there is at least as good as either."""
-    return _earned(problem, np.where(second.values > first.values + 1e-14, second.choice, first.choice), request)
+    choice = np.where(second.values > first.values + 1e-14, second.choice, first.choice)
+    return _policy_lower_bound(problem, choice, options)
 
 
-def _relaxed(problem: SparseMDP, lower: RawSolution, flatness: float, request: SolveOptions) -> tuple[Floats, Indices]:
+def _relaxed(problem: SparseMDP, lower: RawSolution, flatness: float, options: SolveOptions) -> tuple[Floats, Indices]:
     """An upper bound, and a policy that tries to earn it by walking to each region's best way out."""
     merged = collapse(problem, *_level_regions(problem, lower.values, flatness), stops=False)
     relaxed = collapse(merged.problem, *end_components(merged.problem, merged.problem.reward == 0), stops=False)
-    upper = solve_certified(relaxed.problem, request)
+    upper = solve_certified(relaxed.problem, options)
     ways_out = expand(merged.problem, relaxed, upper._replace(tied=None))
     pairs, choice = merged.origin[ways_out[ways_out != NONE]], lower.choice.copy()
     exits = row_ids(problem.first_pair)[pairs]
     choice[exits] = pairs
-    attractor_policy(problem, merged.idle, exits, choice)
-    return upper.values[relaxed.leader][merged.leader] + upper.bound, choice
+    attractor_policy(problem, merged.zero_reward_internal, exits, choice)
+    return upper.values[relaxed.representative][merged.representative] + upper.bound, choice
 
 
 def _level_regions(problem: SparseMDP, values: Floats, flatness: float) -> tuple[Indices, Flags]:

@@ -5,7 +5,7 @@ import numpy as np
 from bellmark._jit.compile import kernel
 from bellmark._util.arrays import Flags, Indices
 from bellmark.planning.core.sparse_mdp import NONE, SparseMDP, row_range
-from bellmark.planning.graph.reachability import Predecessors, predecessors
+from bellmark.planning.graph.predecessors import Predecessors, predecessors
 
 
 def attractor_policy(problem: SparseMDP, allowed: Flags, goals: Indices, choice: Indices) -> None:
@@ -13,17 +13,13 @@ def attractor_policy(problem: SparseMDP, allowed: Flags, goals: Indices, choice:
 
     A goal that reaches no earlier one keeps its choice, as does a state that reaches none.
     """
-    region, depth, queue = (
-        np.full(problem.size, NONE),
-        np.zeros(problem.size, np.int64),
-        np.empty(problem.size, np.int64),
-    )
-    _flood(predecessors(problem.restricted(allowed)), goals.astype(np.int64), region, depth, queue)
+    region, (depth, queue) = np.full(problem.size, NONE), np.zeros((2, problem.size), np.int64)
+    _backward_bfs(predecessors(problem.restricted(allowed)), goals.astype(np.int64), region, depth, queue)
     _descend(problem, allowed, region, depth, choice)
 
 
 @kernel
-def _flood(graph: Predecessors, goals: Indices, region: Indices, depth: Indices, queue: Indices) -> None:
+def _backward_bfs(graph: Predecessors, goals: Indices, region: Indices, depth: Indices, queue: Indices) -> None:
     for goal in goals:
         if region[goal] != NONE:
             continue

@@ -1,55 +1,54 @@
-"""Merging sets of states between which an agent can move for nothing."""
+"""The quotient of a problem by its zero-reward end components, within which an agent can move for nothing."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from bellmark._util.arrays import Flags, Indices, frozen, offsets, row_ids
+from bellmark._util.arrays import Flags, Indices, offsets, row_ids
 from bellmark.planning.core.sparse_mdp import NONE, SparseMDP
 from bellmark.planning.graph.attractor import attractor_policy
 from bellmark.planning.solve_certified import RawSolution
 
 
-class Collapsed(NamedTuple):
+class Quotient(NamedTuple):
     problem: SparseMDP
-    leader: Indices  # per state: the state that stands for it
+    representative: Indices  # per state: the state that stands for it
     origin: Indices  # per pair: the original one, or NONE for a stop
-    idle: Flags  # per original pair: whether it was dropped as idling
+    zero_reward_internal: Flags  # per original pair: whether it stays within its component, and was dropped
 
 
-def collapse(problem: SparseMDP, component: Indices, idle: Flags, *, stops: bool) -> Collapsed:
-    """Make each component one state, without its `idle` pairs. With `stops`, it gains a pair that ends for 0."""
+def collapse(problem: SparseMDP, component: Indices, internal: Flags, *, stops: bool) -> Quotient:
+    """Make each component one state, without its `internal` pairs. With `stops`, it gets a pair that ends for 0."""
     size, stop = problem.size, len(problem.reward)
-    leader = np.where(component == NONE, np.arange(size), component)
-    if not idle.any():
-        return Collapsed(problem, leader, np.arange(stop), idle)
-    leaders, kept = np.unique(component[(component != NONE) & stops]), np.flatnonzero(~idle)
-    owner = np.append(leader[row_ids(problem.first_pair)[kept]], leaders)
-    pairs = np.append(kept, np.full(len(leaders), stop))[np.argsort(owner, kind="stable")]
-    renamed = np.append(leader, np.full(size, size)).astype(np.uint32)
-    with_stop = problem._replace(
-        first_outcome=frozen(np.append(problem.first_outcome, len(problem.successor) + 1), np.uint32),
-        successor=frozen(np.append(renamed[problem.successor], np.uint32(size)), np.uint32),
-        probability=frozen(np.append(problem.probability, 1.0), np.float64),
-        can_end=True,
-    ).with_rewards(np.append(problem.reward, 0.0), np.append(problem.noise, 0.0) if len(problem.noise) else None)
+    representative = np.where(component == NONE, np.arange(size), component)
+    if not internal.any():
+        return Quotient(problem, representative, np.arange(stop), internal)
+    stopping, kept = np.unique(component[(component != NONE) & stops]), np.flatnonzero(~internal)
+    owner = np.append(representative[row_ids(problem.first_pair)[kept]], stopping)
+    pairs = np.append(kept, np.full(len(stopping), stop))[np.argsort(owner, kind="stable")]
+    renamed = np.append(representative, np.full(size, size)).astype(np.uint32)
+    first_outcome = np.append(problem.first_outcome, len(problem.successor) + 1)
+    successor, probability = np.append(renamed[problem.successor], np.uint32(size)), np.append(problem.probability, 1.0)
+    error = np.append(problem.reward_error, 0.0) if len(problem.reward_error) else None
+    with_stop = problem._replace(can_end=True).with_rewards(np.append(problem.reward, 0.0), error)
+    with_stop = with_stop.with_transitions(first_outcome, successor, probability)
     merged = with_stop.select(pairs, offsets(np.bincount(owner, minlength=size)))
-    return Collapsed(merged, leader, np.where(pairs == stop, NONE, pairs), idle)
+    return Quotient(merged, representative, np.where(pairs == stop, NONE, pairs), internal)
 
 
-def expand(problem: SparseMDP, collapsed: Collapsed, answer: RawSolution) -> Indices:
-    """Walk idle pairs to the member that has the chosen way out. Where stopping was chosen, just idle."""
+def expand(problem: SparseMDP, quotient: Quotient, answer: RawSolution) -> Indices:
+    """The policy that walks within each component to its chosen exit or, where stopping was chosen, stays in it."""
     chosen = answer.choice
     if answer.tied is not None:
-        ways_out = np.flatnonzero(answer.tied & (collapsed.origin != NONE))
-        owner = row_ids(collapsed.problem.first_pair)[ways_out]
-        stops = collapsed.origin[chosen[owner]] == NONE
-        chosen[owner[stops]] = ways_out[stops]
-    pairs = collapsed.origin[chosen[chosen != NONE]]
-    pairs, idle = pairs[pairs != NONE], np.flatnonzero(collapsed.idle)
+        exits = np.flatnonzero(answer.tied & (quotient.origin != NONE))
+        owner = row_ids(quotient.problem.first_pair)[exits]
+        stops = quotient.origin[chosen[owner]] == NONE
+        chosen[owner[stops]] = exits[stops]
+    pairs = quotient.origin[chosen[chosen != NONE]]
+    pairs, internal = pairs[pairs != NONE], np.flatnonzero(quotient.zero_reward_internal)
     state_of, choice = row_ids(problem.first_pair), np.full(problem.size, NONE)
-    choice[state_of[idle]] = idle
+    choice[state_of[internal]] = internal
     choice[state_of[pairs]] = pairs
-    if len(idle):
-        attractor_policy(problem, collapsed.idle, state_of[pairs], choice)
+    if len(internal):
+        attractor_policy(problem, quotient.zero_reward_internal, state_of[pairs], choice)
     return choice

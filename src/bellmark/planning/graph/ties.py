@@ -8,35 +8,28 @@ from bellmark.planning.core.iterate import Iterate
 from bellmark.planning.core.sparse_mdp import NONE, SparseMDP, row_range
 
 
-def has_plateau(search: Iterate) -> bool:
+def has_plateau(iterate: Iterate) -> bool:
     """Whether actions tie in a flat state: one that is worth just its reward repeated, as if there were no goal."""
-    problem, leak = search.problem, 1 - search.problem.gamma
-    noise = 4 * search.residual_radius + 32 * EPS * search.scale
+    problem, one_minus_gamma = iterate.problem, 1 - iterate.problem.gamma
+    error = 4 * iterate.residual_radius + 32 * EPS * iterate.scale
     flat = np.zeros(problem.size, np.bool_)
-    margins = (search.residual_midpoint, noise + leak * search.tol, noise / (leak or 1))
-    tied = _mark_flat(problem, search.values, search.choice, search.ceiling, *margins, flat)
+    margins = (iterate.residual_midpoint, error + one_minus_gamma * iterate.tol, error / (one_minus_gamma or 1))
+    tied = _mark_flat(problem, iterate.values, iterate.choice, iterate.advantage_upper, margins, flat)
     # An enclosed pocket is flat too, but has no goal to be led to.
     return tied and _has_way_out(problem, flat)
 
 
 @kernel
 def _mark_flat(
-    problem: SparseMDP,
-    values: Floats,
-    choice: Indices,
-    ceiling: Floats,
-    centre: float,
-    margin: float,
-    doubt: float,
-    flat: Flags,
+    problem: SparseMDP, values: Floats, choice: Indices, upper: Floats, margins: tuple[float, ...], flat: Flags
 ) -> bool:
-    tied = False
+    tied, (midpoint, margin, tie_width) = False, margins
     for state in range(len(flat)):
         chosen = choice[state]
-        if chosen != NONE and abs((1 - problem.gamma) * values[state] + centre - problem.reward[chosen]) <= margin:
+        if chosen != NONE and abs((1 - problem.gamma) * values[state] + midpoint - problem.reward[chosen]) <= margin:
             flat[state] = True
             for pair in row_range(problem.first_pair, state):
-                tied |= signed(pair) != chosen and ceiling[pair] >= ceiling[chosen] - doubt
+                tied |= signed(pair) != chosen and upper[pair] >= upper[chosen] - tie_width
     return tied
 
 

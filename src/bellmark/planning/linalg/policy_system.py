@@ -10,8 +10,10 @@ import numpy as np
 from bellmark._jit.compile import kernel, signed
 from bellmark._util.arrays import Floats, Indices, frozen
 from bellmark.planning.core.sparse_mdp import NONE, SparseMDP, row_range
+from bellmark.planning.graph.scc import Workspace, new_workspace, tarjan_scc
 from bellmark.planning.linalg.bicgstab import bicgstab
-from bellmark.planning.linalg.gth import Workspace, eliminate, new_workspace, tarjan_scc
+from bellmark.planning.linalg.gth import eliminate
+from bellmark.planning.near_one import POLICY_SYSTEM_GAMMA
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -21,20 +23,18 @@ _NARROW_BAND = 16
 _WORK_A_STATE = 2000  # in elimination; beyond it, Krylov steps are tried first
 _KRYLOV_STEPS, _MOST_KRYLOV_STEPS = 40, 2000
 _STEP_COST, _FACTORING_COST = 4, 200  # in plain sweeps
-# A policy that never ends has no finite value at γ = 1. This much discount makes it merely terrible.
-_GREATEST_DISCOUNT = 1 - 1e-12
 
 
 class LinearSystems:
     """Solves the systems of one problem's policies, and remembers what did not work."""
 
-    def __init__(self, problem: SparseMDP, report: Callable[[], None], budget: float) -> None:
-        self.problem = problem._replace(gamma=min(problem.gamma, _GREATEST_DISCOUNT))
+    def __init__(self, problem: SparseMDP, report: Callable[[], None] = lambda: None, budget: float = np.inf) -> None:
+        self.problem = problem._replace(gamma=min(problem.gamma, POLICY_SYSTEM_GAMMA))
         self.report = report
         self.budget = budget
         """The work that is left to spend, in plain sweeps. Once it is gone, solutions may be rough."""
         self._place = np.arange(problem.size, dtype=np.uint32)
-        self._krylov_steps, self._groups_first = _KRYLOV_STEPS, False
+        self._krylov_steps, self._components_first = _KRYLOV_STEPS, False
 
     def solve(self, choice: Indices, right: Floats, accuracy: float) -> Floats:
         """`accuracy` is the residual that would do, should the solution have to be approached step by step."""
@@ -42,14 +42,15 @@ class LinearSystems:
         if problem.size > DENSE_SIZE and (width := _bandwidth(problem, choice, self._place)) <= _NARROW_BAND:
             return self._banded(choice, right, width)
         size = problem.size
-        bench = new_workspace(size, min(size, DENSE_SIZE))._replace(choice=choice, group_size=np.zeros(size, np.int64))
-        tarjan_scc(problem, np.arange(size), bench)
-        sizes = bench.group_size[bench.group_size > 1]
+        workspace = new_workspace(size, min(size, DENSE_SIZE))
+        workspace = workspace._replace(choice=choice, component_size=np.zeros(size, np.int64))
+        tarjan_scc(problem, np.arange(size), workspace)
+        sizes = workspace.component_size[workspace.component_size > 1]
         splits = sizes.max(initial=0) <= max(DENSE_SIZE, 0.75 * size)
-        # A group costs the cube of its size or, past the dense size, a solve of its own.
+        # A component costs the cube of its size or, past the dense size, a solve of its own.
         is_light = np.sum(np.minimum(sizes, DENSE_SIZE) ** 3) <= max(4 * DENSE_SIZE**3, _WORK_A_STATE * size)
-        if splits and (is_light or self._groups_first or not self._krylov_steps):
-            return self._by_groups(bench, right, accuracy)
+        if splits and (is_light or self._components_first or not self._krylov_steps):
+            return self._by_components(workspace, right, accuracy)
         chain = problem.policy_chain(choice)
         if self._krylov_steps:
             solution, converged = self._krylov(chain, right, accuracy)
@@ -57,28 +58,27 @@ class LinearSystems:
                 self.budget = self.budget if converged else 0.0
                 return solution
         if splits:
-            self._groups_first = True
-            return self._by_groups(bench, right, accuracy)
+            self._components_first = True
+            return self._by_components(workspace, right, accuracy)
         return self._eliminate(chain, choice, right, accuracy)
 
-    def _by_groups(self, bench: Workspace, right: Floats, accuracy: float) -> Floats:
-        """One group of states that lead to each other after another.
+    def _by_components(self, workspace: Workspace, right: Floats, accuracy: float) -> Floats:
+        """One strongly connected component after another.
 
-        Small groups are not left to LAPACK, whose threads are a hundred times slower on a busy machine.
+        Small components are not left to LAPACK, whose threads are a hundred times slower on a busy machine.
         """
         size = self.problem.size
         self.budget -= 2 * _STEP_COST
-        reward, acting = np.empty(len(self.problem.reward)), bench.choice != NONE
-        reward[bench.choice[acting]] = right[acting]  # no other pair is read
-        paid, first = self.problem.with_rewards(reward), 0
-        while (first := eliminate(paid, bench, first, size)) < size:
-            members = np.sort(bench.queue[first : first + bench.group_size[first]])
-            group, own = _cut_out(paid, bench, members, first), np.arange(len(members))
-            systems = LinearSystems(group, self.report, np.inf)
-            bench.values[members] = systems.solve(own, group.reward.copy(), accuracy)
+        reward, acting = np.empty(len(self.problem.reward)), workspace.choice != NONE
+        reward[workspace.choice[acting]] = right[acting]  # no other pair is read
+        system, first = self.problem.with_rewards(reward), 0
+        while (first := eliminate(system, workspace, first, size)) < size:
+            members = np.sort(workspace.queue[first : first + workspace.component_size[first]])
+            chain, own = _cut_out(system, workspace, members, first), np.arange(len(members))
+            workspace.values[members] = LinearSystems(chain, self.report).solve(own, chain.reward.copy(), accuracy)
             self.budget -= _FACTORING_COST * len(members) / size
             first += len(members)
-        return bench.values
+        return workspace.values
 
     def _banded(self, choice: Indices, right: Floats, width: int) -> Floats:
         from scipy.linalg import solve_banded
@@ -123,13 +123,13 @@ class LinearSystems:
         return splu(matrix.tocsc(), "MMD_AT_PLUS_A", 0.0, relax=1, panel_size=1).solve(right)
 
 
-def _cut_out(problem: SparseMDP, bench: Workspace, members: Indices, first: int) -> SparseMDP:
-    """A group's own chain, in which a move to an earlier group is an ending that pays the value found there."""
+def _cut_out(problem: SparseMDP, workspace: Workspace, members: Indices, first: int) -> SparseMDP:
+    """A component's own chain, in which a move to an earlier one is an ending that pays the value found there."""
     count = len(members)
-    chain = problem.select(bench.choice[members], np.arange(count + 1))
-    bench.place[members] = first + np.arange(count)
-    goes_on, local = chain.successor < problem.size, bench.place.take(chain.successor, mode="clip") - first
-    beyond = chain.probability * goes_on * bench.values.take(chain.successor, mode="clip")
+    chain = problem.select(workspace.choice[members], np.arange(count + 1))
+    workspace.place[members] = first + np.arange(count)
+    goes_on, local = chain.successor < problem.size, workspace.place.take(chain.successor, mode="clip") - first
+    beyond = chain.probability * goes_on * workspace.values.take(chain.successor, mode="clip")
     successor = frozen(np.where(goes_on & (local >= 0), local, count), np.uint32)
     reward = chain.reward + chain.gamma * np.add.reduceat(beyond, chain.first_outcome[:-1])
     return chain._replace(successor=successor, can_end=True).with_rewards(reward)

@@ -7,50 +7,55 @@ from bellmark._util.arrays import Flags, Indices
 from bellmark.planning.core.bellman import sweep_in_place
 from bellmark.planning.core.iterate import Iterate
 from bellmark.planning.core.sparse_mdp import SparseMDP, row_range
-from bellmark.planning.graph.reachability import backward_order
+from bellmark.planning.graph.topological_order import backward_order
 from bellmark.planning.linalg.policy_system import DENSE_SIZE
 from bellmark.planning.methods.gauss_seidel.sweeps import ordered_sweeps
+from bellmark.planning.methods.modified_policy_iteration import modified_policy_iteration
 from bellmark.planning.methods.policy_iteration import policy_iteration
 from bellmark.planning.methods.prioritized_sweeping import BackwardPropagation
-from bellmark.planning.methods.value_iteration import modified_policy_iteration
 
 _DEEP = 8
 _AFFORDABLE_SWEEPS = 100_000
 
 
-def automatic(search: Iterate) -> None:
-    problem = search.problem
-    news = BackwardPropagation(search)
-    if problem.size > DENSE_SIZE and not search.done:
+def automatic(iterate: Iterate) -> None:
+    """Try the methods that the model's shape favours, cheapest first. Each goes on from where the last one stopped."""
+    problem = iterate.problem
+    propagation = BackwardPropagation(iterate)
+    if problem.size > DENSE_SIZE and not iterate.done:
         if (order := backward_order(problem)) is not None:
-            search.method = "one backward pass"
-            values = search.values.copy()
+            iterate.method = "one backward pass"
+            values = iterate.values.copy()
             sweep_in_place(problem, values, order)
-            search.set_values(values)
+            iterate.set_values(values)
         elif _is_deep(problem):
-            ordered_sweeps(search)
-        if not search.done:
-            search.method = "modified policy iteration"
-            modified_policy_iteration(search, news)
-        if not search.done and (sweeps := _sweeps_at_most(search)) < _AFFORDABLE_SWEEPS:
+            ordered_sweeps(iterate)
+        if not iterate.done:
+            iterate.method = "modified policy iteration"
+            modified_policy_iteration(iterate, propagation)
+        if not iterate.done and (sweeps := _sweeps_at_most(iterate)) < _AFFORDABLE_SWEEPS:
             # Solving is often far quicker than sweeping, but may spend only a part of what sweeps are sure to cost.
-            search.method = "policy iteration"
-            policy_iteration(search, news, budget=sweeps / 2)
-            if not search.done:
-                search.method = "modified policy iteration"
-                modified_policy_iteration(search)
-    if not search.done:
-        search.method = "policy iteration"
-        policy_iteration(search, news)
+            iterate.method = "policy iteration"
+            policy_iteration(iterate, propagation, budget=sweeps / 2)
+            if not iterate.done:
+                iterate.method = "modified policy iteration"
+                modified_policy_iteration(iterate)
+    if not iterate.done:
+        iterate.method = "policy iteration"
+        policy_iteration(iterate, propagation)
 
 
-def _sweeps_at_most(search: Iterate) -> float:
-    leak = 1 - search.problem.gamma
-    return float(np.log(search.residual_radius / search.target(search.scale)) / leak) if leak else np.inf
+def _sweeps_at_most(iterate: Iterate) -> float:
+    one_minus_gamma = 1 - iterate.problem.gamma
+    return (
+        float(np.log(iterate.residual_radius / iterate.target(iterate.scale)) / one_minus_gamma)
+        if one_minus_gamma
+        else np.inf
+    )
 
 
 def _is_deep(problem: SparseMDP) -> bool:
-    """Whether news has far to travel, as in a grid or a chain, judged by the surroundings of a few states."""
+    """Whether values have far to propagate, as in a grid or a chain, judged by the surroundings of a few states."""
     seen, queue = np.zeros(problem.size, np.bool_), np.empty(4000, np.uint32)
     roots = np.linspace(0, problem.size - 1, 7)[1:-1].astype(np.int64)
     return sum(_depth_around(problem, root, seen, queue) >= _DEEP for root in roots) >= 2

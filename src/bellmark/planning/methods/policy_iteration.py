@@ -1,40 +1,59 @@
-"""Policy iteration: evaluate the policy exactly, take the best actions, and repeat."""
+"""Policy iteration."""
 
 from math import inf
 
+from bellmark._util.arrays import Floats
 from bellmark.planning.core.iterate import Iterate
 from bellmark.planning.linalg.policy_system import LinearSystems
 from bellmark.planning.methods.prioritized_sweeping import BackwardPropagation
 
 
-def policy_iteration(search: Iterate, news: BackwardPropagation | None = None, budget: float = inf) -> None:
-    """With `news` it also takes short cuts: a policy that is about to change is evaluated only roughly.
+def policy_iteration(iterate: Iterate, propagation: BackwardPropagation | None = None, budget: float = inf) -> None:
+    """Evaluate the policy, (I − γ P_π) V = r_π; improve it, π ← argmax_a (r + γ P V); and repeat.
 
-    Gives up after the work of `budget` plain sweeps.
+    Howard, 1960; Puterman, section 6.4; Sutton and Barto, section 4.3. The automatic method adds `propagation`, with
+    which a policy that is about to change is evaluated only roughly, and a `budget` of work, in plain sweeps.
     """
-    size, systems = search.problem.size, LinearSystems(search.problem, search.report, budget)
-    stuck = setbacks = rises = 0
-    for _ in range(1000 + 10 * size):
-        if search.done or stuck > 3 or setbacks > 20 or systems.budget <= 0:
-            return
-        before, values = search.residual_radius, search.values.copy()
-        accuracy = search.target(search.scale) / 4
-        # Rough rounds can go in circles, and at γ = 1 can pick a policy that never ends.
-        if news and rises < 4 and search.problem.gamma < 1 - 1e-6:
-            accuracy = max(accuracy, before * min(0.3, search.changed / size))
-        # Solving for the correction, not the values, also mends the rounding of the rounds before.
-        correction = systems.solve(
-            search.choice, (search.residual - search.residual_midpoint) * search.acting, accuracy
-        )
-        if search.problem.gamma == 1 and not search.exhausted:
-            correction *= 1000**stuck  # a policy that never ends has to sink until a way out looks better
-        values[:size] += correction
-        if not search.ends:  # a constant changes nothing but the precision
-            values[:size] -= values[search.acting.argmax()] * search.acting
-        search.set_values(values)
-        rises += search.residual_radius > before
-        stuck = stuck + 1 if not search.changed and search.residual_radius > 0.9 * before else 0
+    evaluation = _ExactEvaluation(iterate, budget, may_be_rough=propagation is not None)
+    while not iterate.done and not evaluation.gives_up():
+        values = evaluation.solve()  # policy evaluation
+        iterate.set_values(values)  # policy improvement
+        evaluation.record_round()
+        if propagation:
+            propagation.propagate()
+
+
+class _ExactEvaluation:
+    """The linear solves of policy iteration, with the safeguards that rounding and γ = 1 call for."""
+
+    def __init__(self, iterate: Iterate, budget: float, *, may_be_rough: bool) -> None:
+        self.iterate, self.systems = iterate, LinearSystems(iterate.problem, iterate.report, budget)
+        self.may_be_rough = may_be_rough and iterate.problem.gamma < 1 - 1e-6  # else it can pick an improper policy
+        self.rounds = self.stalls = self.value_falls = self.residual_rises = 0
+
+    def solve(self) -> Floats:
+        """The values of the current policy. Solving for their correction also mends the rounding of earlier rounds."""
+        iterate, size, gamma = self.iterate, self.iterate.problem.size, self.iterate.problem.gamma
+        self.last_radius, values = iterate.residual_radius, iterate.values.copy()
+        accuracy = iterate.target(iterate.scale) / 4
+        if self.may_be_rough and self.residual_rises < 4:  # rough rounds can go in circles
+            accuracy = max(accuracy, self.last_radius * min(0.3, iterate.changed / size))
+        residual = (iterate.residual - iterate.residual_midpoint) * iterate.acting
+        correction = self.systems.solve(iterate.choice, residual, accuracy)
+        if gamma == 1 and not iterate.exhausted:
+            correction *= 1000**self.stalls  # a policy that never ends has to sink until a way out looks better
         # Exact rounds only ever raise the values, so falls mean that rounding has taken over.
-        setbacks += search.ends and search.problem.gamma > 1 - 1e-9 and correction.sum() < 0
-        if news:
-            news.residual_radius()
+        self.value_falls += iterate.ends and gamma > 1 - 1e-9 and bool(correction.sum() < 0)
+        values[:size] += correction
+        if not iterate.ends:  # a constant changes nothing but the precision
+            values[:size] -= values[iterate.acting.argmax()] * iterate.acting
+        return values
+
+    def record_round(self) -> None:
+        radius, self.rounds = self.iterate.residual_radius, self.rounds + 1
+        self.residual_rises += radius > self.last_radius
+        self.stalls = self.stalls + 1 if not self.iterate.changed and radius > 0.9 * self.last_radius else 0
+
+    def gives_up(self) -> bool:
+        spent = self.systems.budget <= 0 or self.rounds >= 1000 + 10 * self.iterate.problem.size
+        return spent or self.stalls > 3 or self.value_falls > 20

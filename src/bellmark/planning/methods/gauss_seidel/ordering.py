@@ -1,4 +1,4 @@
-"""The order in which good news reaches the states: outwards from the best endings, as in Dijkstra's method."""
+"""The order in which to sweep the states: outwards from the best endings, as in Dijkstra's algorithm."""
 
 from typing import NamedTuple
 
@@ -8,10 +8,12 @@ from bellmark._jit.compile import in_parallel, inline, kernel, signed, unsigned
 from bellmark._jit.intrinsics import prefetch
 from bellmark._util.arrays import Floats, Indices
 from bellmark.planning.core.sparse_mdp import SparseMDP, row_range
-from bellmark.planning.graph.reachability import Predecessors
+from bellmark.planning.graph.predecessors import Predecessors
+
+_Order = tuple[Indices, Indices, Indices]
 
 
-class _Queue(NamedTuple):
+class _PriorityQueue(NamedTuple):
     """Most states arrive in falling order, and simply line up. Only the others pay for a heap."""
 
     line: Indices
@@ -33,10 +35,10 @@ def find_goals(problem: SparseMDP) -> Goals:
     usual = sample[len(sample) * 49 // 50]
     if problem.gamma == 1 or not usual == sample[len(sample) // 4] > -np.inf:
         return Goals(estimate, floor, False)
-    prizes = np.flatnonzero(problem.reward > usual).astype(np.uint32)
-    states = np.searchsorted(problem.first_pair, prizes, side="right") - 1
+    high_rewards = np.flatnonzero(problem.reward > usual).astype(np.uint32)
+    states = np.searchsorted(problem.first_pair, high_rewards, side="right") - 1
     passing = estimate[states] == -np.inf
-    np.maximum.at(estimate, states[passing], problem.reward[prizes[passing]] + problem.gamma * floor)
+    np.maximum.at(estimate, states[passing], problem.reward[high_rewards[passing]] + problem.gamma * floor)
     return Goals(estimate, floor, bool(passing.any()))
 
 
@@ -61,7 +63,7 @@ def _goal_values(problem: SparseMDP, values: Floats, begin: int, end: int) -> fl
 
 
 def outward_order(problem: SparseMDP, graph: Predecessors, estimate: Floats) -> tuple[Indices, Indices]:
-    """Spread `estimate` from the goals, as if every slip were a step on the spot.
+    """Propagate `estimate` from the goals, as if every slip were a step on the spot.
 
     Each state takes its place when its best successor is settled. Returns the states in order, and for each how many
     were waiting then: the width of one step outwards.
@@ -70,24 +72,17 @@ def outward_order(problem: SparseMDP, graph: Predecessors, estimate: Floats) -> 
     goals = goals[np.argsort(-estimate[goals], kind="stable")]
     room = len(graph.state) + problem.size
     states, front, line, heap = (np.empty(room, np.uint32) for _ in range(4))
-    place = np.full(problem.size, -1, np.int32)
-    count = _spread(graph, problem.gamma, goals, estimate, place, states, front, _Queue(line, heap, np.empty(room)))
+    order = (states, front, np.full(problem.size, -1, np.int32))
+    count = _dijkstra(graph, problem.gamma, goals, estimate, order, _PriorityQueue(line, heap, np.empty(room)))
     return states[:count], front[:count]
 
 
 @kernel
-def _spread(
-    graph: Predecessors,
-    gamma: float,
-    goals: Indices,
-    estimate: Floats,
-    place: Indices,
-    states: Indices,
-    front: Indices,
-    queue: _Queue,
+def _dijkstra(
+    graph: Predecessors, gamma: float, goals: Indices, estimate: Floats, order: _Order, queue: _PriorityQueue
 ) -> int:
-    """`place` holds a state's latest entry in `states`, as −2 − entry once the state is settled."""
-    line, heap, keys = queue
+    """In `order`, `place` holds a state's latest entry in `states`, as −2 − entry once the state is settled."""
+    (states, front, place), (line, heap, keys) = order, queue
     count = heaped = head = tail = next_goal = 0
     last_in_line = np.inf
     for goal in goals:
@@ -98,7 +93,7 @@ def _spread(
         among_goals = estimate[goals[unsigned(next_goal)]] if next_goal < len(goals) else -np.inf
         if heaped and keys[0] > max(in_line, among_goals):
             settled, heaped = unsigned(heap[0]), heaped - 1
-            _sink(heap, keys, heaped)
+            _sift_down(heap, keys, heaped)
         elif in_line >= among_goals:
             settled, head = unsigned(line[unsigned(head)]), head + 1
             if head + 8 < tail:
@@ -118,14 +113,14 @@ def _spread(
                 if value <= last_in_line or head == tail:
                     line[unsigned(tail)], last_in_line, tail = state, value, tail + 1
                 else:
-                    _rise(heap, keys, heaped, state, value)
+                    _sift_up(heap, keys, heaped, state, value)
                     heaped += 1
     return _keep_latest(place, states, front, count)
 
 
 @inline
 def _keep_latest(place: Indices, states: Indices, front: Indices, count: int) -> int:
-    """Drop the entries that were overtaken, and add the states that no news reached."""
+    """Drop the entries that were overtaken, and add the states that lead to no goal."""
     kept = unsigned(0)
     for entry in range(unsigned(count)):
         states[kept], front[kept] = states[entry], front[entry]
@@ -146,7 +141,7 @@ def _prefetch_edges(graph: Predecessors, later: int, soon: int) -> None:
 
 
 @inline
-def _rise(heap: Indices, keys: Floats, hole: int, state: int, key: float) -> None:
+def _sift_up(heap: Indices, keys: Floats, hole: int, state: int, key: float) -> None:
     """Put a state into the heap, from the free place `hole` upwards."""
     while hole and keys[(hole - 1) >> 1] < key:
         heap[hole], keys[hole] = heap[(hole - 1) >> 1], keys[(hole - 1) >> 1]
@@ -155,11 +150,11 @@ def _rise(heap: Indices, keys: Floats, hole: int, state: int, key: float) -> Non
 
 
 @inline
-def _sink(heap: Indices, keys: Floats, size: int) -> None:
+def _sift_down(heap: Indices, keys: Floats, size: int) -> None:
     """Drop the top of the heap. The gap sinks to the bottom with no branch to guess, and the last entry fills it."""
     hole, child = 0, 1
     while child < size:
         child += keys[unsigned(child + 1)] > keys[unsigned(child)]
         heap[unsigned(hole)], keys[unsigned(hole)] = heap[unsigned(child)], keys[unsigned(child)]
         hole, child = child, 2 * child + 1
-    _rise(heap, keys, hole, heap[size], keys[size])
+    _sift_up(heap, keys, hole, heap[size], keys[size])

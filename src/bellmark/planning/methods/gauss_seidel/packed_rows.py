@@ -13,7 +13,7 @@ from bellmark._jit.compile import in_parallel, inline, kernel, signed, unsigned
 from bellmark._jit.intrinsics import prefetch, select
 from bellmark._util.arrays import Floats, Indices, offsets
 from bellmark.planning.core.sparse_mdp import SparseMDP, row_range
-from bellmark.planning.graph.reachability import Predecessors
+from bellmark.planning.graph.predecessors import Predecessors
 
 ROW = np.dtype([("source", np.uint32, 3), ("target", np.uint32), ("pattern", np.uint32)])
 PATTERN = np.dtype([("weight", np.float64, 3), ("constant", np.float64)])
@@ -45,14 +45,9 @@ def lay_out(problem: SparseMDP, graph: Predecessors, order: Indices, place: Indi
 @inline
 def evaluate(table: Rows, row: np.void, values: Floats) -> float:
     pattern, source = table.patterns[row["pattern"]], row["source"]
-    weight = pattern["weight"]
-    total: float = (
-        pattern["constant"]
-        + weight[0] * values[source[0]]
-        + weight[1] * values[source[1]]
-        + weight[2] * values[source[2]]
-    )
-    return total
+    weight, constant = pattern["weight"], pattern["constant"]
+    total = constant + weight[0] * values[source[0]] + weight[1] * values[source[1]]
+    return float(total + weight[2] * values[source[2]])
 
 
 @kernel
@@ -135,13 +130,8 @@ def _pattern(
     slot = (mixed * unsigned(0x9E3779B97F4A7C15)) >> unsigned(56)
     known, free = recent[slot], recent[_RECENT]
     weight = patterns[known]["weight"]
-    if (
-        (known < free)
-        & (weight[0] == first)
-        & (weight[1] == second)
-        & (weight[2] == third)
-        & (patterns[known]["constant"] == constant)
-    ):
+    same_weights = (weight[0] == first) & (weight[1] == second) & (weight[2] == third)
+    if (known < free) & same_weights & (patterns[known]["constant"] == constant):
         return signed(known)
     weight = patterns[free]["weight"]
     weight[0], weight[1], weight[2], patterns[free]["constant"] = first, second, third, constant

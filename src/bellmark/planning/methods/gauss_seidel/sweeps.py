@@ -26,71 +26,71 @@ _UPDATES_BETWEEN_REPORTS = 3_000_000
 class _Window(NamedTuple):
     width: Indices
     values: Floats
-    announced: Floats  # each value as its predecessors last heard it
+    propagated: Floats  # each value as it was when its predecessors were last marked
     stale: Flags
     active: Indices
     policy: NDArray[np.void]  # the rows of the active states' best pairs
 
 
-def ordered_sweeps(search: Iterate) -> None:
-    """Does nothing where there is no goal, and gives up where values creep as in a random walk."""
-    problem = search.problem
-    is_sure = len(problem.successor) == len(problem.reward) and not search.iterations
-    for sweep in (_sweep_once, _sweep_outwards)[not is_sure :]:
+def ordered_sweeps(iterate: Iterate) -> None:
+    """Gauss-Seidel value iteration (Puterman, section 6.3.3). Needs a goal, and gives up on a random walk."""
+    problem = iterate.problem
+    is_deterministic = len(problem.successor) == len(problem.reward) and not iterate.iterations
+    for sweep in (_sweep_once, _sweep_outwards)[not is_deterministic :]:
         goals = find_goals(problem)
         if goals.estimate.max() > -np.inf:
-            search.method = "ordered sweeps"
-            with search.ceilings_released():
-                values, updates = sweep(search, goals)
-            search.set_values(problem.padded(values * search.acting), iterations=round(updates / len(values)))
-        if search.done:
+            iterate.method = "ordered sweeps"
+            with iterate.buffers_released():
+                values, updates = sweep(iterate, goals)
+            iterate.set_values(problem.padded(values * iterate.acting), iterations=round(updates / len(values)))
+        if iterate.done:
             return
 
 
-def _below(goals: Goals) -> tuple[float, float]:
-    """A value to start from, at which a state that is yet to be reached never looks inviting; and the values' size."""
+def _initial_value(goals: Goals) -> tuple[float, float]:
+    """A value to start from, at which a state that is yet to be reached is never preferred; and the values' size."""
     estimate, floor, _ = goals
     lowest, highest = estimate.min(where=estimate > -np.inf, initial=0.0), estimate.max(initial=0.0)
     return floor if floor > -np.inf else lowest - 4 * (highest - lowest), max(highest, -2 * lowest)
 
 
-def _sweep_once(search: Iterate, goals: Goals) -> tuple[Floats, int]:
+def _sweep_once(iterate: Iterate, goals: Goals) -> tuple[Floats, int]:
     """Where nothing is left to chance, each state mostly comes after its best successor, so one pass is exact."""
-    problem = search.problem
-    order, _ = outward_order(problem, search.predecessors(), goals.estimate)
-    values = problem.padded(np.where(search.acting, _below(goals)[0], 0.0))
+    problem = iterate.problem
+    order, _ = outward_order(problem, iterate.predecessors(), goals.estimate)
+    values = problem.padded(np.where(iterate.acting, _initial_value(goals)[0], 0.0))
     sweep_in_place(problem, values, order)
     return values[: problem.size], problem.size
 
 
-def _sweep_outwards(search: Iterate, goals: Goals) -> tuple[Floats, int]:
-    problem, size, graph, estimate = search.problem, search.problem.size, search.predecessors(), goals.estimate
+def _sweep_outwards(iterate: Iterate, goals: Goals) -> tuple[Floats, int]:
+    problem, size, graph, estimate = iterate.problem, iterate.problem.size, iterate.predecessors(), goals.estimate
     order, front = outward_order(problem, graph, estimate)
     place = np.empty(size, np.uint32)
     place[order] = np.arange(size, dtype=np.uint32)
     graph = graph._replace(reward=graph.reward[:0].copy(), chance=graph.chance[:0].copy())
     table = lay_out(problem, graph, order, place)
     del graph
-    floor, scale = _below(goals)
+    floor, scale = _initial_value(goals)
     # Policy iteration is the alternative. It costs the more the wider the front is, and little with nothing to choose.
     patience = 30 + min(3 * float(front.mean()), size**0.5 / 2) if len(problem.reward) > size else 20
     window = _Window(
         width=_WINDOW_DEPTH * np.minimum(front + 2, size // _WINDOW_DEPTH + 1),
         values=np.zeros(size + 2),
-        announced=np.full(size, -np.inf),
+        propagated=np.full(size, -np.inf),
         stale=np.ones(size, np.bool_),
         active=front,
         policy=np.empty(table.longest_policy + 1, ROW),
     )
-    window.values[:size] = search.values[order] if search.iterations else floor
-    threshold = 0.45 * search.target(scale)
-    if problem.gamma < 1 and abs(estimate[order[-1]] - floor) < 100 * search.tol:
+    window.values[:size] = iterate.values[order] if iterate.iterations else floor
+    threshold = 0.45 * iterate.target(scale)
+    if problem.gamma < 1 and abs(estimate[order[-1]] - floor) < 100 * iterate.tol:
         threshold *= (1 - problem.gamma) / 4  # the far end looks like a plateau, which would call for a second pass
     begin = furthest = updates = 0
     while begin < size and updates <= patience * (furthest + 1000):
         begin, end, done = _advance(table, window, threshold, begin, min(_UPDATES_BETWEEN_REPORTS, 20_000 + updates))
         furthest, updates = max(furthest, end), updates + done
-        search.report()
+        iterate.report()
         if begin == size and not goals.recur and window.stale.any():  # else each pass would only add one lap
             begin = 0
     del table
@@ -114,7 +114,7 @@ def _advance(table: Rows, window: _Window, threshold: float, begin: int, budget:
             for at in range(rows):
                 window.values[window.policy[at]["target"]] = evaluate(table, window.policy[at], window.values)
         # States far behind wait for the next pass, which gathers many such corrections into one wave.
-        lowest = _announce(table, window, count, threshold)
+        lowest = _mark_predecessors(table, window, count, threshold)
         begin = min(begin, max(lowest, end - 2 * signed(window.width[end - 1]), 0))
         updates += signed(count) + 4
     return begin, end, updates
@@ -155,14 +155,14 @@ def _choose(table: Rows, window: _Window, count: int) -> int:
 
 
 @inline
-def _announce(table: Rows, window: _Window, count: int, threshold: float) -> int:
+def _mark_predecessors(table: Rows, window: _Window, count: int, threshold: float) -> int:
     """Make stale the predecessors of each state that has moved. Returns the first of those."""
     moved, lowest = unsigned(0), np.uint32(len(window.stale))
     for position in range(count):
         state = window.active[position]
-        value, before = window.values[state], window.announced[state]
+        value, before = window.values[state], window.propagated[state]
         moves = abs(value - before) > max(threshold, 4 * EPS * abs(value))
-        window.announced[state], window.active[moved] = select(moves, value, before), state
+        window.propagated[state], window.active[moved] = select(moves, value, before), state
         moved += unsigned(moves)
     for position in range(moved):
         for group in row_range(table.first_group, window.active[position]):

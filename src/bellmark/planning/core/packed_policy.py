@@ -3,13 +3,14 @@
 import numpy as np
 
 from bellmark._jit.compile import in_parallel, kernel, unsigned
-from bellmark._util.arrays import Floats, Indices, frozen, offsets
+from bellmark._util.arrays import Floats, Indices, offsets
 from bellmark.planning.core.sparse_mdp import NONE, SparseMDP, prefetch_outcomes, row_range
 
 _SHORT_ROW, _LONG_ROW = 4, 32  # outcomes; rows outside this range are read about as fast in place
+_Arrays = tuple[Indices, Indices, Floats, Floats, Floats]
 
 
-class Chain:
+class PackedPolicy:
     """After `follow(choice)`, the pair `rows[s]` of `problem` is the pair `choice[s]` of the original."""
 
     def __init__(self, original: SparseMDP, choice: Indices) -> None:
@@ -23,18 +24,15 @@ class Chain:
         _longest(original, room)
         first_outcome = np.repeat(offsets(room), 2)[:-1]
         outcomes = int(first_outcome[-1])
-        noise = np.zeros(2 * size if len(original.noise) else 0)
-        self._arrays = (first_outcome, np.empty(outcomes, np.uint32), np.empty(outcomes), np.empty(2 * size), noise)
+        successor, probability, reward = np.empty(outcomes, np.uint32), np.empty(outcomes), np.empty(2 * size)
+        reward_error = np.zeros(2 * size if len(original.reward_error) else 0)
+        self._arrays = (first_outcome, successor, probability, reward, reward_error)
         self._held, self.rows = np.full(size, NONE), 2 * np.arange(size)
-        self.problem = original._replace(
-            first_outcome=frozen(first_outcome, np.uint32),
-            successor=frozen(self._arrays[1], np.uint32),
-            probability=frozen(self._arrays[2], np.float64),
-        ).with_rewards(self._arrays[3], noise)
+        self.problem = original.with_transitions(*self._arrays[:3]).with_rewards(reward, reward_error)
 
     def follow(self, choice: Indices) -> None:
         if self._copies:
-            in_parallel(_copy_changed, self._original.parts(), self._original, choice, self._held, *self._arrays)
+            in_parallel(_copy_changed, self._original.parts(), self._original, choice, self._held, self._arrays)
         else:
             self.rows = choice
 
@@ -47,18 +45,8 @@ def _longest(problem: SparseMDP, room: Indices) -> None:
 
 
 @kernel
-def _copy_changed(
-    source: SparseMDP,
-    choice: Indices,
-    held: Indices,
-    first_outcome: Indices,
-    successor: Indices,
-    probability: Floats,
-    reward: Floats,
-    noise: Floats,
-    begin: int,
-    end: int,
-) -> None:
+def _copy_changed(source: SparseMDP, choice: Indices, held: Indices, arrays: _Arrays, begin: int, end: int) -> None:
+    first_outcome, successor, probability, reward, reward_error = arrays
     for state in range(begin, end):
         if state + 8 < end and held[state + 8] != choice[state + 8]:
             prefetch_outcomes(source, choice[state + 8])
@@ -70,5 +58,5 @@ def _copy_changed(
             successor[at], probability[at] = source.successor[outcome], source.probability[outcome]
             at += unsigned(1)
         held[state], first_outcome[2 * state + 1], reward[2 * state] = pair, at, source.reward[pair]
-        if len(noise):
-            noise[2 * state] = source.noise[pair]
+        if len(reward_error):
+            reward_error[2 * state] = source.reward_error[pair]
