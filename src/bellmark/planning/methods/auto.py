@@ -46,12 +46,9 @@ def automatic(iterate: Iterate) -> None:
 
 
 def _sweeps_at_most(iterate: Iterate) -> float:
-    one_minus_gamma = 1 - iterate.problem.gamma
-    return (
-        float(np.log(iterate.residual_radius / iterate.target(iterate.scale)) / one_minus_gamma)
-        if one_minus_gamma
-        else np.inf
-    )
+    if (gamma := iterate.problem.gamma) == 1:
+        return np.inf
+    return float(np.log(iterate.residual_radius / iterate.target(iterate.scale)) / (1 - gamma))
 
 
 def _is_deep(problem: SparseMDP) -> bool:
