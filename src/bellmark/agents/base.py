@@ -91,6 +91,16 @@ class Agent(Settings):
         own_bonus = getattr(getattr(self, "exploration", None), "function", None) is not None
         return own_bonus or not type(self).__module__.startswith("bellmark.")
 
+    def defaults(self, *, cautious: bool) -> dict[str, Any]:
+        """For the settings that may be left at None. It is to be `cautious` where maximisation bias would last."""
+        return {}
+
+    def suited_to(self, is_cautious: Callable[[], bool]) -> Self:
+        """With the settings that were left at None chosen. `is_cautious` may be slow, so is called only then."""
+        unset = [name for name in self.defaults(cautious=False) if getattr(self, name) is None]
+        defaults = self.defaults(cautious=is_cautious()) if unset else {}
+        return self.replace(**{name: defaults[name] for name in unset}) if unset else self
+
     def settings(self) -> dict[str, Any]:
         """As plain data, by the names of the flags, without those that are not in use."""
         settings = self.model_dump(mode="json")
@@ -147,16 +157,6 @@ class CompiledAgent(Agent):
         methods, numbers = used_by(self, "target")
         kind: Callable[..., TDTarget] = _user_target(tuple(methods.items()), tuple(numbers))
         return kind(self.builtin_target.needs(), *numbers.values())
-
-    def defaults(self, *, cautious: bool) -> dict[str, Any]:
-        """For the settings that may be left at None. It is to be `cautious` where maximisation bias would last."""
-        return {}
-
-    def suited_to(self, is_cautious: Callable[[], bool]) -> Self:
-        """With the settings that were left at None chosen. `is_cautious` may be slow, so is called only then."""
-        unset = [name for name in self.defaults(cautious=False) if getattr(self, name) is None]
-        defaults = self.defaults(cautious=is_cautious()) if unset else {}
-        return self.replace(**{name: defaults[name] for name in unset}) if unset else self
 
     @property
     def updates_per_step(self) -> int:

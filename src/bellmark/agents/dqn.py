@@ -118,7 +118,7 @@ class DQN(Agent):
     def own_code(self) -> bool:
         return self.network is not None
 
-    def suited_to(self, kind: str) -> Self:
+    def for_observations(self, kind: str) -> Self:
         """These settings with nothing left open, for a "vector", a "state", a "board", an "image" or a "screen"."""
         chosen = {
             name: value for name, value in zip(_OPEN, _DEFAULTS[kind], strict=True) if getattr(self, name) is None

@@ -44,7 +44,7 @@ def _stored_provenances(root: Path) -> list[Provenance]:
 
 def _fingerprints(agent: Agent) -> list[str]:
     """The agent's own, and then the one that it had up to 0.2.0, which filled in the usual defaults at once."""
-    usual = agent.suited_to(lambda: False) if agent.is_compiled else agent  # type: ignore[attr-defined]
+    usual = agent.suited_to(lambda: False)
     return list(dict.fromkeys(map(fingerprint, (agent, usual))))
 
 
