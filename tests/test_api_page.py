@@ -9,7 +9,6 @@ import pytest
 
 import bellmark as bm
 from bellmark._util.settings import Settings
-from bellmark.agents.registry import engine_class
 
 PAGE = (Path(__file__).parents[1] / "docs" / "api.md").read_text("utf-8")
 
@@ -23,7 +22,7 @@ INTERNAL = {
     "Evaluation": "evaluated optimum pair_values tol",
     "Sensitivity": "actions pairs ranges rivals states",
     "Run": "actor check checkpoints environment evaluations is_listed memory own_code policy_on preferences recorded "
-    "best_sets compiled_actor is_of_log is_stochastic pair_values scores seed sight simulator space "
+    "best_sets compiled_actor is_of_log is_stochastic pair_values scores seed obs_spec simulator space "
     "unscored weight_array",
     "Update": "change_count costs inputs traced visits",
     "Step": "count index",

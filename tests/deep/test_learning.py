@@ -117,7 +117,7 @@ def test_stacked_screens_are_kept_frame_by_frame():
     env = gymnasium.wrappers.FrameStackObservation(gymnasium.wrappers.GrayscaleObservation(env), 4)
     run = bm.learn(env, QUICK.replace(batch_size=4), steps=60, rng=0)
     frames = run.state_dict["replay.frames"]
-    assert (run.sight.kind, frames.dtype, frames.shape[1]) == ("screen", np.uint8, 36 * 36)
+    assert (run.obs_spec.kind, frames.dtype, frames.shape[1]) == ("screen", np.uint8, 36 * 36)
     assert len(frames) <= 60 + 4 * (run.episodes + 1)
     assert run.predict(env.reset()[0])[0] in range(4)
 
@@ -126,8 +126,8 @@ def test_the_best_network_is_kept_after_learning_is_ruined():
     mdp = bm.world("six-rooms")
     agent = QUICK.replace(eval_episodes=1)
     good = bm.learn(mdp, agent, steps=1000, rng=0, score_every=500)
-    good.state_dict["learned"][: len(good.state_dict["kept"])] *= np.random.default_rng(0).normal(
-        size=len(good.state_dict["kept"])
+    good.state_dict["train_state"][: len(good.state_dict["best_weights"])] *= np.random.default_rng(0).normal(
+        size=len(good.state_dict["best_weights"])
     )
     ruined = bm.resume(good, steps=500, agent=agent.replace(learning_rate=0))
     assert ruined.checkpoints[-1, 1] > 0
@@ -140,7 +140,7 @@ def test_evaluation_does_not_disturb_training():
         bm.learn(gymnasium.make("Blackjack-v1"), QUICK.replace(eval_episodes=count), steps=300, rng=0, score_every=100)
         for count in (0, 5)
     ]
-    np.testing.assert_array_equal(*(run.state_dict["learned"] for run in runs))
+    np.testing.assert_array_equal(*(run.state_dict["train_state"] for run in runs))
     assert [len(run.evaluations) for run in runs] == [0, 3]
     assert runs[0].predict((np.array([12, 20]), np.array([3, 3]), np.array([0, 1])))[0].shape == (2,)
 
@@ -180,10 +180,12 @@ def test_a_killed_run_goes_on_from_its_checkpoint(tmp_path):
         bm.learn(gymnasium.make("CartPole-v1"), QUICK, rng=0, progress=kill)
     saved = bm.load(tmp_path / "run.npz")
     resumed = bm.resume(saved, steps=10)
-    frames, count = saved.state_dict["replay.frames"], len(saved.state_dict["kept"])
+    frames, count = saved.state_dict["replay.frames"], len(saved.state_dict["best_weights"])
     assert resumed.steps == saved.steps + 10 > 110
     np.testing.assert_array_equal(resumed.state_dict["replay.frames"][: len(frames)], frames)
-    assert resumed.state_dict["learned"][count] == saved.state_dict["learned"][count] + 5  # Adam's count of updates
+    assert (
+        resumed.state_dict["train_state"][count] == saved.state_dict["train_state"][count] + 5
+    )  # Adam's count of updates
 
 
 def test_the_commands(tmp_path, monkeypatch, capsys):
@@ -263,8 +265,8 @@ def observing(change):
         (Corridor, {"network": print, "hidden": None}, "no weights"),
         (lambda: gymnasium.make("CartPole-v1"), {"learning_rate": 1, "hidden": [64] * 8}, "diverged"),
         (lambda: [("a", "go", 0, "b")], {}, "Give dqn an MDP"),
-        (lambda: observing(lambda seen: seen * np.nan), {}, "observation that is not finite"),
-        (lambda: observing(lambda seen: seen[:2]), {}, r"shape \(4,\)"),
+        (lambda: observing(lambda obs: obs * np.nan), {}, "observation that is not finite"),
+        (lambda: observing(lambda obs: obs[:2]), {}, r"shape \(4,\)"),
         (lambda: gymnasium.wrappers.TransformReward(Corridor(), lambda _: np.nan), {}, "paid nan"),
     ],
 )
@@ -285,7 +287,19 @@ def test_a_run_resumes_only_where_it_fits():
             bm.resume(run, problem, agent=QUICK.replace(**changes), steps=1)
 
 
-@pytest.mark.parametrize("name", ["kept", "offered", "sight", "table", "trials", "learned", "replay.slots", "place"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "best_weights",
+        "action_masks",
+        "observation_spec",
+        "table",
+        "evaluations",
+        "train_state",
+        "replay.slots",
+        "positions",
+    ],
+)
 def test_a_damaged_file_is_refused(tmp_path, name):
     run = bm.learn(Corridor(), QUICK, steps=20, rng=0)
     run.state_dict[name] = run.state_dict[name].ravel()[1:]

@@ -32,11 +32,11 @@ def pixels(*shape):
     ],
 )
 def test_the_observation_space_chooses_the_network(space, stack, kind, picture):
-    sight = observation_spec(space, stack)
-    assert sight.kind == kind
-    assert picture is None or sight.picture == picture
-    network, seen = Network(sight, 3, (8,)), sight.read(space.sample(), batched=False)
-    assert network(network.initial(np.random.default_rng(0)), seen, np).shape == (1, 3)
+    obs_spec = observation_spec(space, stack)
+    assert obs_spec.kind == kind
+    assert picture is None or obs_spec.picture == picture
+    network, obs = Network(obs_spec, 3, (8,)), obs_spec.read(space.sample(), batched=False)
+    assert network(network.initial(np.random.default_rng(0)), obs, np).shape == (1, 3)
 
 
 def test_the_atari_network_has_its_published_size():
@@ -68,15 +68,15 @@ def test_a_dueling_head_adds_the_value_to_centred_advantages():
 def test_compound_observations_are_flattened_as_gymnasium_does():
     pair = spaces.Tuple([spaces.Discrete(3, start=-1), spaces.MultiDiscrete([2, 4])])
     space = spaces.Dict({"a": pair, "b": spaces.Box(0, 1, (2, 2)), "c": spaces.MultiBinary(2)}, seed=0)
-    sight = observation_spec(space)
+    obs_spec = observation_spec(space)
     for observation in (space.sample() for _ in range(20)):
-        assert not sight.is_batch(observation)
-        np.testing.assert_allclose(sight.read(observation, batched=False)[0], spaces.flatten(space, observation))
+        assert not obs_spec.is_batch(observation)
+        np.testing.assert_allclose(obs_spec.read(observation, batched=False)[0], spaces.flatten(space, observation))
 
 
 def test_an_entry_with_very_many_values_is_shown_in_binary():
-    seen = observation_spec(spaces.MultiDiscrete([2, 2**12])).read([1, 5], batched=False)
-    assert seen.tolist() == [[0, 1, 1, 0, 1] + [0] * 9]
+    obs = observation_spec(spaces.MultiDiscrete([2, 2**12])).read([1, 5], batched=False)
+    assert obs.tolist() == [[0, 1, 1, 0, 1] + [0] * 9]
 
 
 @pytest.mark.parametrize("observation", [3, -1, 0.5, "a", [[0]], None])

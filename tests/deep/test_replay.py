@@ -28,29 +28,29 @@ def mask_of(frame):
     prioritized=st.booleans(),
 )
 def test_every_draw_is_a_transition_that_happened(steps, stack, n_steps, prioritized):
-    """Two lanes, whose steps go on, terminate (T), are cut short (C), or jump (J) to a stack of all new frames."""
+    """In two environments, steps go on, terminate (T), are cut short (C), or jump (J) to all new frames."""
     replay, frames = new_replay(4 * stack * (stack + 1), stack, prioritized), iter(range(1, 9999))
     present, following = [None, None], {}
     for position, (reward, event) in enumerate(steps):
-        if present[lane := position % 2] is None:
-            seen = tuple(next(frames) for _ in range(stack))
-            present[lane] = seen, replay.add(np.int16(seen), mask_of(seen[-1]))
-        seen, number = present[lane]
-        after = tuple(next(frames) for _ in range(stack)) if event == "J" else (*seen[1:], next(frames))
-        number = replay.add(np.int16(after), mask_of(after[-1]), number, lane, float(reward), event == "T")
-        following[seen] = lane, reward, after, event == "T"
-        present[lane] = None if event in "TC" else (after, number)
+        if present[env_index := position % 2] is None:
+            obs = tuple(next(frames) for _ in range(stack))
+            present[env_index] = obs, replay.add(np.int16(obs), mask_of(obs[-1]))
+        obs, number = present[env_index]
+        after = tuple(next(frames) for _ in range(stack)) if event == "J" else (*obs[1:], next(frames))
+        number = replay.add(np.int16(after), mask_of(after[-1]), number, env_index, float(reward), event == "T")
+        following[obs] = env_index, reward, after, event == "T"
+        present[env_index] = None if event in "TC" else (after, number)
 
-    observations, facts = BatchSampler(replay, 1, 50, n_steps, 0.5).draw(1.0, 0.0, 1.0)
-    for before, after, fact in zip(*observations[0, ..., 0].tolist(), facts[0], strict=True):
-        seen, total, discount = tuple(before), 0.0, 1.0
-        assert fact[ACTION] == following[seen][0]
+    observations, columns = BatchSampler(replay, 1, 50, n_steps, 0.5).draw(1.0, 0.0, 1.0)
+    for before, after, fact in zip(*observations[0, ..., 0].tolist(), columns[0], strict=True):
+        obs, total, discount = tuple(before), 0.0, 1.0
+        assert fact[ACTION] == following[obs][0]
         for _ in range(n_steps):
-            if seen in following:
-                _, reward, seen, terminated = following[seen]
+            if obs in following:
+                _, reward, obs, terminated = following[obs]
                 total, discount = total + discount * reward, 0.0 if terminated else discount / 2
-        assert (tuple(after), fact[RETURN], fact[DISCOUNT]) == (seen, total, discount)
-        assert np.array_equal(fact[NEXT_MASK:], mask_of(seen[-1]))
+        assert (tuple(after), fact[RETURN], fact[DISCOUNT]) == (obs, total, discount)
+        assert np.array_equal(fact[NEXT_MASK:], mask_of(obs[-1]))
 
 
 def chain(replay, steps, stack=1):
@@ -70,10 +70,10 @@ def test_draws_are_in_proportion_to_priority_and_weighted_against_it():
     drawn = sampler.draw(1.0, 0.0, 1.0).observations[0, 0].ravel()
     assert np.bincount(drawn) / len(drawn) == pytest.approx([1 / 3] * 3, abs=0.015)
     sampler.prioritise(np.float32([1, -4, 25])[drawn], 0.5)
-    observations, facts = sampler.draw(0.5, 0.0, 1.0)
+    observations, columns = sampler.draw(0.5, 0.0, 1.0)
     drawn = observations[0, 0].ravel()
     assert np.bincount(drawn) / len(drawn) == pytest.approx([1 / 8, 2 / 8, 5 / 8], abs=0.015)
-    np.testing.assert_allclose(facts[0, :, IMPORTANCE], np.array([1, 2, 5])[drawn] ** -0.5, rtol=1e-5)
+    np.testing.assert_allclose(columns[0, :, IMPORTANCE], np.array([1, 2, 5])[drawn] ** -0.5, rtol=1e-5)
 
 
 def test_frames_that_were_handed_out_never_change():

@@ -91,9 +91,9 @@ def test_masks_are_read_from_a_list_of_infos(mode):
     from bellmark.deep.stepping import VectorEnvStepper
 
     make = partial(Scripted, lambda state, _: (state + 1, 0, False, state == 1), mask=lambda state: [state % 2, 1])
-    lanes = VectorEnvStepper(wrappers.vector.DictInfoToList(SyncVectorEnv([make], autoreset_mode=mode)), 99)
-    moves = [lanes.step(lambda *_: 1) for _ in range(4)]
-    assert [(move.before.mask[0], move.after.seen[0], move.after.mask[0]) for move in moves] == [
+    stepper = VectorEnvStepper(wrappers.vector.DictInfoToList(SyncVectorEnv([make], autoreset_mode=mode)), 99)
+    moves = [stepper.step(lambda *_: 1) for _ in range(4)]
+    assert [(move.before.mask[0], move.after.obs[0], move.after.mask[0]) for move in moves] == [
         (0, 1, 1),
         (1, 2, 0),
     ] * 2

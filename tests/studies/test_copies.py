@@ -70,13 +70,13 @@ def test_a_study_runs_what_it_was_given_here_and_elsewhere(kind):
 
 @pytest.mark.parametrize("kind", [Tunable, Physical])
 def test_a_network_is_evaluated_on_what_it_learns_on(kind):
-    lanes, many = (
+    single, many = (
         EnvStepper(tuned(kind), 9),
         VectorEnvStepper(gymnasium.vector.SyncVectorEnv([lambda: tuned(kind)] * 2), 9),
     )
-    for each in (lanes, many):
-        assert (twin := each.twin()) is not each
-        assert twin.step(lambda *_: 0).reward == 6
+    for each in (single, many):
+        assert (copy := each.eval_copy()) is not each
+        assert copy.step(lambda *_: 0).reward == 6
 
 
 def test_an_engine_is_made_anew_with_its_settings():

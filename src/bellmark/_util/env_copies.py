@@ -47,16 +47,18 @@ def reduced(thing: Any, *known: Any) -> Any:
     if not isinstance(thing, gymnasium.Env | gymnasium.vector.VectorEnv | gymnasium.utils.EzPickle):
         return NotImplemented
     is_ez = "_ezpickle_args" in vars(thing) and type(thing).__setstate__ is gymnasium.utils.EzPickle.__setstate__
-    if not (is_ez or _is_window(vars(thing).get("render_mode"))):
+    if not (is_ez or _opens_window(vars(thing).get("render_mode"))):
         return NotImplemented
     if not is_ez and hasattr(thing, "__setstate__"):  # its author has said how
-        return *thing.__reduce_ex__(5)[:3], None, None, _restore_unseen
-    left = uncopyable(thing, *known)
-    state = {name: value for name, value in vars(thing).items() if name not in left}
-    if _is_window(state.get("render_mode")):
+        return *thing.__reduce_ex__(5)[:3], None, None, _restore_without_window
+    refused = uncopyable(thing, *known)
+    state = {name: value for name, value in vars(thing).items() if name not in refused}
+    if _opens_window(state.get("render_mode")):
         state["render_mode"] = None
-    engines = {name: value for name, value in left.items() if not _draws(value)}  # a window is made when it is needed
-    if is_ez and left:
+    engines = {
+        name: value for name, value in refused.items() if not _draws(value)
+    }  # a window is made when it is needed
+    if is_ez and refused:
         settings = {name: _settings(value, thing) for name, value in engines.items()}
         return object.__new__, (type(thing),), (state, settings), None, None, _rebuild
     if is_ez and (view := next((name for name, value in state.items() if _is_borrowed(value)), None)):
@@ -64,7 +66,7 @@ def reduced(thing: Any, *known: Any) -> Any:
             f"{type(thing).__name__}.{view} is a view of another object's memory, which a copy would not follow. "
             "Make it a property, or keep a copy of the array."
         )
-    return object.__new__, (type(thing),), dict.fromkeys(left) | state | engines, None, None, _fill
+    return object.__new__, (type(thing),), dict.fromkeys(refused) | state | engines, None, None, _fill
 
 
 def uncopyable(holder: Any, *known: Any) -> dict[str, Any]:
@@ -111,9 +113,9 @@ def _fill(env: Any, state: dict[str, Any]) -> None:
     vars(env).update(state)
 
 
-def _restore_unseen(env: Any, state: Any) -> None:
+def _restore_without_window(env: Any, state: Any) -> None:
     env.__setstate__(state)
-    if _is_window(env.render_mode):
+    if _opens_window(env.render_mode):
         env.render_mode = None
 
 
@@ -123,7 +125,7 @@ def _is_borrowed(value: Any) -> bool:
     return _is_borrowed(base) if isinstance(base, np.ndarray) else type(base).__name__ == "PyCapsule"
 
 
-def _is_window(mode: Any) -> bool:
+def _opens_window(mode: Any) -> bool:
     return isinstance(mode, str) and mode == "human"
 
 
@@ -137,9 +139,9 @@ def _settings(engine: Any, *holders: Any) -> tuple[dict[str, Any], dict[str, Any
     """What can be copied of something that cannot: its attributes, and the same for those that cannot in turn."""
     if not isinstance(getattr(engine, "__dict__", None), dict):
         return {}, {}
-    left = uncopyable(engine, *holders)
-    inner = {name: _settings(value, engine, *holders) for name, value in left.items() if len(holders) < 3}
-    return {name: value for name, value in vars(engine).items() if name not in left}, inner
+    refused = uncopyable(engine, *holders)
+    inner = {name: _settings(value, engine, *holders) for name, value in refused.items() if len(holders) < 3}
+    return {name: value for name, value in vars(engine).items() if name not in refused}, inner
 
 
 def _rebuild(env: Any, settings: tuple[dict[str, Any], dict[str, Any]]) -> None:
@@ -147,7 +149,7 @@ def _rebuild(env: Any, settings: tuple[dict[str, Any], dict[str, Any]]) -> None:
     state, engines = settings
     call = signature(env.__init__).bind(*state["_ezpickle_args"], **state["_ezpickle_kwargs"])
     for arguments in (call.arguments, *(part for part in call.arguments.values() if type(part) is dict)):
-        if _is_window(arguments.get("render_mode")):
+        if _opens_window(arguments.get("render_mode")):
             arguments["render_mode"] = None
     env.__init__(*call.args, **call.kwargs)
     if any(getattr(env, name, None) is None for name in engines):  # Box2D makes its bodies in reset

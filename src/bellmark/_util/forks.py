@@ -11,7 +11,9 @@ _jax_owner: int | None = None
 
 def _note_jax() -> None:
     global _jax_owner
-    if _jax_owner is None and getattr(sys.modules.get("jax._src.xla_bridge"), "_backends", None):
+    # JAX has no public way to tell that it has started. Without the private one, to have imported it counts.
+    has_started = getattr(sys.modules.get("jax._src.xla_bridge"), "_backends", "jax" in sys.modules)
+    if _jax_owner is None and has_started:
         _jax_owner = os.getpid()
 
 

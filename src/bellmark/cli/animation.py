@@ -11,8 +11,9 @@ import typer
 from rich.console import Console, Group
 from rich.live import Live
 
+from bellmark.data.transitions import Transition
 from bellmark.envs.scenes import Scene
-from bellmark.rollouts.runner import Frame, RolloutRunner
+from bellmark.rollouts.runner import RolloutRunner
 from bellmark.views.formats import line, number
 from bellmark.views.terminal_board import board_view
 
@@ -60,7 +61,9 @@ def steered_actions() -> Iterator[int]:
     raise Stopped
 
 
-def animate(walker: RolloutRunner, scene: Scene, episodes: int, pause: float, hint: str) -> Iterator[tuple[int, Frame]]:
+def animate(
+    walker: RolloutRunner, scene: Scene, episodes: int, pause: float, hint: str
+) -> Iterator[tuple[int, Transition]]:
     """Each step with its episode's position, while the board is drawn in place, `pause` seconds a step."""
     console = Console()
     with Live(console=console, auto_refresh=False, transient=True) as live:

@@ -19,7 +19,8 @@ from bellmark.errors import BellmarkError, whole_number
 from bellmark.files.resolve import Opened, open_run
 
 if TYPE_CHECKING:
-    from bellmark.rollouts.runner import Frame, RolloutRunner
+    from bellmark.data.transitions import Transition
+    from bellmark.rollouts.runner import RolloutRunner
 
 _SUBJECT = f"{options.PROBLEM} Its optimal policy is played. Or a saved run, whose greedy policy is."
 
@@ -76,7 +77,7 @@ def play(
     with opened:
         shown = sys.stdout.isatty() and not output.as_json
         walks = Trajectories(
-            _walk(walker, count, fps, steer, shown), walker.mdp, walker.simulator if walker.ours else None
+            _walk(walker, count, fps, steer, shown), walker.mdp, walker.simulator if walker.is_builtin else None
         )
     if not walks.episodes:
         say("No step was taken.")
@@ -85,10 +86,10 @@ def play(
     output.deliver(walks, lambda width: report(width=width), to_json=to_json, drawing={"title": title})
 
 
-def _walk(walker: RolloutRunner, count: int, fps: float, steer: bool, shown: bool) -> list[list[Frame]]:
+def _walk(walker: RolloutRunner, count: int, fps: float, steer: bool, shown: bool) -> list[list[Transition]]:
     from bellmark.cli.animation import HELP, Stopped, animate, keys_at_once
 
-    scene, walked = getattr(walker.env.unwrapped, "scene", None), dict[int, list["Frame"]]()
+    scene, walked = getattr(walker.env.unwrapped, "scene", None), dict[int, list["Transition"]]()
     if steer and scene is None:
         raise BellmarkError("--steer needs a board: a map, a maze or cat and mouse.")
 

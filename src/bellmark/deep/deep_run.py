@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +9,7 @@ import numpy as np
 
 from bellmark._util.arrays import Floats, Indices
 from bellmark.agents.dqn import DQN
-from bellmark.deep.actor import greedy
+from bellmark.deep.dqn_behaviour import greedy
 from bellmark.deep.evaluator import RETURN, STEP, best_row, exact_gap
 from bellmark.deep.networks import CONVOLUTIONS, CustomNetwork, Network, Weights, in_batches, network_for, unflattened
 from bellmark.deep.observations import ObservationSpec
@@ -21,7 +20,7 @@ from bellmark.model.mdp import MDP
 from bellmark.model.policy import Policy
 from bellmark.planning.greedy import gap_evaluator
 from bellmark.planning.results import action_choices
-from bellmark.runs.run import Run
+from bellmark.runs.run import ActionFunction, Run
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,8 +32,8 @@ class DeepRun(Run):
     agent: DQN
 
     @cached_property
-    def sight(self) -> ObservationSpec:
-        return ObservationSpec.model_validate_json(self.state_dict["sight"].tobytes())
+    def obs_spec(self) -> ObservationSpec:
+        return ObservationSpec.model_validate_json(self.state_dict["observation_spec"].tobytes())
 
     @property
     def is_enumerated(self) -> bool:
@@ -45,21 +44,23 @@ class DeepRun(Run):
 
     def check(self) -> None:
         super().check()
-        table, trials, weights = (self.state_dict[name] for name in ("table", "trials", "kept"))
-        if np.dtype(self.sight.dtype).kind not in "biuf" or not self.sight.parts:
+        table, evaluations, weights = (self.state_dict[name] for name in ("table", "evaluations", "best_weights"))
+        if np.dtype(self.obs_spec.dtype).kind not in "biuf" or not self.obs_spec.parts:
             raise ValueError("its observations are not numbers")
-        if table.shape != (len(self.states), len(self.actions)) or trials.shape[1:] != (4,):
+        if table.shape != (len(self.states), len(self.actions)) or evaluations.shape[1:] != (4,):
             raise ValueError("its values do not fit its states")
         if self._available.shape != table.shape or not (self.mdp or self._available.any(axis=1).all()):
             raise ValueError("its actions do not fit its states")
-        if not (table.dtype == trials.dtype == np.float64 and np.isfinite(table).all() and np.isfinite(weights).all()):
+        is_finite = np.isfinite(table).all() and np.isfinite(weights).all()
+        if not (table.dtype == evaluations.dtype == np.float64 and is_finite):
             raise ValueError("its values are not finite numbers")
-        if not np.array_equal(trials[:, STEP], trials[:, STEP].clip(0, self.steps)):
+        if not np.array_equal(evaluations[:, STEP], evaluations[:, STEP].clip(0, self.steps)):
             raise ValueError("its evaluations do not fit its steps")
         if not 0 <= self.state_dict["counters"]["returns_kept"][0] <= len(self.state_dict["returns"]):
             raise ValueError("its returns are incomplete")
-        trail, place, written = (self.state_dict[name] for name in ("trail", "place", "replay.written"))
-        if trail.ndim != 1 or written.shape != (1,) or not np.all((place > -2) & (place < 2**62)):
+        actions, positions = self.state_dict["episode_actions"], self.state_dict["positions"]
+        in_range = np.all((positions > -2) & (positions < 2**62))
+        if actions.ndim != 1 or self.state_dict["replay.written"].shape != (1,) or not in_range:
             raise ValueError("its place in its replay is wrong")
         if weights.dtype != np.float32 or not (self.own_code or weights.shape == (self._network.size,)):
             raise ValueError("its weights do not fit its network")
@@ -71,11 +72,11 @@ class DeepRun(Run):
                 "This run learned with your own network, of which a file holds only the weights. "
                 "Pass it again: run = bm.resume(run, agent=agent, steps=0)."
             )
-        return network_for(self.agent, self.sight, len(self.actions))
+        return network_for(self.agent, self.obs_spec, len(self.actions))
 
     @cached_property
     def parameters(self) -> Weights:
-        return unflattened(self.state_dict["kept"], self._network.shapes)
+        return unflattened(self.state_dict["best_weights"], self._network.shapes)
 
     @property
     def network(self) -> Any:
@@ -84,54 +85,54 @@ class DeepRun(Run):
         return self._network.with_weights(self.parameters)
 
     def action_values(self, observation: Any) -> Floats:
-        batched = self.sight.is_batch(observation)
-        values = in_batches(self._network, self.parameters, self.sight.read(observation, batched=batched))
+        batched = self.obs_spec.is_batch(observation)
+        values = in_batches(self._network, self.parameters, self.obs_spec.read(observation, batched=batched))
         return self.space.to_user_sign(values if batched else values[0])  # type: ignore[no-any-return]
 
     def preferences(self, observation: Any) -> tuple[Floats, bool]:
-        if self.mdp and self.sight.states and isinstance(observation, tuple | str):
+        if self.mdp and self.obs_spec.states and isinstance(observation, tuple | str):
             observation = self.states.index(observation)
-        batched = self.sight.is_batch(observation)
-        seen = self.sight.read(observation, batched=batched)
-        if not self.sight.states:
-            return in_batches(self._network, self.parameters, seen), batched
-        scores = np.where(self._available[seen], self.state_dict["table"][seen], -np.inf)
-        scores[np.arange(len(seen)), self.choices[seen]] = np.inf
+        batched = self.obs_spec.is_batch(observation)
+        obs = self.obs_spec.read(observation, batched=batched)
+        if not self.obs_spec.states:
+            return in_batches(self._network, self.parameters, obs), batched
+        scores = np.where(self._available[obs], self.state_dict["table"][obs], -np.inf)
+        scores[np.arange(len(obs)), self.choices[obs]] = np.inf
         return scores, batched
 
-    def actor(self, env: Any) -> Callable[[Any, Any], int] | None:
-        """How to act on one of our simulators, whose states it sees as it did while learning. Else None."""
+    def behaviour(self, env: Any) -> ActionFunction | None:
+        """On a simulator, whose states it observes as it did while learning."""
         if not isinstance(env, SimulatorEnv):
             return None
-        if len(env.problem.actions) != len(self.actions) or self.sight.states:
+        if len(env.problem.actions) != len(self.actions) or self.obs_spec.states:
             raise BellmarkError("This run learned on another problem. Only weights of features (linear-q) carry over.")
-        scene = needed_scene(env.problem) if self._sees_pictures else None
+        scene = needed_scene(env.problem) if self._takes_images else None
 
-        def act(observation: Any, mask: Any) -> int:
-            seen = scene.image(env.label, self._scale(scene)) if scene else observation
-            return greedy(self.preferences(seen)[0], mask)
+        def act(observation: Any, mask: Any, _: int) -> int:
+            obs = scene.image(env.label, self._scale(scene)) if scene else observation
+            return greedy(self.preferences(obs)[0], mask)
 
         return act
 
-    def policy_on(self, mdp: Any) -> Policy:
-        """The greedy policy on a model. A run that learned from its images is shown each state's."""
-        if mdp is self.mdp or not (self._sees_pictures and isinstance(mdp, MDP)):
+    def policy_on(self, problem: Any) -> Policy:
+        """A run that learned from a model's images is shown each state's."""
+        if problem is self.mdp or not (self._takes_images and isinstance(problem, MDP)):
             return self.policy
-        values = self.preferences(state_images(mdp, self._scale(needed_scene(mdp))))[0]
-        if values.shape != mdp.available.shape:
-            raise BellmarkError(f"This run has {len(self.actions)} actions, and the problem {len(mdp.actions)}.")
-        return Policy(mdp.states, mdp.actions, _choices(mdp, values))
+        values = self.preferences(state_images(problem, self._scale(needed_scene(problem))))[0]
+        if values.shape != problem.available.shape:
+            raise BellmarkError(f"This run has {len(self.actions)} actions, and the problem {len(problem.actions)}.")
+        return Policy(problem.states, problem.actions, _choices(problem, values))
 
     @property
-    def _sees_pictures(self) -> bool:
-        return self.agent.pixels or self.sight.kind in CONVOLUTIONS
+    def _takes_images(self) -> bool:
+        return self.agent.pixels or self.obs_spec.kind in CONVOLUTIONS
 
     def _scale(self, scene: Scene) -> int:
-        return max(self.sight.shape[0] // len(scene.background), 1)
+        return max(self.obs_spec.shape[0] // len(scene.background), 1)
 
     @property
     def _available(self) -> Any:
-        return self.mdp.available if self.mdp else self.state_dict["offered"]
+        return self.mdp.available if self.mdp else self.state_dict["action_masks"]
 
     @cached_property
     def q(self) -> Floats:
@@ -151,18 +152,18 @@ class DeepRun(Run):
 
     @property
     def networks_evaluated(self) -> int:
-        return len(self.state_dict["trials"])
+        return len(self.state_dict["evaluations"])
 
     @property
     def best_step(self) -> int:
-        trials = self.state_dict["trials"]
-        return int(trials[best_row(trials), STEP]) if len(trials) else self.steps
+        evaluations = self.state_dict["evaluations"]
+        return int(evaluations[best_row(evaluations), STEP]) if len(evaluations) else self.steps
 
     @property
     def evaluations(self) -> Floats:
-        trials = self.state_dict["trials"]
-        trials = trials[~np.isnan(trials[:, RETURN])]
-        return np.column_stack([trials[:, STEP], self.space.to_user_sign(trials[:, RETURN])])
+        evaluations = self.state_dict["evaluations"]
+        evaluations = evaluations[~np.isnan(evaluations[:, RETURN])]
+        return np.column_stack([evaluations[:, STEP], self.space.to_user_sign(evaluations[:, RETURN])])
 
     def curve(self) -> pd.DataFrame:
         """The gap at each evaluation, and last that of the kept network. Without a model, the `greedy_return`."""

@@ -1,17 +1,17 @@
 """Evaluating the greedy policy now and then, and keeping the best network."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bellmark._util.arrays import Floats
-from bellmark.deep.actor import greedy
+from bellmark.deep.dqn_behaviour import greedy
 from bellmark.deep.dqn_source import DQNSource
 from bellmark.deep.networks import Network, Weights, flattened, in_batches
 from bellmark.deep.observations import ObservationSpec
+from bellmark.deep.stepping import ActionSelector
 from bellmark.envs.scenes import state_images
 from bellmark.errors import BellmarkError
 from bellmark.kernels.state import UNLIMITED
@@ -23,10 +23,10 @@ STEP, GAP, RETURN, DISCOUNTED = range(4)
 """The columns of `Evaluator.rows`. An evaluation gives either a gap or mean returns, and NaN for the rest."""
 
 
-def every_observation(sight: ObservationSpec, mdp: MDP | None) -> NDArray[Any]:
+def state_observations(obs_spec: ObservationSpec, mdp: MDP | None) -> NDArray[Any]:
     """That of each state, where states are listed."""
-    if mdp is None or sight.states:
-        return np.arange(len(sight.states), dtype=sight.dtype).reshape(-1, *sight.shape)
+    if mdp is None or obs_spec.states:
+        return np.arange(len(obs_spec.states), dtype=obs_spec.dtype).reshape(-1, *obs_spec.shape)
     return state_images(mdp)
 
 
@@ -48,11 +48,11 @@ class Evaluator:
     """Exact on a model, and else by episodes in a copy of the environment, so that training is not disturbed."""
 
     def __init__(self, network: Network, source: DQNSource, episodes: int, period: int | None) -> None:
-        mdp, lanes = source.mdp, source.lanes
+        mdp, stepper = source.mdp, source.stepper
         self._network, self._mdp, self._gamma, self._episodes = network, mdp, source.gamma, episodes
-        self._period = period or max(PERIODS[network.sight.kind], 2 * len(mdp.states) if mdp else 0)
-        self.lanes = lanes.twin() if episodes else lanes
-        self.observations = every_observation(network.sight, mdp)
+        self._period = period or max(PERIODS[network.obs_spec.kind], 2 * len(mdp.states) if mdp else 0)
+        self.stepper = stepper.eval_copy() if episodes else stepper
+        self.observations = state_observations(network.obs_spec, mdp)
         self.rows: Floats = np.empty((0, 4))
         self.best: NDArray[np.float32] = np.empty(0, np.float32)
 
@@ -61,30 +61,30 @@ class Evaluator:
         last = int(self.rows[-1, STEP]) if len(self.rows) else 0
         return last + max(self._period, last // 200) if self._episodes else UNLIMITED
 
-    def hold(self, weights: Weights, step: int, seed: int) -> None:
+    def run(self, weights: Weights, step: int, seed: int) -> None:
         gap, means = np.nan, np.full(2, np.nan)
         if self._mdp is not None:
             gap = exact_gap(self._mdp, in_batches(self._network, weights, self.observations))
         if np.isnan(gap):
-            values = self._network.valuer()
-            means = self._mean_returns(lambda seen, mask: greedy(values(weights, seen), mask), seed)
+            forward = self._network.forward_fn()
+            means = self._mean_returns(lambda obs, mask: greedy(forward(weights, obs), mask), seed)
         self.rows = np.vstack([self.rows, [step, gap, *means]])
         if best_row(self.rows) == len(self.rows) - 1:
             self.best = flattened(weights)
 
-    def _mean_returns(self, choose: Callable[..., int], seed: int) -> Floats:
-        """Each lane gives as many episodes, lest short ones count more. Very long ones leave time for fewer."""
-        lanes, steps, discounted = self.lanes, 0, [0.0] * self.lanes.count
-        returns: list[list[tuple[float, float]]] = [[] for _ in range(lanes.count)]
-        lanes.restart(seed)
-        for rounds in range(1, math.ceil(self._episodes / lanes.count) + 1):
+    def _mean_returns(self, select_action: ActionSelector, seed: int) -> Floats:
+        """Each sub-environment gives as many episodes, or short ones would count more. Long ones are fewer."""
+        stepper, steps, discounted = self.stepper, 0, [0.0] * self.stepper.num_envs
+        returns: list[list[tuple[float, float]]] = [[] for _ in range(stepper.num_envs)]
+        stepper.restart(seed)
+        for rounds in range(1, math.ceil(self._episodes / stepper.num_envs) + 1):
             while min(map(len, returns)) < rounds:
-                lane, before, _, reward, after, terminated, truncated = lanes.step(choose)
-                discounted[lane] += self._gamma**before.age * reward
+                env_index, before, _, reward, after, terminated, truncated = stepper.step(select_action)
+                discounted[env_index] += self._gamma**before.elapsed_steps * reward
                 steps += 1
                 if terminated or truncated:
-                    returns[lane].append((after.earned, discounted[lane]))
-                    discounted[lane] = 0.0
-            if steps >= 2 * max(self._period, PERIODS[lanes.sight.kind]):
+                    returns[env_index].append((after.episode_return, discounted[env_index]))
+                    discounted[env_index] = 0.0
+            if steps >= 2 * max(self._period, PERIODS[stepper.obs_spec.kind]):
                 break
-        return np.asarray(np.mean([lane[:rounds] for lane in returns], axis=(0, 1)))
+        return np.asarray(np.mean([episodes[:rounds] for episodes in returns], axis=(0, 1)))

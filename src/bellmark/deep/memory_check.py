@@ -24,7 +24,7 @@ def free_memory() -> int:
 
 def check_memory(network: Network, batch_size: int, capacity: int, slot_bytes: int) -> None:
     # Patches and activations come to some dozens of floats for each number in an observation.
-    batch = 4 * batch_size * (32 * math.prod(network.sight.shape) + 8 * sum(network.hidden))
+    batch = 4 * batch_size * (32 * math.prod(network.obs_spec.shape) + 8 * sum(network.hidden))
     free, learning = free_memory(), 4 * _COPIES_OF_WEIGHTS * network.size + batch
     if learning > free:
         raise BellmarkError(

@@ -33,21 +33,21 @@ CONVOLUTIONS = {"image": ((16, 3, 1),), "screen": ((32, 8, 4), (64, 4, 2), (64, 
 class Network:
     """The built-in networks: convolutions for a picture, then dense layers, with ReLU between."""
 
-    sight: ObservationSpec
+    obs_spec: ObservationSpec
     actions: int
     hidden: tuple[int, ...] = ()
     dueling: bool = False
 
     @cached_property
     def convolutions(self) -> tuple[tuple[int, int, int], ...]:
-        return CONVOLUTIONS.get(self.sight.kind, ())
+        return CONVOLUTIONS.get(self.obs_spec.kind, ())
 
     @cached_property
     def shapes(self) -> list[tuple[int, ...]]:
         """A matrix and a bias for each layer. As a row, a bias is added to one observation with no broadcasting."""
-        matrices, width = [], len(self.sight.states) or math.prod(self.sight.shape)
+        matrices, width = [], len(self.obs_spec.states) or math.prod(self.obs_spec.shape)
         if self.convolutions:
-            rows, columns, channels = self.sight.picture
+            rows, columns, channels = self.obs_spec.picture
             for filters, size, stride in self.convolutions:
                 matrices.append((size * size * channels, filters))
                 rows, columns, channels = (rows - size) // stride + 1, (columns - size) // stride + 1, filters
@@ -61,51 +61,51 @@ class Network:
 
     @property
     def acts_in_numpy(self) -> bool:
-        return self.sight.kind != "screen"
+        return self.obs_spec.kind != "screen"
 
-    def initial(self, randomness: np.random.Generator) -> Weights:
+    def initial(self, rng: np.random.Generator) -> Weights:
         """Uniform within ±1/√inputs. Pictures are mostly dark, so their hidden layers get He's √6 times that."""
         bounds = np.repeat([matrix[0] ** -0.5 for matrix in self.shapes[::2]], 2)
         bounds[:-2:2] *= 6**0.5 if self.convolutions else 1
         pairs = zip(bounds, self.shapes, strict=True)
-        return [randomness.uniform(-bound, bound, shape).astype(np.float32) for bound, shape in pairs]
+        return [rng.uniform(-bound, bound, shape).astype(np.float32) for bound, shape in pairs]
 
     def __call__(self, weights: Weights, observations: Any, xp: Any = jnp) -> Any:
         first = 2 * len(self.convolutions)
-        if self.sight.kind == "state":  # the product with a one-hot vector is a row
-            signal = weights[0][observations] + weights[1]
+        if self.obs_spec.kind == "state":  # the product with a one-hot vector is a row
+            x = weights[0][observations] + weights[1]
         else:
-            signal = _scaled(self.sight, observations)
+            x = _scaled(self.obs_spec, observations)
             if first:
-                signal = self._convolved(weights, signal, xp)
-            signal = signal.reshape(len(signal), -1).dot(weights[first]) + weights[first + 1]
+                x = self._convolved(weights, x, xp)
+            x = x.reshape(len(x), -1).dot(weights[first]) + weights[first + 1]
         for layer in range(first + 2, len(weights), 2):
-            signal = xp.maximum(signal, _ZERO).dot(weights[layer]) + weights[layer + 1]
+            x = xp.maximum(x, _ZERO).dot(weights[layer]) + weights[layer + 1]
         if self.dueling:
-            return signal[:, :1] + signal[:, 1:] - signal[:, 1:].mean(axis=1, keepdims=True)
-        return signal
+            return x[:, :1] + x[:, 1:] - x[:, 1:].mean(axis=1, keepdims=True)
+        return x
 
-    def _convolved(self, weights: Weights, signal: Any, xp: Any) -> Any:
-        rows, columns, channels = self.sight.picture
-        leading = math.prod(self.sight.shape[: self.sight.rows_axis])
-        signal = signal.reshape(-1, leading, rows, columns, channels // leading).transpose(0, 2, 3, 1, 4)
-        signal = signal.reshape(-1, rows, columns, channels)
+    def _convolved(self, weights: Weights, x: Any, xp: Any) -> Any:
+        rows, columns, channels = self.obs_spec.picture
+        leading = math.prod(self.obs_spec.shape[: self.obs_spec.rows_axis])
+        x = x.reshape(-1, leading, rows, columns, channels // leading).transpose(0, 2, 3, 1, 4)
+        x = x.reshape(-1, rows, columns, channels)
         for layer, (_, size, stride) in enumerate(self.convolutions):
-            product = _convolution(_space_to_depth(signal, stride), weights[2 * layer], size // stride, xp)
-            signal = xp.maximum(product + weights[2 * layer + 1], _ZERO)
-        return signal
+            product = _convolution(_space_to_depth(x, stride), weights[2 * layer], size // stride, xp)
+            x = xp.maximum(product + weights[2 * layer + 1], _ZERO)
+        return x
 
-    def valuer(self) -> Callable[[Weights, NDArray[Any]], Any]:
+    def forward_fn(self) -> Callable[[Weights, NDArray[Any]], Any]:
         """The quickest way to the values of a few observations."""
         if self.acts_in_numpy:
             return lambda weights, observations: self(weights, observations, np)
         check_jax_runs()
-        return partial(_compiled_values, self)
+        return partial(_jitted_forward, self)
 
 
-def _scaled(sight: ObservationSpec, observations: Any) -> Any:
-    signal = observations.astype(np.float32, copy=False)
-    return signal if sight.scale == 1 else signal * np.float32(sight.scale)
+def _scaled(obs_spec: ObservationSpec, observations: Any) -> Any:
+    x = observations.astype(np.float32, copy=False)
+    return x if obs_spec.scale == 1 else x * np.float32(obs_spec.scale)
 
 
 def _space_to_depth(images: Any, stride: int) -> Any:
@@ -123,10 +123,8 @@ def _convolution(images: Any, matrix: Any, size: int, xp: Any) -> Any:
     if xp is np:
         patches = images.reshape(count, -1).take(_patches(rows, columns, channels, size), axis=1)
     elif len(matrix) <= _MOST_IN_PATCH:
-        corners = np.ndindex(size, size)
-        patches = xp.concatenate(
-            [images[:, i : i + rows - size + 1, j : j + columns - size + 1] for i, j in corners], 3
-        )
+        height, width = rows - size + 1, columns - size + 1
+        patches = xp.concatenate([images[:, i : i + height, j : j + width] for i, j in np.ndindex(size, size)], 3)
     else:
         kernel, layout = matrix.reshape(size, size, channels, -1), ("NHWC", "HWIO", "NHWC")
         return jax.lax.conv_general_dilated(images, kernel, (1, 1), "VALID", dimension_numbers=layout)
@@ -148,40 +146,40 @@ class CustomNetwork(Network):
     __hash__, __eq__ = object.__hash__, object.__eq__
 
     @cached_property
-    def _halves(self) -> tuple[Any, Any]:
+    def _partition(self) -> tuple[Any, Any]:
         import equinox
 
         return equinox.partition(self.module, equinox.is_inexact_array)
 
     @cached_property
     def shapes(self) -> list[tuple[int, ...]]:
-        return [array.shape for array in jax.tree.leaves(self._halves[0])]
+        return [array.shape for array in jax.tree.leaves(self._partition[0])]
 
     @property
     def acts_in_numpy(self) -> bool:
         return False
 
-    def initial(self, randomness: np.random.Generator) -> Weights:
-        return [np.array(array, np.float32) for array in jax.tree.leaves(self._halves[0])]
+    def initial(self, rng: np.random.Generator) -> Weights:
+        return [np.array(array, np.float32) for array in jax.tree.leaves(self._partition[0])]
 
     def with_weights(self, weights: Weights) -> Any:
         import equinox
 
-        return equinox.combine(jax.tree.unflatten(jax.tree.structure(self._halves[0]), weights), self._halves[1])
+        return equinox.combine(jax.tree.unflatten(jax.tree.structure(self._partition[0]), weights), self._partition[1])
 
     def __call__(self, weights: Weights, observations: Any, xp: Any = jnp) -> Any:
-        states = len(self.sight.states)
-        signal = jax.nn.one_hot(observations, states, dtype=np.float32) if states else _scaled(self.sight, observations)
-        return jax.vmap(self.with_weights(weights))(signal)
+        states = len(self.obs_spec.states)
+        x = jax.nn.one_hot(observations, states, dtype=np.float32) if states else _scaled(self.obs_spec, observations)
+        return jax.vmap(self.with_weights(weights))(x)
 
     def check(self) -> None:
-        shape = (len(self.sight.states),) if self.sight.states else self.sight.shape
+        shape = (len(self.obs_spec.states),) if self.obs_spec.states else self.obs_spec.shape
         remedy = f"Give an Equinox module that maps a float32 array of the shape {shape} to {self.actions} values."
         if not self.shapes:
             raise BellmarkError(f"network is {self.module!r:.60}, which has no weights. {remedy}")
         try:
-            observations = np.zeros((1, *self.sight.shape), self.sight.dtype)
-            given = jax.eval_shape(self, jax.tree.leaves(self._halves[0]), observations).shape[1:]
+            observations = np.zeros((1, *self.obs_spec.shape), self.obs_spec.dtype)
+            given = jax.eval_shape(self, jax.tree.leaves(self._partition[0]), observations).shape[1:]
         except Exception as error:  # the user's code may fail in any way
             raise BellmarkError(f"network failed on an observation ({error!s:.200}). {remedy}") from error
         if given != (self.actions,):
@@ -189,14 +187,14 @@ class CustomNetwork(Network):
 
 
 @partial(jax.jit, static_argnums=0)
-def _compiled_values(network: Network, weights: Weights, observations: Any) -> Any:
+def _jitted_forward(network: Network, weights: Weights, observations: Any) -> Any:
     return network(weights, observations)
 
 
-def network_for(agent: DQN, sight: ObservationSpec, actions: int) -> Network:
+def network_for(agent: DQN, obs_spec: ObservationSpec, actions: int) -> Network:
     if agent.network is None:
-        return Network(sight, actions, agent.hidden or (), bool(agent.dueling))
-    network = CustomNetwork(sight, actions, module=agent.network)
+        return Network(obs_spec, actions, agent.hidden or (), bool(agent.dueling))
+    network = CustomNetwork(obs_spec, actions, module=agent.network)
     network.check()
     return network
 
@@ -213,6 +211,6 @@ def unflattened(flat: Any, shapes: Sequence[tuple[int, ...]]) -> list[Any]:
 
 def in_batches(network: Network, weights: Weights, observations: NDArray[Any]) -> NDArray[np.float64]:
     """The values of any number of observations, in bounded memory."""
-    values, most = network.valuer(), max(2**20 // max(network.sight.nbytes, 256), 1)
-    parts = [values(weights, observations[begin : begin + most]) for begin in range(0, len(observations), most)]
+    forward, most = network.forward_fn(), max(2**20 // max(network.obs_spec.nbytes, 256), 1)
+    parts = [forward(weights, observations[begin : begin + most]) for begin in range(0, len(observations), most)]
     return np.concatenate([np.empty((0, network.actions)), *parts])

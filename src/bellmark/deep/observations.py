@@ -58,7 +58,10 @@ def _code(counts: tuple[int, ...]) -> tuple[NDArray[Any], ...]:
 
 
 class ObservationSpec(Settings):
-    """A state is kept as its position, an array as it is, and any other observation as a flat vector."""
+    """A state is kept as its position, an array as it is, and any other observation as a flat vector.
+
+    Its fields, and those of `Part`, are saved with a run as JSON, so their names cannot change.
+    """
 
     kind: Literal["state", "vector", "image", "screen"]
     parts: tuple[Part, ...]
@@ -151,9 +154,8 @@ def _parts(space: Any, path: tuple[int | str, ...]) -> Iterator[Part]:
             yield from _parts(member, (*path, key))
     elif isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
         counts = space.n if isinstance(space, spaces.Discrete) else space.nvec
-        yield Part(
-            path=path, shape=np.shape(counts), starts=tuple(np.ravel(space.start)), counts=tuple(np.ravel(counts))
-        )
+        starts = tuple(np.ravel(space.start))
+        yield Part(path=path, shape=np.shape(counts), starts=starts, counts=tuple(np.ravel(counts)))
     elif isinstance(space, spaces.Box | spaces.MultiBinary):
         yield Part(path=path, shape=space.shape)
     else:

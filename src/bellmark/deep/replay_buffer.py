@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import NDArray
 
 from bellmark._jit.compile import inline, kernel, unsigned
@@ -17,11 +18,11 @@ from bellmark._jit.tuple_methods import bind
 from bellmark._util.arrays import Floats, Indices
 from bellmark.deep.observations import ObservationSpec
 from bellmark.errors import BellmarkError
+from bellmark.kernels.state import NONE
 from bellmark.training.validation import check_shapes
 
-NONE = -1
-ACTION, RETURN, DISCOUNT, IMPORTANCE, RATE, THRESHOLD, NEXT_MASK = range(7)
-"""The columns of `Batches.facts`. The last goes on, with one for each action."""
+ACTION, RETURN, DISCOUNT, IMPORTANCE, LEARNING_RATE, HUBER_THRESHOLD, NEXT_MASK = range(7)
+"""The columns of `PackedBatches.columns`. The last goes on, with one for each action."""
 
 SLOT = np.dtype(
     [("earlier", np.int64), ("later", np.int64), ("reward", np.float32), ("action", np.int32), ("ends", np.bool_)]
@@ -32,11 +33,40 @@ _LEAST_ERROR = 1e-6
 _MOST_DRAWS = 100_000
 
 
-class Batches(NamedTuple):
-    """Two arrays only, as each costs microseconds to pass to JAX."""
+class Minibatch(NamedTuple):
+    """What one update learns from. Each field has a row for each transition, but for the learning rate."""
 
-    observations: NDArray[Any]  # batches × (before, after) × transitions × the observation's shape
-    facts: NDArray[np.float32]  # batches × transitions × columns
+    obs: Any
+    action: Any
+    n_step_return: Any  # the discounted sum of up to n rewards
+    discount: Any  # γⁿ, or 0 after a terminal step
+    next_obs: Any
+    next_mask: Any
+    importance_weight: Any
+    huber_threshold: Any
+    learning_rate: Any
+
+    @classmethod
+    def unpack(cls, observations: Any, columns: Any) -> "Minibatch":
+        """From one of `PackedBatches`. Within a jitted call this costs nothing."""
+        return cls(
+            obs=observations[0],
+            action=columns[:, ACTION],
+            n_step_return=columns[:, RETURN],
+            discount=columns[:, DISCOUNT],
+            next_obs=observations[1],
+            next_mask=columns[:, NEXT_MASK:] > 0,
+            importance_weight=columns[:, IMPORTANCE],
+            huber_threshold=columns[:, HUBER_THRESHOLD],
+            learning_rate=columns[0, LEARNING_RATE],
+        )
+
+
+class PackedBatches(NamedTuple):
+    """Minibatches in two arrays only, as each array costs microseconds to pass to JAX."""
+
+    observations: NDArray[Any]  # batches × (obs, next_obs) × transitions × the observation's shape
+    columns: NDArray[np.float32]  # batches × transitions × columns
 
 
 class _Ring(NamedTuple):
@@ -49,47 +79,51 @@ class _Ring(NamedTuple):
 
 
 class ReplayBuffer:
-    def __init__(
-        self, sight: ObservationSpec, actions: int, capacity: int, prioritized: bool, randomness: np.random.Generator
-    ) -> None:
-        self._sight, self._random, self._everything = sight, new_splitmix64(randomness), b"\1" * actions
-        frames, masks = (np.zeros((capacity, width), np.uint8) for width in (sight.nbytes // sight.stack, actions))
+    def __init__(self, spec: ObservationSpec, actions: int, capacity: int, prioritized: bool, rng: Generator) -> None:
+        self._obs_spec, self._random, self._all_actions = spec, new_splitmix64(rng), b"\1" * actions
+        frames, masks = (np.zeros((capacity, width), np.uint8) for width in (spec.nbytes // spec.stack, actions))
         priorities = np.zeros(2 * capacity * prioritized)
         priorities[:1] = 1.0
-        self._ring = _Ring(np.zeros(1, np.int64), np.zeros(capacity, SLOT), frames, masks, priorities, sight.stack)
-        self._lent: list[weakref.ref[Any]] = []
+        self._ring = _Ring(np.zeros(1, np.int64), np.zeros(capacity, SLOT), frames, masks, priorities, spec.stack)
+        self._shared_frames: list[weakref.ref[Any]] = []
         self._add = bind(_add, self._ring, b"", b"", 0, 0, 0.0, False)
 
     @staticmethod
-    def slot_bytes(sight: ObservationSpec, actions: int, prioritized: bool) -> int:
+    def slot_bytes(obs_spec: ObservationSpec, actions: int, prioritized: bool) -> int:
         """A result copies all but the frame."""
-        return sight.nbytes // sight.stack + 2 * (actions + SLOT.itemsize + 16 * prioritized)
+        return obs_spec.nbytes // obs_spec.stack + 2 * (actions + SLOT.itemsize + 16 * prioritized)
 
     def add(
-        self, seen: NDArray[Any], mask: Any, after: int = NONE, action: int = 0, reward: float = 0.0, ends: bool = False
+        self,
+        obs: NDArray[Any],
+        mask: Any,
+        after: int = NONE,
+        action: int = 0,
+        reward: float = 0.0,
+        terminated: bool = False,
     ) -> int:
         """Keep an observation and return its number. Unless it begins an episode, `action` led to it from `after`."""
-        if self._lent:
-            self._reclaim()
-        offered = self._everything if mask is None else mask.tobytes()
-        return self._add(self._ring, seen.tobytes(), offered, after, action, reward, ends)
+        if self._shared_frames:
+            self._copy_if_shared()
+        available = self._all_actions if mask is None else mask.tobytes()
+        return self._add(self._ring, obs.tobytes(), available, after, action, reward, terminated)
 
     def state_dict(self) -> dict[str, NDArray[Any]]:
         """The slots in use. The frames, which may fill most of the memory, are copied only when that is needed."""
         ring, used = self._ring, int(self._ring.written[0])
         frames = ring.frames[:used]
         frames.flags.writeable = False
-        self._lent.append(weakref.ref(frames))
+        self._shared_frames.append(weakref.ref(frames))
         small: dict[str, Any] = {"written": ring.written, "slots": ring.slots[:used], "masks": ring.masks[:used]}
         small |= {"priorities": ring.priorities, "random": self._random.state}
         return {name: array.copy() for name, array in small.items()} | {"frames": frames}
 
-    def _reclaim(self) -> None:
-        if any(frames() is not None for frames in self._lent):
+    def _copy_if_shared(self) -> None:
+        if any(frames() is not None for frames in self._shared_frames):
             frames, used = np.zeros(self._ring.frames.shape, np.uint8), self._ring.written[0]
             frames[:used] = self._ring.frames[:used]
             self._ring = self._ring._replace(frames=frames)
-        self._lent.clear()
+        self._shared_frames.clear()
 
     def restore(self, state_dict: Mapping[str, NDArray[Any]]) -> None:
         """A link in a damaged file can lead to a wrong slot, but never outside the ring."""
@@ -105,16 +139,16 @@ class BatchSampler:
     """Draws into the same arrays each time."""
 
     def __init__(self, replay: ReplayBuffer, batches: int, size: int, n_steps: int, gamma: float) -> None:
-        sight, columns = replay._sight, NEXT_MASK + len(replay._everything)
-        raw = np.zeros((batches, 2, size, sight.nbytes), np.uint8)
-        observations = raw.view(sight.dtype).reshape(batches, 2, size, *sight.shape)
-        self.batches = Batches(observations, np.zeros((batches, size, columns), np.float32))
+        obs_spec, width = replay._obs_spec, NEXT_MASK + len(replay._all_actions)
+        raw = np.zeros((batches, 2, size, obs_spec.nbytes), np.uint8)
+        observations = raw.view(obs_spec.dtype).reshape(batches, 2, size, *obs_spec.shape)
+        self.batches = PackedBatches(observations, np.zeros((batches, size, width), np.float32))
         self._replay, self._drawn = replay, np.zeros((batches, size), np.int64)
-        self._fixed = (replay._random, raw, self.batches.facts, self._drawn, n_steps, gamma)
+        self._fixed = (replay._random, raw, self.batches.columns, self._drawn, n_steps, gamma)
         self._sample = bind(_sample, replay._ring, *self._fixed, 0.0, 0.0, 0.0)
 
-    def draw(self, correction: float, rate: float, threshold: float) -> Batches:
-        if not self._sample(self._replay._ring, *self._fixed, correction, rate, threshold):
+    def draw(self, correction: float, learning_rate: float, huber_threshold: float) -> PackedBatches:
+        if not self._sample(self._replay._ring, *self._fixed, correction, learning_rate, huber_threshold):
             raise BellmarkError("This run is damaged: its replay holds no transition. Learn it again.")
         return self.batches
 
@@ -124,35 +158,35 @@ class BatchSampler:
 
 
 @kernel
-def _add(ring: _Ring, seen: Any, mask: Any, after: int, action: int, reward: float, ends: bool) -> int:
+def _add(ring: _Ring, obs: Any, mask: Any, after: int, action: int, reward: float, terminated: bool) -> int:
     capacity, width = ring.frames.shape
-    shifted = after != NONE and _continues(ring, seen, after)
+    shifted = after != NONE and _continues(ring, obs, after)
     number = after if shifted else NONE
     for part in range(ring.stack - 1 if shifted else 0, ring.stack):
-        place = ring.written[0] % capacity
-        ring.slots[place]["earlier"], ring.slots[place]["later"], number = number, NONE, ring.written[0]
+        index = ring.written[0] % capacity
+        ring.slots[index]["earlier"], ring.slots[index]["later"], number = number, NONE, ring.written[0]
         ring.written[0] += 1
-        _set_priority(ring.priorities, place, 0.0)
+        _set_priority(ring.priorities, index, 0.0)
         for byte in range(unsigned(width)):
-            ring.frames[place, byte] = seen[unsigned(part * width) + byte]
+            ring.frames[index, byte] = obs[unsigned(part * width) + byte]
     for column in range(len(mask)):
         ring.masks[number % capacity, column] = mask[column]
     if after != NONE:
         slot = ring.slots[after % capacity]
-        slot["later"], slot["action"], slot["reward"], slot["ends"] = number, action, reward, ends
+        slot["later"], slot["action"], slot["reward"], slot["ends"] = number, action, reward, terminated
         if len(ring.priorities):
             _set_priority(ring.priorities, after % capacity, ring.priorities[0])
     return number
 
 
 @inline
-def _continues(ring: _Ring, seen: Any, number: int) -> bool:
-    """Whether all but the last frame of `seen` are kept already. A wrapper outside the stack may have changed them."""
+def _continues(ring: _Ring, obs: Any, number: int) -> bool:
+    """Whether all but the last frame of `obs` are kept already. A wrapper outside the stack may have changed them."""
     (capacity, width), differences = ring.frames.shape, 0
     for part in range(ring.stack - 2, -1, -1):
         frame = ring.frames[number % capacity]
         for byte in range(unsigned(width)):
-            differences |= frame[byte] ^ seen[unsigned(part * width) + byte]
+            differences |= frame[byte] ^ obs[unsigned(part * width) + byte]
         number = ring.slots[number % capacity]["earlier"]
     return differences == 0
 
@@ -162,13 +196,13 @@ def _sample(
     ring: _Ring,
     random: SplitMix64,
     raw: NDArray[np.uint8],
-    facts: NDArray[np.float32],
+    columns: NDArray[np.float32],
     drawn: Indices,
     n_steps: int,
     gamma: float,
     correction: float,
-    rate: float,
-    threshold: float,
+    learning_rate: float,
+    huber_threshold: float,
 ) -> bool:
     capacity = len(ring.slots)
     for batch in range(len(drawn)):
@@ -177,22 +211,22 @@ def _sample(
             if first == NONE:
                 return False
             # An episode that was cut short, or is still going on, gives fewer rewards and bootstraps sooner.
-            place, total, discount = first, 0.0, 1.0
+            index, total, discount = first, 0.0, 1.0
             for _ in range(n_steps):
-                slot = ring.slots[place]
+                slot = ring.slots[index]
                 if slot["later"] == NONE:
                     break
                 total += discount * slot["reward"]
-                place, discount = slot["later"] % capacity, 0.0 if slot["ends"] else discount * gamma
+                index, discount = slot["later"] % capacity, 0.0 if slot["ends"] else discount * gamma
             _gather(ring, first, raw[batch, 0, row])
-            _gather(ring, place, raw[batch, 1, row])
-            fact = facts[batch, row]
-            fact[ACTION], fact[RETURN], fact[DISCOUNT] = ring.slots[first]["action"], total, discount
-            fact[IMPORTANCE], fact[RATE], fact[THRESHOLD] = 1.0, rate, threshold
+            _gather(ring, index, raw[batch, 1, row])
+            fields = columns[batch, row]
+            fields[ACTION], fields[RETURN], fields[DISCOUNT] = ring.slots[first]["action"], total, discount
+            fields[IMPORTANCE], fields[LEARNING_RATE], fields[HUBER_THRESHOLD] = 1.0, learning_rate, huber_threshold
             for action in range(ring.masks.shape[1]):
-                fact[NEXT_MASK + action] = ring.masks[place, action]
+                fields[NEXT_MASK + action] = ring.masks[index, action]
         if len(ring.priorities):
-            _weigh(ring.priorities[capacity:], drawn[batch], facts[batch], correction)
+            _importance_weights(ring.priorities[capacity:], drawn[batch], columns[batch], correction)
     return True
 
 
@@ -201,36 +235,36 @@ def _draw(ring: _Ring, random: SplitMix64) -> int:
     """A slot from which a step was taken, and whose stack has not been overwritten."""
     capacity, written = len(ring.slots), ring.written[0]
     for _ in range(_MOST_DRAWS):
-        place = _descend(ring.priorities, random) if len(ring.priorities) else random.integers(min(written, capacity))
-        oldest, whole = place, ring.slots[place]["later"] != NONE
+        index = _descend(ring.priorities, random) if len(ring.priorities) else random.integers(min(written, capacity))
+        oldest, whole = index, ring.slots[index]["later"] != NONE
         for _ in range(ring.stack - 1):
             earlier = ring.slots[oldest]["earlier"]
             oldest, whole = earlier % capacity, whole and earlier >= written - capacity
         if whole:
-            return place
-        _set_priority(ring.priorities, place, 0.0)
+            return index
+        _set_priority(ring.priorities, index, 0.0)
     return NONE
 
 
 @inline
-def _gather(ring: _Ring, place: int, out: NDArray[np.uint8]) -> None:
+def _gather(ring: _Ring, index: int, out: NDArray[np.uint8]) -> None:
     capacity, width = ring.frames.shape
     for part in range(ring.stack - 1, -1, -1):
-        frame, into = ring.frames[place], out[part * width :]
+        frame, into = ring.frames[index], out[part * width :]
         for byte in range(unsigned(width)):
             into[byte] = frame[byte]
         if part:
-            place = ring.slots[place]["earlier"] % capacity
+            index = ring.slots[index]["earlier"] % capacity
 
 
 @inline
-def _weigh(priorities: Floats, drawn: Indices, facts: NDArray[np.float32], correction: float) -> None:
+def _importance_weights(priorities: Floats, drawn: Indices, columns: NDArray[np.float32], correction: float) -> None:
     """Importance weights, of which the batch's largest is 1."""
     least = np.inf
-    for place in drawn:
-        least = min(least, priorities[place])
+    for index in drawn:
+        least = min(least, priorities[index])
     for row in range(len(drawn)):
-        facts[row, IMPORTANCE] = (least / priorities[drawn[row]]) ** correction
+        columns[row, IMPORTANCE] = (least / priorities[drawn[row]]) ** correction
 
 
 @inline
@@ -245,9 +279,9 @@ def _descend(tree: Floats, random: SplitMix64) -> int:
 
 
 @inline
-def _set_priority(tree: Floats, place: int, priority: float) -> None:
+def _set_priority(tree: Floats, index: int, priority: float) -> None:
     if len(tree):
-        node = len(tree) // 2 + place
+        node = len(tree) // 2 + index
         tree[node] = priority
         while node > 1:
             node //= 2

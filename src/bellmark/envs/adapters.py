@@ -8,10 +8,11 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.spaces import Box, Discrete, MultiDiscrete
 
+from bellmark.envs.inspection import episode_limit
 from bellmark.envs.scenes import needed_scene, scene
 from bellmark.errors import BellmarkError, whole_number
 from bellmark.labels import label_text
-from bellmark.model.mdp import MDP, default_limit
+from bellmark.model.mdp import MDP
 from bellmark.model.simulator import Simulator
 
 Observation = Literal["state", "image"]
@@ -44,9 +45,8 @@ class ProblemEnv(gymnasium.Env[Any, Any]):
         self.scale = whole_number("scale", scale, least=1)
         self.action_space = Discrete(len(problem.actions))
         if self.scene and observation == "image":
-            self.observation_space = Box(
-                0, 255, (*(side * self.scale for side in self.scene.background.shape), 3), np.uint8
-            )
+            height, width = self.scene.background.shape
+            self.observation_space = Box(0, 255, (height * self.scale, width * self.scale, 3), np.uint8)
         self._steps, self.over = 0, True
 
     @property
@@ -66,10 +66,8 @@ class ProblemEnv(gymnasium.Env[Any, Any]):
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if self.over:
             raise BellmarkError("No episode is under way. Call reset before the next step.")
-        if action not in range(len(self.problem.actions)):
-            raise BellmarkError(
-                f"The action is {action!r:.60}. Give a number from 0 to {len(self.problem.actions) - 1}."
-            )
+        if action not in range(count := len(self.problem.actions)):
+            raise BellmarkError(f"The action is {action!r:.60}. Give a number from 0 to {count - 1}.")
         reward, self.over = self._act(int(action))
         self._steps += 1
         truncated = not self.over and self._steps >= (self._max_episode_steps or math.inf)
@@ -124,15 +122,15 @@ class ModelEnv(ProblemEnv):
     def _act(self, action: int) -> tuple[float, bool]:
         given = self.mdp.dynamics
         first, end = given.first_pair[self.state : self.state + 2].tolist()
-        offered = given.action[first:end].tolist()
-        pair = first + (offered.index(action) if action in offered else 0)
+        available = given.action[first:end].tolist()
+        pair = first + (available.index(action) if action in available else 0)
         first, end = given.first_outcome[pair : pair + 2].tolist()
         outcome = first if end - first == 1 else first + self._draw(given.probability[first:end].cumsum())
         ended, self.state = divmod(int(given.successor[outcome]), len(self.mdp.states))
         return float(given.outcome_reward[outcome] if len(given.outcome_reward) else given.reward[pair]), bool(ended)
 
-    def _draw(self, ceilings: Any) -> int:
-        return int(ceilings[:-1].searchsorted(self.np_random.random() * ceilings[-1], side="right"))
+    def _draw(self, cumulative: Any) -> int:
+        return int(cumulative[:-1].searchsorted(self.np_random.random() * cumulative[-1], side="right"))
 
 
 class SimulatorEnv(ProblemEnv):
@@ -166,11 +164,8 @@ class SimulatorEnv(ProblemEnv):
             from bellmark.model import simulator_kernels
 
             rules, rest = self.simulator.compiled_rules, (self.random, self.allowed)
-            reset, step = (
-                bind(simulator_kernels.reset, rules, self.state, *rest),
-                bind(simulator_kernels.step, rules, self.state, 0, *rest),
-            )
-            self._bound = rules, reset, step
+            reset = bind(simulator_kernels.reset, rules, self.state, *rest)
+            self._bound = rules, reset, bind(simulator_kernels.step, rules, self.state, 0, *rest)
         return self._bound
 
     def _begin(self) -> None:
@@ -202,15 +197,40 @@ def to_gymnasium(
     scale: int = 1,
     max_episode_steps: int | None = None,
 ) -> ProblemEnv:
-    """An environment that is cut short after `max_episode_steps`: by default, the limit that `bm.learn` would use.
+    """Turn a model or a simulator into a Gymnasium environment.
 
-    Grids and cat and mouse also offer `observation="image"`, with `scale` pixels a cell, and `render_mode="rgb_array"`.
+    Actions are positions in `problem.actions`, and `info["action_mask"]` marks those that are available. A model's
+    state is observed as its position in `problem.states`, and a simulator's as its array. Costs are negative rewards.
+
+    Parameters
+    ----------
+    problem
+        An `MDP` or a `Simulator`.
+    observation
+        "state", or "image" for a grid or for cat and mouse.
+    render_mode
+        "ansi" renders text. "rgb_array" renders a picture of a grid or of cat and mouse.
+    scale
+        The pixels along each side of a cell in an image observation.
+    max_episode_steps
+        The steps after which an episode is truncated. The default is the limit that `learn` would use.
+
+    Returns
+    -------
+    gymnasium.Env
+        The environment. Its attribute `problem` is the model or the simulator.
+
+    Examples
+    --------
+    >>> env = bm.to_gymnasium(bm.world("cliff"))
+    >>> observation, info = env.reset(seed=0)
+    >>> observation, reward, terminated, truncated, info = env.step(0)
+    >>> reward, terminated
+    (-1.0, False)
     """
     settings = {"problem": problem, "observation": observation, "render_mode": render_mode, "scale": scale}
     env = environment(**settings)  # type: ignore[arg-type]
-    given = max_episode_steps
-    limit = default_limit(problem) if given is None else whole_number("max_episode_steps", given, least=1)
-    env._max_episode_steps = limit
+    limit = env._max_episode_steps = episode_limit(problem, max_episode_steps)
     env.spec = EnvSpec("bellmark/Problem-v0", f"{__name__}:environment", max_episode_steps=limit, kwargs=settings)
     return env
 

@@ -10,14 +10,9 @@ import numpy as np
 from gymnasium.spaces import Discrete
 
 from bellmark.envs.adapters import ModelEnv, SimulatorEnv
-from bellmark.envs.verify_table import (
-    TransitionTable,
-    UnusableTableError,
-    check_steps,
-    has_only_transparent_wrappers,
-    unusable,
-)
-from bellmark.envs.wrappers import Environment, members, own_limit
+from bellmark.envs.gym_spaces import members
+from bellmark.envs.verify_table import TransitionTable, UnusableTableError, check_steps, is_transparent, unusable
+from bellmark.envs.wrappers import Environment, own_limit
 from bellmark.errors import BellmarkError
 from bellmark.labels import Labels
 from bellmark.model.dynamics import Outcomes, checked_outcomes
@@ -59,15 +54,8 @@ def from_gymnasium(env: Environment | str, gamma: float, start: Start) -> MDP:
     own_start, estimated = check_steps(env, table)
     if estimated and start is None:
         notes.append("The environment publishes no start distribution, so it was estimated from resets.")
-    return MDP(
-        states,
-        actions,
-        dynamics,
-        gamma,
-        start_probabilities(states, own_start if start is None else start),
-        max_episode_steps=own_limit(env),
-        notes=tuple(notes),
-    )
+    starts = start_probabilities(states, own_start if start is None else start)
+    return MDP(states, actions, dynamics, gamma, starts, max_episode_steps=own_limit(env), notes=tuple(notes))
 
 
 def table_or_environment(env: Environment, gamma: float, start: Start = None) -> MDP | Environment:
@@ -82,7 +70,7 @@ def table_or_environment(env: Environment, gamma: float, start: Start = None) ->
 
 def _own_model(env: Any) -> MDP:
     """One of our environments gives back the model that it was made from, with its labels."""
-    if not has_only_transparent_wrappers(env):
+    if not is_transparent(env):
         raise unusable(env, "has a wrapper that may change its model's steps")
     if env.unwrapped.observation != "state":
         raise unusable(env, "shows images in place of its model's states")
@@ -115,10 +103,8 @@ def _merged_table(env: Environment, states: Labels, actions: Labels) -> Transiti
                         raise ValueError(f"the probability is {probability}")
                     chances[states[states.index(reached)], float(reward), bool(terminated)] += float(probability)
             except (LookupError, TypeError, ValueError) as error:
-                raise unusable(
-                    env,
-                    f"has no list of (probability, next_state, reward, terminated) at P[{state}][{action}]: {error!r}",
-                ) from None
+                fault = f"has no list of (probability, next_state, reward, terminated) at P[{state}][{action}]"
+                raise unusable(env, f"{fault}: {error!r}") from None
             table[state][action] = [(chance, *outcome) for outcome, chance in chances.items() if chance]
             if not table[state][action]:
                 raise unusable(env, f"has no outcomes at P[{state}][{action}]")

@@ -9,10 +9,12 @@ import numpy as np
 from gymnasium import spaces
 
 from bellmark._util.arrays import Flags
-from bellmark.envs.wrappers import members, own_limit
-from bellmark.errors import BellmarkError
+from bellmark.envs.gym_spaces import members
+from bellmark.envs.wrappers import own_limit
+from bellmark.errors import BellmarkError, whole_number
 from bellmark.labels import Labels
-from bellmark.model.mdp import MDP
+from bellmark.model.mdp import MDP, default_limit
+from bellmark.model.simulator import Simulator
 
 DEFAULT_LIMIT = 10_000
 
@@ -38,9 +40,14 @@ def checked_mask(given: Any, actions: int) -> Flags:
     return mask
 
 
-def time_limit(env: gymnasium.Env[Any, Any]) -> int:
-    """The environment's own limit, or else ours, so that nothing hangs."""
-    return own_limit(env) or DEFAULT_LIMIT
+def time_limit(problem: Any) -> int:
+    """The own limit of a model, a simulator or an environment, or else a default, so that nothing hangs."""
+    return default_limit(problem) if isinstance(problem, MDP | Simulator) else own_limit(problem) or DEFAULT_LIMIT
+
+
+def episode_limit(problem: Any, max_episode_steps: int | None) -> int:
+    """The limit that the user gave, or else `time_limit`."""
+    return time_limit(problem) if max_episode_steps is None else whole_number("max_episode_steps", max_episode_steps, 1)
 
 
 def describe(env: gymnasium.Env[Any, Any]) -> dict[str, Any] | None:

@@ -68,7 +68,7 @@ class ChaseScene(Scene):
 def scene(problem: MDP | Simulator) -> Scene | None:
     """None for a problem that has no picture."""
     if isinstance(problem, MDP) and problem.board is not None:
-        return Scene(_scenery(problem.board))
+        return Scene(_background(problem.board))
     game = problem.simulator if isinstance(problem, MDP) else problem
     return ChaseScene(game) if hasattr(game, "pieces") else None
 
@@ -90,7 +90,7 @@ def state_images(mdp: MDP, scale: int = 1) -> Pixels:
     return np.fromiter((drawn.image(state, scale) for state in mdp.states), (np.uint8, shape), len(mdp.states))
 
 
-def _scenery(board: Board) -> Pixels:
+def _background(board: Board) -> Pixels:
     """An exit is a prize if it pays more than 0, or if none pays more."""
     exits = ~np.isnan(board.exits)
     prizes = (board.exits > 0) | (board.exits == board.exits.max(initial=-np.inf, where=exits))

@@ -44,7 +44,8 @@ def unusable(env: Environment, fault: str) -> UnusableTableError:
     )
 
 
-def has_only_transparent_wrappers(env: Environment) -> bool:
+def is_transparent(env: Environment) -> bool:
+    """Whether its wrappers are all known to leave its steps as they are."""
     return all(type(wrapper) in _TRANSPARENT_WRAPPERS for wrapper in layers(env)[:-1])
 
 
@@ -118,7 +119,7 @@ def _walk(trial: Environment, table: TransitionTable) -> None:
 def _force_outcomes(trial: Environment, table: TransitionTable, starts: list[int]) -> None:
     """Make each reachable outcome happen, since random play may never meet the one reward that a wrapper alters.
 
-    This needs the toy-text habit of keeping the state in `s` and drawing the outcome from `P`.
+    This needs the toy-text convention of keeping the state in `s` and drawing the outcome from `P`.
     """
     inner = vars(trial.unwrapped)
     if not all(trial.reset()[0] == inner.get("s") for _ in range(10)):

@@ -3,7 +3,6 @@
 from typing import Any
 
 import gymnasium
-from gymnasium.spaces import Discrete
 from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv
 
 Environment = gymnasium.Env[Any, Any]
@@ -30,8 +29,3 @@ def own_limit(env: Any) -> int | None:
     else:
         limit = min(filter(None, (vars(layer).get("_max_episode_steps") for layer in layers(env))), default=limit)
     return limit if limit and limit > 0 else None
-
-
-def members(space: "Discrete[Any]") -> range:
-    """In Python's numbers, as the end may not fit in the space's dtype."""
-    return range(int(space.start), int(space.start) + int(space.n))

@@ -64,10 +64,8 @@ def _bounds(problem: Any) -> tuple[Floats, Floats]:
     if isinstance(problem, MDP | Space):
         numbers = numbers_of(problem.states.sequence)
         return numbers.min(axis=0), numbers.max(axis=0)
-    space = problem.observation_space
-    if hasattr(space, "low"):
-        return np.ravel(space.low).astype(np.float64), np.ravel(space.high).astype(np.float64)
-    if not hasattr(space, "start"):
+    from bellmark.envs.gym_spaces import bounds
+
+    if (ends := bounds(space := problem.observation_space)) is None:
         raise BellmarkError(f"Tile coding needs a Box of numbers, not {space!s:.80}. Give features of your own.")
-    low = np.ravel(space.start).astype(np.float64)
-    return low, low + np.ravel(space.nvec if hasattr(space, "nvec") else space.n) - 1
+    return np.ravel(ends[0]).astype(np.float64), np.ravel(ends[1]).astype(np.float64)

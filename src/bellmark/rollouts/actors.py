@@ -10,6 +10,7 @@ from gymnasium.spaces import Discrete
 
 from bellmark.envs.inspection import action_labels, model_behind
 from bellmark.errors import BellmarkError
+from bellmark.features.basis_factory import inner_problem
 from bellmark.labels import Labels, label_text
 from bellmark.model.dynamics import SUM_TOLERANCE
 from bellmark.model.mdp import MDP
@@ -37,8 +38,8 @@ def actor_for(problem: Any, env: Any, policy: Any) -> Actor:
     if isinstance(problem, MDP):
         return _table_actor(env, as_policy(problem, policy))
     actions = action_labels(env)
-    if hasattr(policy, "actor") and (act := policy.actor(env)):
-        return Actor(lambda observation, mask, _: act(observation, mask))
+    if isinstance(policy, Run) and (act := policy.actor(env)):
+        return Actor(act)
     if isinstance(policy, str) and policy == "uniform":
         return Actor(lambda _, mask, __: {it: 1.0 for at, it in enumerate(actions) if mask is None or mask[at]})
     if is_foreign_model(policy):
@@ -48,12 +49,13 @@ def actor_for(problem: Any, env: Any, policy: Any) -> Actor:
         return _simulator_actor(problem, env, policy)
     if callable(policy):
         return Actor(lambda observation, *_: _decision(actions, policy(observation), observation))
-    inner: Any = getattr(env.unwrapped, "problem", None)
-    has_names = isinstance(inner, Simulator) and inner.actions != actions
-    if has_names and getattr(policy, "is_of_log", False) and set(policy.actions) <= set(inner.actions):
-        return _simulator_actor(inner, env.unwrapped, policy)
-    if isinstance(policy, Run) and _predicts(policy, env):
-        return Actor(lambda observation, mask, _: policy.predict(observation, action_masks=mask)[0].item())
+    if isinstance(policy, Run):
+        inner = inner_problem(env)
+        has_names = isinstance(inner, Simulator) and inner.actions != actions
+        if has_names and policy.is_of_log and set(policy.actions) <= set(inner.actions):
+            return _simulator_actor(inner, env.unwrapped, policy)
+        if _predicts(policy, env):
+            return Actor(lambda observation, mask, _: policy.predict(observation, action_masks=mask)[0].item())
     return _table_actor(env, policy_in_environment(env, lambda: DiscreteGymSource.space_of(env), policy))
 
 
@@ -64,13 +66,13 @@ def _predicts(run: Run, env: Any) -> bool:
             return False
     elif run.environment is None:
         return not run.is_stochastic
-    seen = env.observation_space
-    spare = len(run.states) - seen.n if isinstance(seen, Discrete) else 0  # a model may add a terminal state
+    space = env.observation_space
+    spare = len(run.states) - space.n if isinstance(space, Discrete) else 0  # a model may add a terminal state
     fits = len(run.actions) == env.action_space.n and spare in (0, 1)
     if run.is_of_log:  # it may have seen only a part
-        parts = {label_text(state).count(",") for state in (run.states[0], plain_label(deepcopy(seen).sample()))}
+        parts = {label_text(state).count(",") for state in (run.states[0], plain_label(deepcopy(space).sample()))}
         fits = len(parts) == 1 and set(run.actions) <= set(action_labels(env))
-        fits &= not isinstance(seen, Discrete) or all(state in seen for state in run.states if isinstance(state, int))
+        fits &= not isinstance(space, Discrete) or all(state in space for state in run.states if isinstance(state, int))
     if not fits:
         raise BellmarkError(
             f"This run learned on another problem, with {len(run.states):,} states and {len(run.actions)} actions. "
@@ -96,7 +98,8 @@ def _decision(actions: Labels, given: Any, state: Any, first: int | None = None)
 
 def _table_actor(env: Any, policy: Policy) -> Actor:
     """`policy` is over the environment's own states, or over those of its model."""
-    by_model, first = policy.states is getattr(model_behind(env), "states", None), int(env.action_space.start)
+    mdp, first = model_behind(env), int(env.action_space.start)
+    by_model = mdp is not None and policy.states is mdp.states
     rule_at = lru_cache(256)(policy.at_step)
 
     def decide(observation: Any, mask: Any, step: int) -> Decision:
@@ -120,7 +123,7 @@ def _simulator_actor(simulator: Simulator, env: Any, policy: Any) -> Actor:
         raise BellmarkError(
             f"The policy is {policy!r:.60}. Give a run, a mapping, a function of the state or 'uniform'."
         )
-    horizon = getattr(policy, "horizon", None)
+    horizon = policy.horizon if isinstance(policy, Policy) else None
     rule_at = lru_cache(256)(policy.at_step) if horizon else lambda _: policy
 
     def look_up(rule: Mapping[Any, Any], state: tuple[int, ...]) -> Any:
@@ -148,12 +151,9 @@ def _simulator_actor(simulator: Simulator, env: Any, policy: Any) -> Actor:
 
 def _run_actor(simulator: Simulator, run: Run) -> Actor:
     """For a run on a simulator, which also acts in the states that it never met."""
-    if (run.actions != simulator.actions and run.actions.sequence != range(len(simulator.actions))) or any(
-        len(np.ravel(state)) != len(simulator.sizes) for state in run.states[:1]
-    ):
+    same_actions = run.actions == simulator.actions or run.actions.sequence == range(len(simulator.actions))
+    if not same_actions or any(len(np.ravel(state)) != len(simulator.sizes) for state in run.states[:1]):
         raise BellmarkError("This run learned on another problem. Only weights of features (linear-q) carry over.")
     if run.is_stochastic:  # on a simulator, the only policy that can be given to follow is the uniform one
         return Actor(lambda _, mask, __: dict.fromkeys(np.flatnonzero(mask).tolist(), 1.0))
-    return Actor(
-        lambda state, mask, _: int(np.where(mask, run.preferences(state)[0][0].clip(-1e300), -np.inf).argmax())
-    )
+    return Actor(lambda obs, mask, _: int(np.where(mask, run.preferences(obs)[0][0].clip(-1e300), -np.inf).argmax()))

@@ -3,43 +3,54 @@
 from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bellmark._jit.rng import Seed, generator
 from bellmark._util.arrays import Floats
 from bellmark._util.display import Displayed
+from bellmark.data.transitions import Transition
 from bellmark.envs.adapters import environment
-from bellmark.envs.inspection import action_labels, time_limit
-from bellmark.errors import whole_number
+from bellmark.envs.inspection import action_labels, episode_limit
 from bellmark.features.basis_factory import simulator_of
-from bellmark.model.mdp import MDP, default_limit
+from bellmark.model.mdp import MDP
 from bellmark.model.simulator import Simulator
 from bellmark.rollouts.actors import Decision, actor_for
 
-
-class Frame(NamedTuple):
-    """One step of a walk. On a model, states and actions are labels, and a cost is a cost."""
-
-    state: Any
-    action: Any
-    reward: float
-    next_state: Any
-    terminated: bool
-    truncated: bool
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SampledEvaluation(Displayed):
-    """What `evaluate` finds by sampling: the returns of some episodes, undiscounted unless `gamma` was given."""
+    """What `evaluate` finds by sampling episodes: a Monte Carlo estimate of a policy's return.
+
+    Attributes
+    ----------
+    returns
+        The return of each episode. For a model of costs, it is the cost.
+    mean, interval
+        The mean of the returns, and Student's 95% interval for the true mean.
+    truncated
+        How many episodes ran out of time.
+    gamma
+        The discount of the returns. It is 1 unless `evaluate` was given another.
+    wins
+        How many episodes were won, in a game such as cat and mouse. Elsewhere it is None.
+
+    Examples
+    --------
+    >>> cliff = bm.world("cliff")
+    >>> sampled = bm.evaluate(cliff, bm.solve(cliff), episodes=10, rng=0)
+    >>> sampled.mean, sampled.interval, sampled.truncated
+    (-13.0, (-13.0, -13.0), 0)
+    """
 
     returns: Floats
     truncated: int
-    """How many episodes ran out of time."""
     gamma: float
     wins: int | None = None
-    """How many were won, in a game such as cat and mouse."""
 
     @property
     def mean(self) -> float:
@@ -55,7 +66,7 @@ class SampledEvaluation(Displayed):
         half = stdtrit(count - 1, 0.975) * self.returns.std(ddof=1) / count**0.5 if count > 1 else np.inf
         return float(self.mean - half), float(self.mean + half)
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> "pd.DataFrame":
         """One row per episode."""
         import pandas as pd
 
@@ -68,44 +79,42 @@ class SampledEvaluation(Displayed):
 
 
 class RolloutRunner:
-    """Walks episodes of `problem`, a model, simulator or environment, by a run's greedy policy or by any other."""
+    """Runs episodes of a model, a simulator or an environment, by a run's greedy policy or by any other."""
 
     def __init__(self, problem: Any, policy: Any, rng: Seed = None, max_episode_steps: int | None = None) -> None:
-        self.mdp = problem if isinstance(problem, MDP) else None
-        self.ours = problem if isinstance(problem, MDP | Simulator) else None
-        self.env: Any = environment(problem) if self.ours else problem
-        self.simulator = simulator_of(problem)
-        action_labels(self.env)
-        own_limit = default_limit(self.ours) if self.ours else time_limit(self.env)
-        self.limit = own_limit if max_episode_steps is None else whole_number("max_episode_steps", max_episode_steps, 1)
-        self._randomness = generator(rng)
-        self._seed: int | None = int(self._randomness.integers(2**31))
+        self.problem, self.is_builtin = problem, isinstance(problem, MDP | Simulator)
+        self.mdp, self.simulator = problem if isinstance(problem, MDP) else None, simulator_of(problem)
+        self.env: Any = environment(problem) if self.is_builtin else problem
+        action_labels(self.env)  # refuses what is no environment
+        limit, self._rng = episode_limit(problem, max_episode_steps), generator(rng)
+        self._seed: int | None = int(self._rng.integers(2**31))
         self._decide, horizon = actor_for(problem, self.env, policy)
-        self.limit = min(self.limit, horizon or self.limit)
+        self.limit = min(limit, horizon or limit)
 
-    def episode(self, on_start: Callable[[], None] = lambda: None) -> Iterator[Frame]:
+    def episode(self, on_start: Callable[[], None] = lambda: None) -> Iterator[Transition]:
+        """On a model or a simulator, states and actions are labels, and a cost is a cost."""
         (observation, info), self._seed = self.env.reset(seed=self._seed), None
         on_start()
-        for step in range(1, self.limit + 1):
-            action = self._drawn(self._decide(observation, info.get("action_mask"), step - 1))
-            state = self.env.label if self.ours else copy(observation)  # an environment may write over its arrays
-            after, reward, terminated, truncated, info = self.env.step(action)
-            ending = (bool(terminated), bool(not terminated and (truncated or step == self.limit)))
-            if self.ours:
-                paid = self.mdp.to_user_sign(reward) if self.mdp else reward
-                yield Frame(state, self.ours.actions[action], paid, self.env.label, *ending)
-            else:
-                yield Frame(state, action, float(reward), copy(after), *ending)
-            if any(ending):
+        for step in range(self.limit):
+            action = self._sample(self._decide(observation, info.get("action_mask"), step))
+            state = self._state(observation)
+            observation, reward, terminated, truncated, info = self.env.step(action)
+            reward = self.mdp.to_user_sign(reward) if self.mdp else float(reward)
+            label = self.problem.actions[action] if self.is_builtin else action
+            truncated = not terminated and (truncated or step + 1 == self.limit)
+            yield Transition(state, label, reward, self._state(observation), bool(terminated), bool(truncated))
+            if terminated or truncated:
                 return
-            observation = after
 
     def won(self) -> bool | None:
         """Whether the last episode was won; None where there is no such thing."""
         return self.simulator.won(self.env.unwrapped.label) if self.simulator else None
 
-    def _drawn(self, decision: Decision) -> int:
+    def _state(self, observation: Any) -> Any:
+        return self.env.label if self.is_builtin else copy(observation)  # an environment may write over its arrays
+
+    def _sample(self, decision: Decision) -> int:
         if not isinstance(decision, dict):
             return decision
-        ceilings = np.cumsum(list(decision.values()))
-        return list(decision)[int(ceilings[:-1].searchsorted(self._randomness.random() * ceilings[-1], side="right"))]
+        cumulative = np.cumsum(list(decision.values()))
+        return list(decision)[int(cumulative[:-1].searchsorted(self._rng.random() * cumulative[-1], side="right"))]

@@ -22,7 +22,7 @@ from bellmark.model.policy import Policy
 from bellmark.model.spaces import Space, keyed_sets
 from bellmark.planning.greedy import gap_evaluator
 from bellmark.planning.results import action_choices
-from bellmark.runs.run import Run
+from bellmark.runs.run import ActionFunction, Run
 from bellmark.runs.scoring import Scorer
 from bellmark.runs.table_run import TableRun
 
@@ -106,7 +106,6 @@ class LinearRun(TableRun):
         )
 
     def policy_on(self, problem: Any) -> Policy:
-        """The greedy policy on a model, which need not be the one that it learned on."""
         features = self.features
         by_label = type(features) is tuple or self.mdp is not None or not self.is_enumerated
         if self.is_enumerated and (problem is self.mdp or features in (ONE_HOT, GIVEN) or not by_label):
@@ -115,33 +114,29 @@ class LinearRun(TableRun):
             raise BellmarkError(f"The problem is {problem!r:.60}. Give an MDP; elsewhere, use bm.evaluate or predict.")
         value_function = pair_rows(self._basis(problem), problem, problem.states)
         values = value_function.estimates(self._fitted(len(value_function.weights)))
-        return Policy(
-            problem.states, problem.actions, action_choices(problem, gap_evaluator(problem).choice(values, np.empty(0)))
-        )
+        choices = action_choices(problem, gap_evaluator(problem).choice(values, np.empty(0)))
+        return Policy(problem.states, problem.actions, choices)
 
-    def actor(self, env: Any) -> Callable[[Any, Any], int] | None:
-        """From an observation of `env` and its mask to the greedy action. None if only `predict` can tell."""
-        features, ours = self.features, inner_problem(env) is not env
-        if features == ONE_HOT or (self.is_enumerated and (features == GIVEN or not (ours or self.mdp is None))):
+    def actor(self, env: Any) -> ActionFunction | None:
+        features, is_builtin = self.features, inner_problem(env) is not env
+        if features == ONE_HOT or (self.is_enumerated and (features == GIVEN or not (is_builtin or self.mdp is None))):
             return None
         if env.action_space.n != len(self.actions):
             raise BellmarkError(f"This run has {len(self.actions)} actions, and the problem {env.action_space.n}.")
-        by_label = ours and (type(features) is tuple or self.mdp is not None or "world.state" in self.state_dict)
+        by_label = is_builtin and (type(features) is tuple or self.mdp is not None or "world.state" in self.state_dict)
         values, first, inner = self._valuer(self._basis(env)), int(env.action_space.start), env.unwrapped
 
-        def act(observation: Any, mask: Any) -> int:
+        def act(observation: Any, mask: Any, _: int) -> int:
             found = values(inner.label if by_label else observation)
             return first + int((found if mask is None else np.where(mask, found, -np.inf)).argmax())
 
         return act
 
     def compiled_actor(self, env: Any) -> GreedyInFeatures | None:
-        """As `actor`, for the environment of a simulator, where the features are compiled."""
         if self.actor(env) is None or (basis := self._basis(env)).encoder is None:
             return None
-        return GreedyInFeatures(
-            basis.encoder, basis.empty(len(self.actions))._replace(weights=self._fitted(basis.size))
-        )
+        value_function = basis.empty(len(self.actions))._replace(weights=self._fitted(basis.size))
+        return GreedyInFeatures(basis.encoder, value_function)
 
     def preferences(self, observation: Any) -> tuple[Floats, bool]:
         if self.is_enumerated:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -32,6 +32,9 @@ if TYPE_CHECKING:
     from bellmark.model.simulator import Simulator
 
 RECENT_EPISODES = 100
+
+ActionFunction = Callable[[Any, Any, int], int]
+"""From an observation, its action mask or None, and the step of the episode, to the environment's action."""
 
 
 def recent_return(returns: Floats, counters: Any, mdp: MDP | None) -> float | None:
@@ -347,6 +350,18 @@ class Run(Displayed):
     def to_frame(self) -> pd.DataFrame:
         """The rows of the policy, with each state's learned value."""
         return policy_frame(self.policy, self.values)
+
+    def policy_on(self, problem: Any) -> Policy:
+        """The policy on a model. Where values generalise, it need not be the one that the run learned on."""
+        return self.policy
+
+    def actor(self, env: Any) -> ActionFunction | None:
+        """How its features or its network act in `env`. None where it acts by `policy` or `predict`."""
+        return None
+
+    def compiled_actor(self, env: Any) -> Any:
+        """As `actor`, for the compiled loop over a simulator's environment. None where it cannot be compiled."""
+        return None
 
     def preferences(self, observation: Any) -> tuple[Floats, bool]:
         """A row per observation in which the action to take is highest, and whether several were given."""

@@ -16,6 +16,13 @@ _KEYS = {
     "world.indexer.seen": "world.eyes.seen",
     "world.indexer.state_index.used": "world.eyes.census.used",
     "world.indexer.state_index.states": "world.eyes.census.states",
+    "observation_spec": "sight",
+    "evaluations": "trials",
+    "best_weights": "kept",
+    "episode_actions": "trail",
+    "positions": "place",
+    "action_masks": "offered",
+    "train_state": "learned",
 }
 _RECORD_FIELDS = {"next_action": "pending", "pair": "key"}
 

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from numpy.random import Generator
 
 from bellmark._jit.tuple_methods import bind
 from bellmark._util.arrays import Floats, Indices
+from bellmark.envs.gym_spaces import integer_ranges
 from bellmark.envs.inspection import action_labels, checked_mask, describe, model_behind, time_limit
-from bellmark.envs.wrappers import members
 from bellmark.errors import BellmarkError
 from bellmark.kernels import loop
 from bellmark.kernels.state import NONE, LearnerState
@@ -26,8 +27,6 @@ from bellmark.runs.run import Run
 from bellmark.sources.source import MAX_KEYS, Source
 
 LISTED_STATES = 200_000
-_MOST_IN_BOX = 256
-"""A longer array of whole numbers is taken for a picture, which a table would hardly ever see twice."""
 
 
 def policy_in_environment(env: Any, own_space: Callable[[], Space], given: Any) -> Policy:
@@ -57,18 +56,15 @@ def policy_in_environment(env: Any, own_space: Callable[[], Space], given: Any) 
 
 
 class GymSource(Source):
-    """The loop over an environment. A subclass says how an observation becomes a state of the mind."""
+    """The loop over an environment. A subclass says how an observation becomes the index of a state."""
 
     acts = True
 
-    def __init__(
-        self, env: Any, states: Labels, gamma: float | None, limit: int | None, randomness: np.random.Generator
-    ) -> None:
-        super().__init__(
-            Space(states, action_labels(env)), GYMNASIUM_GAMMA if gamma is None else gamma, limit or time_limit(env)
-        )
+    def __init__(self, env: Any, states: Labels, gamma: float | None, limit: int | None, rng: Generator) -> None:
+        space = Space(states, action_labels(env))
+        super().__init__(space, GYMNASIUM_GAMMA if gamma is None else gamma, limit or time_limit(env))
         self.env, self.description = env, describe(env)
-        self.seed: int | None = int(randomness.integers(2**31))
+        self.seed: int | None = int(rng.integers(2**31))
         self._masks: dict[int, bytes] = {}
 
     def index_of(self, learner: LearnerState, observation: Any) -> int:
@@ -87,10 +83,8 @@ class GymSource(Source):
     def advance(
         self, learner: LearnerState, record: UpdateRecord | None, stops: Indices, episodes: int, copies: Floats
     ) -> int:
-        decide, observe = (
-            bind(loop.decide, learner),
-            bind(loop.observe, learner, record, 0.0, 0, False, False, 0, False),
-        )
+        decide = bind(loop.decide, learner)
+        observe = bind(loop.observe, learner, record, 0.0, 0, False, False, 0, False)
         step, index_of, first_action, counters = self.env.step, self.index_of, self._space.actions[0], learner.counters
         action = NONE
         for reached, stop in enumerate(stops):
@@ -107,9 +101,8 @@ class GymSource(Source):
                 try:
                     action = observe(learner, record, reward, state, terminated, truncated, NONE, True)
                 except TypeError:
-                    raise BellmarkError(
-                        f"The environment gave the reward {reward!r:.60}. It must be a single number."
-                    ) from None
+                    message = f"The environment gave the reward {reward!r:.60}. It must be a single number."
+                    raise BellmarkError(message) from None
             if reached < len(copies):
                 copies[reached] = learner.value_function.weights
         return len(stops)
@@ -125,8 +118,8 @@ class GymSource(Source):
 class DiscreteGymSource(GymSource):
     """Discrete observations, each a row of a table. Where there could be very many, rows are made as they are seen."""
 
-    def __init__(self, env: Any, gamma: float | None, limit: int | None, randomness: np.random.Generator) -> None:
-        actions, parts = action_labels(env), _parts(env.observation_space)
+    def __init__(self, env: Any, gamma: float | None, limit: int | None, rng: Generator) -> None:
+        actions, parts = action_labels(env), integer_ranges(env.observation_space)
         count = _count(parts)
         self._grows = count > LISTED_STATES and not isinstance(env.observation_space, spaces.Discrete)
         if not self._grows and count * len(actions) > MAX_KEYS:
@@ -134,7 +127,7 @@ class DiscreteGymSource(GymSource):
                 f"{count:,} states × {len(actions):,} actions are over the limit of {MAX_KEYS:,} values."
             )
         states = Labels("state", () if self._grows else _values(parts))
-        super().__init__(env, states, gamma, limit, randomness)
+        super().__init__(env, states, gamma, limit, rng)
         self._rows = {} if isinstance(states.sequence, range) else {label: row for row, label in enumerate(states)}
 
     @property
@@ -185,27 +178,6 @@ class DiscreteGymSource(GymSource):
                 raise BellmarkError(f"The observation {observation!r:.60} is not in {self.env.observation_space}.")
             self._rows[label] = row
         return row
-
-
-def _parts(space: Any) -> Any:
-    """The range of each number in an observation, in lists that are nested as `plain_label` nests them."""
-    if isinstance(space, spaces.Dict):
-        return [_parts(space[name]) for name in sorted(space)]
-    if isinstance(space, spaces.Tuple):
-        return list(map(_parts, space))
-    if isinstance(space, spaces.Discrete):
-        return members(space)
-    if isinstance(space, spaces.MultiBinary):
-        return _ranges(np.zeros(space.shape, int), np.ones(space.shape, int))
-    if isinstance(space, spaces.MultiDiscrete):
-        return _ranges(space.start, space.start + (space.nvec - 1))
-    if isinstance(space, spaces.Box) and space.low.dtype.kind in "biu" and space.low.size <= _MOST_IN_BOX:
-        return _ranges(space.low, space.high)
-    raise BellmarkError(f"A table needs discrete observations, not {space!s:.80}. Use linear-sarsa, linear-q or dqn.")
-
-
-def _ranges(low: Any, high: Any) -> Any:
-    return list(map(_ranges, low, high)) if np.ndim(low) else range(int(low), int(high) + 1)
 
 
 def _count(parts: Any) -> int:

@@ -78,10 +78,10 @@ def _greedy_return(source: Any, run: Run, seed: int, stepped: bool) -> float:
     from bellmark.rollouts.runner import RolloutRunner
 
     limit = min(run.max_episode_steps, max(run.steps, 1000))  # a policy that goes in circles must not outlast the run
-    walker, returns = RolloutRunner(source, run, np.random.default_rng([seed, 2]), limit), list[float]()
+    runner, returns = RolloutRunner(source, run, np.random.default_rng([seed, 2]), limit), list[float]()
     left = run.steps // _GREEDY_SHARE if stepped else min(run.steps // _GREEDY_SHARE, _MOST_SIMULATED)
     while left > 0 or not returns:
-        rewards = [frame.reward for frame in walker.episode()]
+        rewards = [transition.reward for transition in runner.episode()]
         returns.append(sum(rewards))
         left -= len(rewards)
     return sum(returns) / len(returns)

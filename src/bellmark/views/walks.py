@@ -7,11 +7,11 @@ import numpy as np
 from rich.console import Group, RenderableType
 from rich.text import Text
 
+from bellmark.data.transitions import Transition
 from bellmark.envs.scenes import scene
 from bellmark.labels import label_text
 from bellmark.model.mdp import Board
 from bellmark.model.spaces import plain_label
-from bellmark.rollouts.runner import Frame
 from bellmark.rollouts.trajectories import Trajectories
 from bellmark.views.as_json import object_pieces
 from bellmark.views.board_layout import BoardLayout, board_layout
@@ -43,7 +43,7 @@ def walks_report(walks: Trajectories, *, title: str, seed: int, width: int = 120
     return Group(*parts)
 
 
-def path_view(floor: BoardLayout | None, frames: list[Frame], width: int = 120) -> RenderableType | None:
+def path_view(floor: BoardLayout | None, frames: list[Transition], width: int = 120) -> RenderableType | None:
     """The board with the last action taken in each cell, or None if there is no board or it does not fit."""
     if floor is None or len(floor.board.walls) > MAX_ROWS or floor.board.walls.shape[1] > width:
         return None
@@ -67,7 +67,7 @@ def _empty(board: Board) -> list[list[str]]:
     return cells
 
 
-def steps_view(frames: list[Frame], costs: bool) -> RenderableType:
+def steps_view(frames: list[Transition], costs: bool) -> RenderableType:
     headers = ("step", "state", "action", "cost" if costs else "reward", "next state")
     table = open_table(*headers)
     for step in abridged(range(len(frames)), 30, 10):
@@ -80,7 +80,7 @@ def steps_view(frames: list[Frame], costs: bool) -> RenderableType:
 
 
 def walks_json(walks: Trajectories, **extra: Any) -> Iterator[str]:
-    def step(frame: Frame) -> dict[str, Any]:
+    def step(frame: Transition) -> dict[str, Any]:
         names = {name: label_text(plain_label(getattr(frame, name))) for name in ("state", "action", "next_state")}
         return frame._asdict() | names
 
