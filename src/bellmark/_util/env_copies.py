@@ -50,15 +50,13 @@ def reduced(thing: Any, *known: Any) -> Any:
     if not (is_ez or _opens_window(vars(thing).get("render_mode"))):
         return NotImplemented
     if not is_ez and hasattr(thing, "__setstate__"):  # its author has said how
-        return *thing.__reduce_ex__(5)[:3], None, None, _restore_without_window
-    refused = uncopyable(thing, *known)
-    state = {name: value for name, value in vars(thing).items() if name not in refused}
+        return *thing.__reduce_ex__(5)[:3], None, None, _restore_headless
+    failed = uncopyable(thing, *known)
+    state = {name: value for name, value in vars(thing).items() if name not in failed}
     if _opens_window(state.get("render_mode")):
         state["render_mode"] = None
-    engines = {
-        name: value for name, value in refused.items() if not _draws(value)
-    }  # a window is made when it is needed
-    if is_ez and refused:
+    engines = {name: value for name, value in failed.items() if not _draws(value)}  # a window is made when it is needed
+    if is_ez and failed:
         settings = {name: _settings(value, thing) for name, value in engines.items()}
         return object.__new__, (type(thing),), (state, settings), None, None, _rebuild
     if is_ez and (view := next((name for name, value in state.items() if _is_borrowed(value)), None)):
@@ -66,7 +64,7 @@ def reduced(thing: Any, *known: Any) -> Any:
             f"{type(thing).__name__}.{view} is a view of another object's memory, which a copy would not follow. "
             "Make it a property, or keep a copy of the array."
         )
-    return object.__new__, (type(thing),), dict.fromkeys(refused) | state | engines, None, None, _fill
+    return object.__new__, (type(thing),), dict.fromkeys(failed) | state | engines, None, None, _fill
 
 
 def uncopyable(holder: Any, *known: Any) -> dict[str, Any]:
@@ -113,7 +111,7 @@ def _fill(env: Any, state: dict[str, Any]) -> None:
     vars(env).update(state)
 
 
-def _restore_without_window(env: Any, state: Any) -> None:
+def _restore_headless(env: Any, state: Any) -> None:
     env.__setstate__(state)
     if _opens_window(env.render_mode):
         env.render_mode = None
@@ -139,9 +137,9 @@ def _settings(engine: Any, *holders: Any) -> tuple[dict[str, Any], dict[str, Any
     """What can be copied of something that cannot: its attributes, and the same for those that cannot in turn."""
     if not isinstance(getattr(engine, "__dict__", None), dict):
         return {}, {}
-    refused = uncopyable(engine, *holders)
-    inner = {name: _settings(value, engine, *holders) for name, value in refused.items() if len(holders) < 3}
-    return {name: value for name, value in vars(engine).items() if name not in refused}, inner
+    failed = uncopyable(engine, *holders)
+    inner = {name: _settings(value, engine, *holders) for name, value in failed.items() if len(holders) < 3}
+    return {name: value for name, value in vars(engine).items() if name not in failed}, inner
 
 
 def _rebuild(env: Any, settings: tuple[dict[str, Any], dict[str, Any]]) -> None:

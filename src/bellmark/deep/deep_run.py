@@ -100,7 +100,7 @@ class DeepRun(Run):
         scores[np.arange(len(obs)), self.choices[obs]] = np.inf
         return scores, batched
 
-    def behaviour(self, env: Any) -> ActionFunction | None:
+    def actor(self, env: Any) -> ActionFunction | None:
         """On a simulator, whose states it observes as it did while learning."""
         if not isinstance(env, SimulatorEnv):
             return None

@@ -202,13 +202,11 @@ class DQNEngine:
             costs=space.costs,
         )
 
-    def _arrays(self) -> dict[str, NDArray[Any]]:
-        return {"counters": self.counters.base, "returns": self.returns, "action_masks": self._action_masks}
-
     def _state_dict(self) -> dict[str, NDArray[Any]]:
         """The parts whose shapes the settings fix."""
         positions = np.array([self._capacity, self.behaviour.selections, self._latest[0]], np.int64)
-        own = self._arrays() | {"positions": positions}
+        own = {"counters": self.counters.base, "returns": self.returns, "positions": positions}
+        own["action_masks"] = self._action_masks
         return {name: array.copy() for name, array in own.items()} | self.trainer.state_dict()
 
     def result(self) -> DeepRun:
@@ -253,8 +251,8 @@ class DQNEngine:
             raise BellmarkError(f"A resumed run keeps its buffer_size, {capacity:,}. Resume with that.")
         self.replay.restore({name[7:]: array for name, array in state_dict.items() if name.startswith("replay.")})
         self.trainer.restore(state_dict["train_state"], state_dict["target"])
-        for name, array in self._arrays().items():
-            array[:] = state_dict[name]
+        self.counters.base[:], self.returns[:] = state_dict["counters"], state_dict["returns"]
+        self._action_masks[:] = state_dict["action_masks"]
         self.evaluator.rows, self.evaluator.best = state_dict["evaluations"], state_dict["best_weights"]
         self.behaviour.selections, self._latest[0] = abs(selections), latest
         self._largest_reward = float(self.counters["largest_reward"])

@@ -24,7 +24,7 @@ _MOST_PACKED, _MOST_PACKED_IN_LOOP = 100_000, 20_000
 def dqn_loss(weights: Weights, network: Network, batch: Minibatch, td_targets: Any) -> tuple[Any, Any]:
     """L = mean w Huber(y − Q(s, a)), and each TD error. Mnih and others, 2015, with w from Schaul and others, 2016.
 
-    y is `dqn_targets`. Within its threshold k the Huber loss of δ is δ²/2k, and beyond it |δ| − k/2.
+    y is `dqn_targets`. Within its threshold k the scaled Huber loss of δ is δ²/2k, and beyond it |δ| − k/2.
     """
     td_errors = td_targets - _take_action(network(weights, batch.obs), batch.action)
     threshold = batch.huber_threshold
@@ -63,7 +63,7 @@ def _compiled(network: Network, double: bool, max_grad_norm: float, packed: bool
         td_targets = dqn_targets(layers(weights), network, batch, target_q, double)
         gradient, td_errors = jax.grad(dqn_loss, has_aux=True)(layers(weights), network, batch, td_targets)
         direction, moments = optimiser.update(joined(gradient), moments)
-        weights = jax.tree.map(lambda old, step: old - batch.learning_rate * step, weights, direction)
+        weights = jax.tree.map(lambda old, step: old - batch.learning_rate[0] * step, weights, direction)
         return (weights, moments), td_errors
 
     def train(state: Any, target: Any, observations: Any, columns: Any) -> Any:

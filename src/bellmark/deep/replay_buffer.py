@@ -34,32 +34,23 @@ _MOST_DRAWS = 100_000
 
 
 class Minibatch(NamedTuple):
-    """What one update learns from. Each field has a row for each transition, but for the learning rate."""
+    """What one update learns from, with a row for each transition. From `action` on, the fields are the columns."""
 
     obs: Any
+    next_obs: Any
     action: Any
     n_step_return: Any  # the discounted sum of up to n rewards
     discount: Any  # γⁿ, or 0 after a terminal step
-    next_obs: Any
-    next_mask: Any
     importance_weight: Any
+    learning_rate: Any  # the same in each row, as is the threshold
     huber_threshold: Any
-    learning_rate: Any
+    next_mask: Any
 
     @classmethod
     def unpack(cls, observations: Any, columns: Any) -> "Minibatch":
         """From one of `PackedBatches`. Within a jitted call this costs nothing."""
-        return cls(
-            obs=observations[0],
-            action=columns[:, ACTION],
-            n_step_return=columns[:, RETURN],
-            discount=columns[:, DISCOUNT],
-            next_obs=observations[1],
-            next_mask=columns[:, NEXT_MASK:] > 0,
-            importance_weight=columns[:, IMPORTANCE],
-            huber_threshold=columns[:, HUBER_THRESHOLD],
-            learning_rate=columns[0, LEARNING_RATE],
-        )
+        scalars = [columns[:, column] for column in range(NEXT_MASK)]
+        return cls._make([observations[0], observations[1], *scalars, columns[:, NEXT_MASK:] > 0])
 
 
 class PackedBatches(NamedTuple):
@@ -94,13 +85,7 @@ class ReplayBuffer:
         return obs_spec.nbytes // obs_spec.stack + 2 * (actions + SLOT.itemsize + 16 * prioritized)
 
     def add(
-        self,
-        obs: NDArray[Any],
-        mask: Any,
-        after: int = NONE,
-        action: int = 0,
-        reward: float = 0.0,
-        terminated: bool = False,
+        self, obs: Any, mask: Any, after: int = NONE, action: int = 0, reward: float = 0.0, terminated: bool = False
     ) -> int:
         """Keep an observation and return its number. Unless it begins an episode, `action` led to it from `after`."""
         if self._shared_frames:

@@ -1,4 +1,4 @@
-"""Whether an environment really steps as its table says. All trials run on a copy."""
+"""Whether an environment really steps as its table says. All checks run on a copy."""
 
 import random
 from collections import ChainMap, Counter
@@ -55,11 +55,11 @@ def check_steps(env: Environment, table: TransitionTable) -> tuple[dict[int, flo
     if getattr(env.unwrapped, "fickle_passenger", False) and getattr(env.unwrapped, "fickle_probability", 1) > 0:
         raise unusable(env, "has a fickle passenger, whose changes of mind contradict its table")
     try:
-        with _private_copy(env) as trial:
-            trial.reset(seed=0)
-            start, estimated = _start(trial, table)
-            _walk(trial, table)
-            _force_outcomes(trial, table, list(start))
+        with _private_copy(env) as copy:
+            copy.reset(seed=0)
+            start, estimated = _start(copy, table)
+            _check_random_steps(copy, table)
+            _force_outcomes(copy, table, list(start))
     except BellmarkError:
         raise
     except Exception as error:
@@ -83,9 +83,9 @@ def _private_copy(env: Environment) -> Iterator[Environment]:
         np.random.set_state(numpy_state)
 
 
-def _start(trial: Environment, table: TransitionTable) -> tuple[dict[int, float], bool]:
-    published = getattr(trial.unwrapped, "initial_state_distrib", getattr(trial.unwrapped, "isd", None))
-    seen = Counter(trial.reset()[0] for _ in range(_RESETS))
+def _start(env: Environment, table: TransitionTable) -> tuple[dict[int, float], bool]:
+    published = getattr(env.unwrapped, "initial_state_distrib", getattr(env.unwrapped, "isd", None))
+    seen = Counter(env.reset()[0] for _ in range(_RESETS))
     if published is None:
         start = {state: seen[state] / _RESETS for state in table if state in seen}
     else:
@@ -93,36 +93,36 @@ def _start(trial: Environment, table: TransitionTable) -> tuple[dict[int, float]
     for state, times in seen.items():
         chance = start.get(state, 0.0)
         if not chance or _far_off(times - _RESETS * chance, _RESETS * chance * (1 - chance)):
-            raise unusable(trial, f"contradicts its table: {times} of {_RESETS} resets gave state {state}")
+            raise unusable(env, f"contradicts its table: {times} of {_RESETS} resets gave state {state}")
     return start, published is None and len(start) > 1
 
 
-def _walk(trial: Environment, table: TransitionTable) -> None:
+def _check_random_steps(env: Environment, table: TransitionTable) -> None:
     """Play at random, which shows what depends on the past, and outcomes that come more often than stated."""
     rng = random.Random(0)
-    state, _ = trial.reset()
+    state, _ = env.reset()
     # Pooled by an outcome's rank in its list: how much more often it came than expected, and the variance of that.
     excess, variance = np.zeros((2, max(len(outcomes) for choices in table.values() for outcomes in choices.values())))
     for _ in range(_FREE_STEPS):
         action = rng.choice(list(table[state]))
         outcomes = table[state][action]
-        rank, truncated = _step(trial, table, state, action)
+        rank, truncated = _step(env, table, state, action)
         chances = np.array([outcome[0] for outcome in outcomes])
         variance[: len(outcomes)] += chances * (1 - chances)
         excess[: len(outcomes)] -= chances
         excess[rank] += 1
-        state = trial.reset()[0] if outcomes[rank][3] or truncated else outcomes[rank][1]
+        state = env.reset()[0] if outcomes[rank][3] or truncated else outcomes[rank][1]
     if any(map(_far_off, excess, variance)):
-        raise unusable(trial, "steps with other probabilities than those in its table")
+        raise unusable(env, "steps with other probabilities than those in its table")
 
 
-def _force_outcomes(trial: Environment, table: TransitionTable, starts: list[int]) -> None:
+def _force_outcomes(env: Environment, table: TransitionTable, starts: list[int]) -> None:
     """Make each reachable outcome happen, since random play may never meet the one reward that a wrapper alters.
 
     This needs the toy-text convention of keeping the state in `s` and drawing the outcome from `P`.
     """
-    inner = vars(trial.unwrapped)
-    if not all(trial.reset()[0] == inner.get("s") for _ in range(10)):
+    inner = vars(env.unwrapped)
+    if not all(env.reset()[0] == inner.get("s") for _ in range(10)):
         return
     queue, queued, cases = list(starts), set(starts), []
     for state in queue:
@@ -136,22 +136,22 @@ def _force_outcomes(trial: Environment, table: TransitionTable, starts: list[int
         frequency = Counter(outcome[2:] for _, _, outcome in cases)
         cases.sort(key=lambda case: frequency[case[2][2:]])  # rare rewards and endings first
     for state, action, outcome in cases[:_FORCED_STEPS]:
-        trial.reset()
+        env.reset()
         inner["s"], inner["P"] = state, ChainMap({state: {**table[state], action: [(1.0, *outcome[1:])]}}, table)
-        _step(trial, table, state, action)
+        _step(env, table, state, action)
         inner["P"] = table
 
 
-def _step(trial: Environment, table: TransitionTable, state: int, action: int) -> tuple[int, bool]:
+def _step(env: Environment, table: TransitionTable, state: int, action: int) -> tuple[int, bool]:
     """Take one step. Returns the rank of its outcome in the table, and whether the episode was cut short."""
-    reached, reward, terminated, truncated, _ = trial.step(action)
+    reached, reward, terminated, truncated, _ = env.step(action)
     outcomes = table[state][action]
     for rank, (_, next_state, paid, ends) in enumerate(outcomes):
         # Rewards may pass through single precision.
         if reached == next_state and bool(terminated) == ends and abs(float(reward) - paid) <= 1e-7 * abs(paid):
             return rank, truncated
     raise unusable(
-        trial,
+        env,
         f"contradicts its table: in state {state}, action {action} gave (next state, reward, terminated) = "
         f"({reached}, {float(reward):g}, {bool(terminated)}), and the table has {[row[1:] for row in outcomes[:4]]}",
     )
