@@ -9,6 +9,7 @@ import pytest
 
 import bellmark as bm
 from bellmark._util.settings import Settings
+from bellmark.agents.registry import engine_class
 
 PAGE = (Path(__file__).parents[1] / "docs" / "api.md").read_text("utf-8")
 

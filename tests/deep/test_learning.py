@@ -112,6 +112,12 @@ def test_a_grid_is_learned_from_pixels(tmp_path):
     assert bm.evaluate(mdp, blind).start_value == pytest.approx(0.9**4)
 
 
+def test_a_run_that_learned_from_images_is_shown_them_on_a_simulator():
+    simulator = bm.world("cat-and-mouse", listed=False)
+    run = bm.learn(simulator, QUICK.replace(pixels=True, eval_episodes=0), steps=5, rng=0)
+    assert len(bm.evaluate(simulator, run, episodes=2, rng=0, max_episode_steps=5).returns) == 2
+
+
 def test_stacked_screens_are_kept_frame_by_frame():
     env = bm.to_gymnasium(bm.world("lecture"), observation="image", scale=9)
     env = gymnasium.wrappers.FrameStackObservation(gymnasium.wrappers.GrayscaleObservation(env), 4)
