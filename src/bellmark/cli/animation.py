@@ -11,8 +11,9 @@ import typer
 from rich.console import Console, Group
 from rich.live import Live
 
+from bellmark.data.transitions import Transition
 from bellmark.envs.scenes import Scene
-from bellmark.rollouts.runner import Frame, RolloutRunner
+from bellmark.rollouts.runner import RolloutRunner
 from bellmark.views.formats import line, number
 from bellmark.views.terminal_board import board_view
 
@@ -60,7 +61,9 @@ def steered_actions() -> Iterator[int]:
     raise Stopped
 
 
-def animate(runner: RolloutRunner, scene: Scene, episodes: int, pause: float, hint: str) -> Iterator[tuple[int, Frame]]:
+def animate(
+    runner: RolloutRunner, scene: Scene, episodes: int, pause: float, hint: str
+) -> Iterator[tuple[int, Transition]]:
     """Each step with its episode's position, while the board is drawn in place, `pause` seconds a step."""
     console = Console()
     with Live(console=console, auto_refresh=False, transient=True) as live:
@@ -72,8 +75,8 @@ def animate(runner: RolloutRunner, scene: Scene, episodes: int, pause: float, hi
 
         for episode in range(episodes):
             total, heading = 0.0, f"Episode {episode + 1} of {episodes}"
-            frames = runner.episode(on_start=lambda heading=heading: draw(heading, pause))  # type: ignore[misc]
-            for step, frame in enumerate(frames, 1):
-                yield episode, frame
-                total, over = total + frame.reward, frame.terminated or frame.truncated
+            steps = runner.episode(on_start=lambda heading=heading: draw(heading, pause))  # type: ignore[misc]
+            for step, transition in enumerate(steps, 1):
+                yield episode, transition
+                total, over = total + transition.reward, transition.terminated or transition.truncated
                 draw(f"{heading}, step {step}, return {number(total)}", max(4 * pause, 0.5) if over else pause)

@@ -20,7 +20,8 @@ from bellmark.files.resolve import open_run
 from bellmark.problem_names import NamedProblem
 
 if TYPE_CHECKING:
-    from bellmark.rollouts.runner import Frame, RolloutRunner
+    from bellmark.data.transitions import Transition
+    from bellmark.rollouts.runner import RolloutRunner
 
 _SOURCE = f"{options.PROBLEM} Its optimal policy is played. Or a saved run, whose greedy policy is."
 
@@ -75,7 +76,7 @@ def play(
 
     with opened:
         steps = _play(runner, count, fps, steer, shown=sys.stdout.isatty() and not output.as_json)
-        played = Trajectories(steps, runner.mdp, runner.simulator if runner.ours else None)
+        played = Trajectories(steps, runner.mdp, runner.simulator if runner.is_builtin else None)
     if not played.episodes:
         say("No step was taken.")
         return
@@ -84,24 +85,24 @@ def play(
     output.deliver(played, lambda width: report(width=width), to_json, title=title)
 
 
-def _play(runner: RolloutRunner, count: int, fps: float, steer: bool, shown: bool) -> list[list[Frame]]:
+def _play(runner: RolloutRunner, count: int, fps: float, steer: bool, shown: bool) -> list[list[Transition]]:
     from bellmark.cli.animation import HELP, Stopped, animate, keys_at_once
 
-    scene, episodes = getattr(runner.env.unwrapped, "scene", None), dict[int, list["Frame"]]()
+    scene, episodes = getattr(runner.env.unwrapped, "scene", None), dict[int, list["Transition"]]()
     if steer and scene is None:
         raise BellmarkError("--steer needs a board: a map, a maze or cat and mouse.")
 
     def quickly(progress: Progress) -> None:
         for episode in range(count):
-            for frame in runner.episode():
-                episodes.setdefault(episode, []).append(frame)
+            for transition in runner.episode():
+                episodes.setdefault(episode, []).append(transition)
             progress(f"episode {episode + 1:,} of {count:,}", math.inf)
 
     with suppress(Stopped), keys_at_once() if steer else nullcontext():
         if scene and shown and (fps or steer):
             pause, hint = (0, HELP) if steer else (1 / fps, "Ctrl-C stops.")
-            for episode, frame in animate(runner, scene, count, pause, hint):
-                episodes.setdefault(episode, []).append(frame)
+            for episode, transition in animate(runner, scene, count, pause, hint):
+                episodes.setdefault(episode, []).append(transition)
         elif steer:  # keys are awaited on this thread, where Ctrl-C can reach
             quickly(lambda *_: None)
         else:
