@@ -14,6 +14,7 @@ BENCHMARKS = [
     "learning.defaults",
     "defaults.tuned",
     "defaults.held_out",
+    "hooks.each_switched_off",
     "studies.against_jax",
     "studies.curves",
     "studies.on_dask",

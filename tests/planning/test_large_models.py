@@ -129,7 +129,7 @@ def test_a_cached_kernel_is_tied_to_all_kernel_sources():
     bm.evaluate(family("band", 0, 0.9), "uniform")
     assert index._load_index()
     stamp = index._version
-    assert stamp[1] == compile._sources_digest()
+    assert stamp[1] == compile.library_digest()
     try:
         index._version = (stamp[0], "another digest")
         assert not index._load_index()

@@ -1,6 +1,7 @@
 """The one place that configures Numba: caching, flags and threads."""
 
 import hashlib
+import math
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,10 +13,9 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import event
-from numba.core.caching import IndexDataCacheFile
-from numba.core.compiler_lock import global_compiler_lock
-from numba.extending import register_jitable
+from numba.extending import overload, register_jitable
 
+from bellmark._jit.internals import HOOKS, find, refcounts
 from bellmark._util import forks  # noqa: F401 - it must see every fork
 from bellmark.errors import BellmarkError
 
@@ -28,6 +28,12 @@ signed = cast("Callable[[Any], int]", np.int64)
 
 # Sums may be regrouped and fused, but infinities and NaN keep their meaning.
 _REGROUP = {"reassoc", "contract"}
+# Without reference counting a kernel cannot allocate, so callers pass every array.
+_OURS = {"error_model": "numpy", **refcounts(False)}
+INLINED = {"forceinline": True, **_OURS}
+
+if numba.version_info.short < (0, 64):  # Numba 0.61 lacks it, and retries a nested failure for minutes
+    overload(math.exp2, jit_options=INLINED)(lambda exponent: lambda exponent: np.exp2(exponent))
 
 
 @cache
@@ -39,7 +45,7 @@ def library_digest() -> str:
     return hashlib.sha256(b"".join(map(Path.read_bytes, deciding)).replace(b"\r\n", b"\n")).hexdigest()
 
 
-class _CheckedCacheFile(IndexDataCacheFile):  # type: ignore[misc]
+class _CheckedCacheFile(find("numba.core.caching:IndexDataCacheFile") or object):  # type: ignore[misc]
     """Each entry says what it is. Two processes that compile at once can leave Numba's index pointing at another."""
 
     def save(self, key: Any, data: Any) -> None:
@@ -61,21 +67,20 @@ class _CheckedCacheFile(IndexDataCacheFile):  # type: ignore[misc]
 def _jit(function: Callable[..., Any], **options: Any) -> Any:
     if numba.config.DISABLE_JIT:
         raise BellmarkError("NUMBA_DISABLE_JIT is set, but Bellmark's kernels must be compiled. Unset it.")
-    # Without reference counting a kernel cannot allocate, so callers pass every array. With it, helpers cost 4×.
-    return numba.njit(nogil=True, error_model="numpy", _nrt=False, no_cfunc_wrapper=True, **options)(function)
+    return numba.njit(nogil=True, no_cfunc_wrapper=True, **_OURS, **options)(function)
 
 
 def _compile(function: Function, **options: Any) -> Function:
-    dispatcher = _jit(function, **options)
-    try:
-        dispatcher.enable_caching()
-    except RuntimeError:  # no folder can be written, so compile in each process
-        return cast("Function", dispatcher)
-    # Numba watches only the kernel's own file, and would run stale code after a helper in another file changed.
-    index = dispatcher._cache._cache_file
-    # The version is compared first, before an old index could name a class that no longer exists.
-    index.__class__, index._version = _CheckedCacheFile, (index._version, library_digest())
-    return cast("Function", dispatcher)
+    # If no folder can be written, or the cache cannot be checked, each process compiles for itself.
+    with suppress(RuntimeError, AttributeError):
+        if "disk_cache" in HOOKS:
+            dispatcher = _jit(function, cache=True, **options)
+            # Numba watches only the kernel's own file, and would run stale code after a helper in another changed.
+            index = dispatcher._cache._cache_file
+            # The version is compared first, before an old index could name a class that no longer exists.
+            index.__class__, index._version = _CheckedCacheFile, (index._version, library_digest())
+            return cast("Function", dispatcher)
+    return cast("Function", _jit(function, **options))
 
 
 def kernel(function: Function) -> Function:
@@ -90,7 +95,7 @@ def fast_kernel(function: Function) -> Function:
 
 def inline(function: Function) -> Function:
     """A plain Python function that kernels can also call, at no cost."""
-    return cast("Function", register_jitable(forceinline=True, error_model="numpy", _nrt=False)(function))
+    return cast("Function", register_jitable(**INLINED)(function))
 
 
 @cache
@@ -119,9 +124,9 @@ def _pool() -> ThreadPoolExecutor:
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)  # a child inherits the pool but not its threads
-    # Wait for a thread that is compiling: it would never release the lock in the child.
-    _lock = global_compiler_lock
-    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
+    if "compiler_lock" in HOOKS:  # wait for a thread that is compiling: it would never release the lock in the child
+        _lock = find("numba.core.compiler_lock:global_compiler_lock")
+        os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
 
 def in_parallel(function: Callable[..., Result], parts: Sequence[tuple[int, int]], *arguments: Any) -> list[Result]:

@@ -8,25 +8,48 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core.errors import NumbaError
-from numba.core.typing.templates import make_overload_method_template
-from numba.extending import infer_getattr, overload
+from numba.extending import infer_getattr, overload, overload_method
 
-from bellmark._jit.compile import uncached
+from bellmark._jit.compile import INLINED, inline, uncached
+from bellmark._jit.internals import HOOKS, find, refcounts
 from bellmark.errors import BellmarkError
 
 Class = TypeVar("Class", bound=type)
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_INLINED = {"forceinline": True, "error_model": "numpy", "_nrt": False}
-_FOREIGN = {"boundscheck": True, "error_model": "numpy", "_nrt": True}
+_FOREIGN = {"boundscheck": True, "error_model": "numpy", **refcounts(True)}
 
 
 def with_methods(cls: Class) -> Class:
     """Let kernels call the public methods of a named tuple. The call is resolved while compiling, and inlined."""
+    is_foreign = hasattr(cls, "_is_foreign")
     for name, member in vars(cls).items():
-        if isfunction(member) and not name.startswith("__" if hasattr(cls, "_is_foreign") else "_"):
-            _register(name, member.__code__.co_argcount, hasattr(cls, "_is_foreign"))
+        if isfunction(member) and not name.startswith("__" if is_foreign else "_"):
+            if "method_templates" in HOOKS:
+                _register(name, member.__code__.co_argcount, is_foreign)
+            else:
+                _register_forwarder(name)
     return cls
+
+
+@cache
+def _register_forwarder(name: str) -> None:
+    """By Numba's public means, which compile a second function for each method."""
+
+    def resolve(self: Any, *arguments: Any) -> Any:
+        cls = getattr(self, "instance_class", None)
+        if not isfunction(method := getattr(cls, name, None)):
+            return None
+        compiled = _compiled_method(method, hasattr(cls, "_is_foreign"))
+        return lambda self, *arguments: compiled(self, *arguments)
+
+    # On the base of all tuples, so that a named tuple's field of the same name is found first.
+    overload_method(numba.types.BaseTuple, name, jit_options=INLINED, strict=False)(resolve)
+
+
+@cache
+def _compiled_method(method: Any, is_foreign: bool) -> Any:
+    return jit_user(method) if is_foreign else inline(method)
 
 
 @cache
@@ -46,8 +69,9 @@ def _register(name: str, arity: int, is_foreign: bool) -> None:
         return general._resolve(template, kind, key) if fits else None
 
     key = f"{name}/{arity}/{is_foreign}"  # Numba keeps one implementation per key, and names recur
-    options = {"jit_options": _FOREIGN if is_foreign else _INLINED, "strict": False}
-    general = make_overload_method_template(numba.types.BaseNamedTuple, key, resolve, inline="never")
+    options = {"jit_options": _FOREIGN if is_foreign else INLINED, "strict": False}
+    make_template = find("numba.core.typing.templates:make_overload_method_template")
+    general = make_template(numba.types.BaseNamedTuple, key, resolve, inline="never")
     infer_getattr(type(general.__name__, (general,), {"_resolve": resolve_if_method}))
     overload(resolve, **options)(resolve)
 
