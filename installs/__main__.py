@@ -22,13 +22,15 @@ class Install(NamedTuple):
     extras: bool = False
     read_only: bool = False
     resolution: str = "highest"
+    prerelease: bool = False  # of Numba, if there is one later than its newest release
+    stable_baselines: bool = False
 
 
 INSTALLS = {
     "read-only": Install("wheel", "oldest", read_only=True),
     "wheel-extras": Install("wheel", "newest", extras=True),
-    "git": Install("git", "newest"),
-    "git-lowest": Install("git", "oldest", extras=True, resolution="lowest-direct"),
+    "git-prerelease": Install("git", "newest", prerelease=True),
+    "git-lowest": Install("git", "oldest", extras=True, resolution="lowest-direct", stable_baselines=True),
 }
 
 
@@ -62,6 +64,7 @@ def check(install, url, interpreter, folder):
         wanted = [f"bellmark{'[cluster,deep]' * install.extras} @ {url}"]
     else:  # only what is named counts as direct
         wanted = [f"bellmark @ {url}", "--requirements", ROOT / "pyproject.toml", "--extra=cluster", "--extra=deep"]
+    wanted += ["numba>=0rc0", "llvmlite>=0rc0"] * install.prerelease  # naming a pre-release admits them
     uv("pip", "install", "--python", python, "--compile-bytecode", "--resolution", install.resolution, *wanted)
     home.mkdir()
     shutil.copy(Path(__file__).with_name("visit.py"), folder)
@@ -76,6 +79,17 @@ def check(install, url, interpreter, folder):
         run(*command, cwd=home, env={"HOME": str(home), "PATH": str(python.parent)}, timeout=3600, **user)
     except PermissionError:
         raise SystemExit(f"FAILED: the user nobody cannot run {python.resolve()}. Give another interpreter.") from None
+    if install.stable_baselines:
+        check_stable_baselines(python)
+
+
+def check_stable_baselines(python):
+    """Run the one test that needs Stable-Baselines3, which is too large for `make test` to install."""
+    uv("pip", "install", "--python", python, "pip")
+    # By pip, as its settings may lead to a build of PyTorch without CUDA's gigabytes.
+    run(python, "-I", "-m", "pip", "install", "--quiet", "pytest", "stable-baselines3", "torch==2.13.0")
+    run(python, "-I", "-c", "import stable_baselines3")  # or the test would only be skipped
+    run(python, "-I", "-m", "pytest", "-q", "tests/deep", "-k", "stable_baselines", cwd=ROOT)
 
 
 def main():

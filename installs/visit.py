@@ -3,6 +3,8 @@
 import json
 import os
 import re
+import resource
+import signal
 import subprocess
 import sys
 from importlib.metadata import version
@@ -20,10 +22,19 @@ town,stay,town,1,2
 town,move,home,1,0
 """
 PROBLEM, POLICY = ["move.csv", "--gamma", "0.9"], {"home": "move", "town": "stay"}
+# Processor seconds for one command, compiling included. A Numba that cannot type a kernel retries for far longer.
+TIME_LIMIT = 90
+
+
+def limit_time():
+    resource.setrlimit(resource.RLIMIT_CPU, (TIME_LIMIT, TIME_LIMIT + 5))
 
 
 def bellmark(*arguments, **variables):
-    return subprocess.run(["bellmark", *arguments], capture_output=True, text=True, env=os.environ | variables)
+    options = {"capture_output": True, "text": True, "env": os.environ | variables, "preexec_fn": limit_time}
+    done = subprocess.run(["bellmark", *arguments], **options)
+    assert done.returncode != -signal.SIGXCPU, f"{arguments} took over {TIME_LIMIT} s of processor time"
+    return done
 
 
 def output(*arguments, **variables):
@@ -118,5 +129,6 @@ if __name__ == "__main__":
     Path("move.csv").write_text(TABLE)
     checks = [solve, learn, tables, *[read_only] * ("--read-only" in sys.argv), lab]
     for check in checks + ([dqn, cluster] if "--extras" in sys.argv else [refusals]):
+        begun = os.times().children_user
         check()
-        print(f"  {check.__name__}: right", flush=True)
+        print(f"  {check.__name__}: right ({os.times().children_user - begun:.0f} s in commands)", flush=True)

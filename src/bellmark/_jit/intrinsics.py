@@ -11,7 +11,7 @@ from llvmlite import ir
 from numba.extending import lower_builtin, overload, register_jitable, type_callable
 
 from bellmark._jit.compile import INLINED, Function, inline, signed
-from bellmark._jit.internals import HOOKS, find
+from bellmark._jit.internals import HOOKS, find, refcounts
 
 Value = TypeVar("Value")
 cgutils = find("numba.core:cgutils")
@@ -99,11 +99,11 @@ def _unchecked_slice(context: Any, builder: Any, signature: Any, arguments: Any)
     return view._getvalue()
 
 
-# Without reference counting a function cannot return a new view, so the fallback is pasted into its caller.
+# Without reference counting no function may return a new view, so the fallback is pasted into its caller.
 @_hint(
     _unchecked_slice,
     lambda array, first, count: array(array, numba.intp, numba.intp),
-    register_jitable(inline="always", **INLINED),
+    register_jitable(inline="always", **refcounts(True)),
 )
 def unchecked_slice(array: Any, first: int, count: int) -> Any:
     """Part of a contiguous vector, without the clamping that a slice pays for."""
