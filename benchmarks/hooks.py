@@ -1,7 +1,8 @@
 """What each private hook of Numba earns: Q-learning and solving with that hook alone switched off.
 
 Each setting compiles in a process and a cache of its own. The processes then take turns on one thread, so that a busy
-machine slows them alike, and the least processor time of each counts.
+machine slows them alike, and the least processor time of each counts. A second process with every hook on shows the
+noise.
 """
 
 import multiprocessing
@@ -34,6 +35,9 @@ def serve(hook, cache, pipe):
     learn = partial(bm.learn, agent="q-learning", steps=STEPS, rng=0, max_episode_steps=200)
     tasks = ("FrozenLake8x8-v1", "Taxi-v4")
     works = {f"Q-learning, {task}": partial(learn, bm.MDP.from_gymnasium(task)) for task in tasks}
+    chase = bm.world("cat-and-mouse", listed=False)
+    works["Q-learning, simulator"] = partial(learn, chase, steps=STEPS // 4)
+    works["Linear Q, simulator"] = partial(learn, chase, agent="linear-q", steps=STEPS // 10)
     grid = partial(workloads.grid, 316, 0.99)
     models = {"grid 316²": grid, "shuffled grid": partial(workloads.shuffled, grid), "random": workloads.random_model}
     works |= {f"Solving, {name}": partial(bm.solve, build()) for name, build in models.items()}
@@ -42,10 +46,10 @@ def serve(hook, cache, pipe):
         pipe.send({name: seconds(work) for name, work in works.items()})
 
 
-def each_switched_off():
+def each_switched_off(hooks=HOOKS):
     context, pipes, times = multiprocessing.get_context("spawn"), {}, {}
     with tempfile.TemporaryDirectory() as folder:
-        for hook in ("none", *HOOKS):
+        for hook in ("none", "none again", *hooks):
             pipes[hook], theirs = context.Pipe()
             context.Process(target=serve, args=(hook, f"{folder}/{hook}", theirs), daemon=True).start()
             theirs.close()
@@ -59,11 +63,14 @@ def each_switched_off():
     usual = times.pop("none")
     header("Processor time with one hook switched off, against all on", "Switched off", *usual)
     row("none", *map(duration, usual.values()))
-    gains = {hook: {name: times[hook][name] / usual[name] for name in usual} for hook in HOOKS}
-    for hook in HOOKS:
-        row(f"`{hook}`", *(f"{gain:.2f}×" for gain in gains[hook].values()))
+    gains = {hook: {name: times[hook][name] / usual[name] for name in usual} for hook in times}
+    for hook in gains:
+        row(hook, *(f"{gain:.2f}×" for gain in gains[hook].values()))
     # Compiling is timed only once, and only the templates are there to shorten it.
-    earned = {hook: max(gain for name, gain in gains[hook].items() if name != COMPILING) for hook in HOOKS}
-    earned["method_templates"] = gains["method_templates"][COMPILING]
-    idle = [hook for hook in HOOKS if earned[hook] < LEAST_GAIN]
+    idle = [
+        hook
+        for hook in hooks
+        if max(gain for name, gain in gains[hook].items() if (name == COMPILING) == (hook == "method_templates"))
+        < LEAST_GAIN
+    ]
     return target(f"every hook earns 5% somewhere (those that do not: {', '.join(idle) or 'none'})", not idle)
