@@ -87,7 +87,7 @@ def check_stable_baselines(python):
     """Run the one test that needs Stable-Baselines3, which is too large for `make test` to install."""
     uv("pip", "install", "--python", python, "pip")
     # By pip, as its settings may lead to a build of PyTorch without CUDA's gigabytes.
-    run(python, "-I", "-m", "pip", "install", "--quiet", "pytest", "stable-baselines3", "torch==2.13.0")
+    run(python, "-I", "-m", "pip", "install", "--quiet", "hypothesis", "pytest", "stable-baselines3", "torch==2.13.0")
     run(python, "-I", "-c", "import stable_baselines3")  # or the test would only be skipped
     run(python, "-I", "-m", "pytest", "-q", "tests/deep", "-k", "stable_baselines", cwd=ROOT)
 
