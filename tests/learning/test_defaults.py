@@ -1,5 +1,8 @@
 """The defaults learn, also where a lucky estimate could keep itself up."""
 
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -70,3 +73,13 @@ def test_a_saved_run_keeps_what_was_chosen(agent, tmp_path):
     bm.save(bm.learn(gambler, agent, steps=1000, rng=0), tmp_path / "run.npz")
     resumed = bm.resume(bm.load(tmp_path / "run.npz"), steps=2000)
     np.testing.assert_array_equal(resumed.q, bm.learn(gambler, agent, steps=3000, rng=0).q)
+
+
+def test_the_manual_gives_the_true_default_rates():
+    page = (Path(__file__).parents[2] / "docs" / "learning.md").read_text("utf-8")
+    rows = re.findall(r"^\| (`.*?`) \| `(harmonic.*?)` \| `(harmonic.*?)` \|", page, re.MULTILINE)
+    assert len(rows) == 5
+    for names, *rates in rows:
+        for name in re.findall(r"\w+", names):
+            agent = getattr(bm, name)()
+            assert [str(agent.defaults(cautious=each)["learning_rate"]) for each in (False, True)] == rates

@@ -45,7 +45,7 @@ TableSetting = Annotated[
 
 _SHARED_SETTINGS = SHORTHANDS | {
     "learning_rate": "The step size alpha: a number, or a schedule.",
-    "exploration": "An EpsilonGreedy, a Softmax or an ExplorationBonus. The last three settings are short for it.",
+    "exploration": "How to explore, such as bm.EpsilonGreedy(0.1). Giving epsilon or temperature is short for it.",
     "initial_q": "A number (a high one is optimistic), 'random', or an earlier run's Q.",
     "trace_decay": "Lambda: how far back an error reaches.",
     "traces": "What a second visit does to a trace: 'replacing' or 'accumulating'.",
@@ -68,7 +68,7 @@ class Agent(Settings):
     """Whether it evaluates its setting `policy`, and does not seek the best one."""
     learns_v: ClassVar[bool] = False
     """Whether its values are those of states, and not of actions."""
-    when_unchanged: ClassVar[str] = ""
+    when_unchanged: ClassVar[str] = "No value changes at this step."
     """What `explain` says of a step that changes no value. It may hold {visits}."""
 
     if TYPE_CHECKING:

@@ -8,7 +8,6 @@ from bellmark.agents.base import Capacity, CompiledAgent, TableSetting, TraceDec
 from bellmark.agents.exploration import EpsilonGreedy, ExplorationSetting
 from bellmark.agents.schedules import ProbabilitySchedule, Schedule
 from bellmark.kernels.state import Rule
-from bellmark.kernels.step import VALUES
 from bellmark.kernels.td import OneStepTD, TDLambdaControl
 from bellmark.kernels.traces import new_traces
 
@@ -23,7 +22,7 @@ class ControlAgent(CompiledAgent):
     """For problems on which maximisation bias would last."""
 
     learning_rate: ProbabilitySchedule | None = Field(
-        default=None, description="The step size alpha: a number, or a schedule. Default: what suits."
+        default=None, description="The step size alpha: a number, or a schedule. By default it falls with the visits."
     )
     exploration: ExplorationSetting = OFF_POLICY
     initial_q: TableSetting = 0.0
@@ -36,6 +35,9 @@ class ControlAgent(CompiledAgent):
 class TDControlAgent(ControlAgent):
     """A subclass names its `builtin_target`, and learns by one step or, with `trace_decay`, by eligibility traces."""
 
+    off_policy: ClassVar[bool] = False
+    """Whether an action that is not greedy cuts the traces, as in Watkins's Q(λ)."""
+
     trace_decay: TraceDecay = 0.0
     traces: TraceKind = "replacing"
 
@@ -43,4 +45,4 @@ class TDControlAgent(ControlAgent):
         if (decay := self.trace_decay * capacity.gamma) == 0:
             return OneStepTD(self.compiled_target())
         traces = new_traces(decay, self.traces == "replacing", capacity.weights)
-        return TDLambdaControl(self.compiled_target(), traces, off_policy=self.builtin_target.needs() == VALUES)
+        return TDLambdaControl(self.compiled_target(), traces, self.off_policy)

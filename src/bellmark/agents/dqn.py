@@ -66,7 +66,7 @@ class DQN(Agent):
     exploration: ExplorationSetting | None = None
     hidden: LayerSizes | None = Field(default=None, description="The sizes of the dense hidden layers, such as 64,64.")
     batch_size: int | None = Field(default=None, ge=1, le=65_536, description="Transitions in each update.")
-    buffer_size: int = Field(default=100_000, ge=1, description="Frames that the replay keeps.")
+    buffer_size: int = Field(default=100_000, ge=1, description="Observations that the replay buffer keeps.")
     learning_starts: int | None = Field(default=None, ge=0, description="Random steps before the first update.")
     train_freq: int | None = Field(default=None, ge=1, description="Steps between rounds of updates.")
     gradient_steps: int = Field(default=1, ge=-1, le=100_000, description="Updates in each round; -1 for one per step.")
@@ -87,7 +87,7 @@ class DQN(Agent):
     )
     pixels: bool = Field(default=False, description="See a grid, or cat and mouse, as an image and not as a state.")
     eval_episodes: int | None = Field(
-        default=None, ge=0, description="Episodes in an evaluation; 0 keeps the last network."
+        default=None, ge=0, description="Episodes in each evaluation. The best network is kept, or with 0 the last."
     )
     tensorboard_log: str | None = Field(default=None, exclude=True, description="A folder for TensorBoard logs.")
     network: Any = Field(
@@ -113,6 +113,10 @@ class DQN(Agent):
         if self.gradient_steps == 0:
             raise BellmarkError("gradient_steps is 0, which would learn nothing. Give 1 or more, or -1.")
         return self
+
+    @classmethod
+    def description(cls, setting: str) -> str:
+        return "Not for a network, which counts no visits." if setting == "bonus" else super().description(setting)
 
     @property
     def own_code(self) -> bool:

@@ -19,7 +19,7 @@ from bellmark.kernels.update_record import UpdateRecord, record_step
 
 @with_methods
 class Dyna(NamedTuple):
-    """Dyna-Q: each real step is followed by imagined ones. Sutton, 1990."""
+    """Q-learning on the real step, and then on steps from the counted model. Sutton, 1990; Sutton and Barto, 8.2."""
 
     td_target: TDTarget
     counts: CountedModel
@@ -28,10 +28,10 @@ class Dyna(NamedTuple):
 
     def learn(self, learner: LearnerState, transition: IndexedTransition, record: UpdateRecord | None) -> None:
         self.counts.learn(learner, transition, record)
-        for imagined in range(self.planning_steps + 1):
-            taken = self.counts.sample_model(learner) if imagined else transition
+        for simulated in range(self.planning_steps + 1):
+            taken = self.counts.sample_model(learner) if simulated else transition
             step = gather_step(learner, taken, self.td_target.needs())
-            if not imagined:
+            if not simulated:
                 record_step(record, step)
             rate = learning_rate(learner, self.updates[taken.pair])
             td_update(learner, taken.pair, self.td_target.target(step), rate, record)
@@ -45,7 +45,7 @@ class Dyna(NamedTuple):
 
 
 class DynaQ(ControlAgent):
-    """Q-learning that also learns from steps imagined in the model that it has counted.
+    """Q-learning that also learns from steps simulated in the model that it has counted.
 
     References
     ----------
@@ -59,7 +59,7 @@ class DynaQ(ControlAgent):
     """
 
     name, builtin_target = "dyna-q", q_learning_target
-    planning_steps: int = Field(default=10, ge=0, le=100_000, description="Imagined steps after each real one.")
+    planning_steps: int = Field(default=10, ge=0, le=100_000, description="Simulated steps after each real one.")
 
     @property
     def updates_per_step(self) -> int:
@@ -69,7 +69,7 @@ class DynaQ(ControlAgent):
         return int(rule.counts.used[0]) + new
 
     def defaults(self, *, cautious: bool) -> dict[str, Any]:
-        """Imagined steps repeat the luck of the real ones, so all of a step's updates share one cautious rate."""
+        """Simulated steps repeat the luck of the real ones, so all of a step's updates share one cautious rate."""
         updates, rate = self.updates_per_step, self.cautious_rate
         shared = rate.replace(start=float(f"{rate.start / updates:.1g}"), scale=rate.scale * updates)
         return {"learning_rate": shared if cautious else self.usual_rate}

@@ -23,7 +23,7 @@ class LinearAgent(TDControlAgent):
     trace_decay: float | None = Field(default=None, ge=0, le=1)  # type: ignore[assignment]
     features: Features = Field(
         default=None,
-        description="one-hot, tiles, tiles(TILINGS, TILES), or names with commas between. Default: what suits.",
+        description="one-hot, tiles, tiles(TILINGS, TILES), or names with commas between. Default: by the problem.",
     )
     initial_weights: TableSetting = Field(
         default=None, description="A number, a list, a mapping by name, or an earlier run."
@@ -65,6 +65,7 @@ class LinearQ(LinearAgent):
     """
 
     name, builtin_target, tabular_equivalent = "linear-q", q_learning_target, QLearning
+    off_policy = True
 
 
 class LinearSarsa(LinearAgent):

@@ -14,14 +14,14 @@ _ROWS_READ = 100_000
 _TRIES_TO_TELL = 5  # with fewer, any action may seem certain
 
 
-def lasts_in_model(mdp: MDP) -> bool:
+def bias_persists_in_model(mdp: MDP) -> bool:
     model = mdp.dynamics
     rewards = model.outcome_reward if len(model.outcome_reward) else model.reward.repeat(np.diff(model.first_outcome))
     shape = model.first_pair, model.first_outcome, model.successor
-    return _lasts(*shape, rewards, model.reward == 0, mdp.discount)
+    return _persists(*shape, rewards, model.reward == 0, mdp.discount)
 
 
-def lasts_in_log(steps: "Steps", gamma: float) -> bool:
+def bias_persists_in_log(steps: "Steps", gamma: float) -> bool:
     """Each row counts as an outcome."""
     rows, size = slice(None, None, len(steps.state) // _ROWS_READ + 1), len(steps.states)
     keys = steps.state[rows] * np.int64(len(steps.actions)) + steps.action[rows]
@@ -29,10 +29,10 @@ def lasts_in_log(steps: "Steps", gamma: float) -> bool:
     successor, rewards = np.where(steps.ended[rows], size, steps.next_state[rows])[order], steps.reward[rows][order]
     unpaid = (tries >= _TRIES_TO_TELL) & (np.add.reduceat(rewards, offsets(tries)[:-1]) == 0)
     first_pair = offsets(np.bincount(pairs // len(steps.actions), minlength=size))
-    return _lasts(first_pair, offsets(tries), successor, rewards, unpaid, gamma)
+    return _persists(first_pair, offsets(tries), successor, rewards, unpaid, gamma)
 
 
-def _lasts(
+def _persists(
     first_pair: Indices, first_outcome: Indices, successor: Indices, rewards: Floats, unpaid: Flags, gamma: float
 ) -> bool:
     """Whether a lucky estimate would keep itself up. The first three arrays are as in `Dynamics`.

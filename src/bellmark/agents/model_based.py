@@ -64,7 +64,7 @@ class ModelBased(CompiledAgent):
     initial_policy: TableSetting = None
     solve_every: int | None = Field(default=None, ge=1, description="The fewest steps between solves. Default: 100.")
     solve_growth: float | None = Field(
-        default=None, ge=0, le=1, description="The share by which the steps grow between solves. Default: what suits."
+        default=None, ge=0, le=1, description="The share by which the steps grow between solves. Default: 0.2 or 0.01."
     )
 
     def defaults(self, *, cautious: bool) -> dict[str, Any]:

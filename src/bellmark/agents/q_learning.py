@@ -27,7 +27,7 @@ class QLearning(TDControlAgent):
     0.0
     """
 
-    name, builtin_target = "q-learning", q_learning_target
+    name, builtin_target, off_policy = "q-learning", q_learning_target, True
 
 
 class QLambda(QLearning):

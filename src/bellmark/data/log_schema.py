@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bellmark._util.arrays import Indices
-from bellmark.data.doubts import refuse_strays
+from bellmark.data.log_checks import refuse_strays
 from bellmark.errors import BellmarkError
 from bellmark.labels import Labels
 from bellmark.tabledata.columns import Table

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bellmark._util.arrays import Flags, Floats, Indices, flags_at
-from bellmark.data import doubts
+from bellmark.data import log_checks
 from bellmark.data.dates import chains_backwards, newest_first
 from bellmark.data.log_schema import CLOCKS, LOG, WEIGHTS, Columns, log_schema, standard_log
 from bellmark.errors import BellmarkError
@@ -54,7 +54,7 @@ def read_steps(log: pd.DataFrame, final: Any, columns: Columns = None, *, allow_
     unknown = reader.mark_endings()
     reader.check_unusable_rows()
     if final is None and unknown.any() and not (table.marks_endings or allow_unknown):
-        doubts.refuse_unknown(reader.states, unknown)
+        log_checks.refuse_unknown(reader.states, unknown)
     return reader.steps()
 
 
@@ -82,8 +82,8 @@ class _LogReader:
         self.idle_pay = _pays(table, ~self.acts)
         self.reward = _rewards(table, self.acts | self.idle_pay)
         self.named = declared_final(self.states, final, np.zeros(len(self.states), np.bool_))
-        doubts.refuse_strays(table, self.states, columns, self.named)
-        doubts.refuse_strays(table, self.actions, (self.action,))
+        log_checks.refuse_strays(table, self.states, columns, self.named)
+        log_checks.refuse_strays(table, self.actions, (self.action,))
         notes += near_duplicate_labels(self.states) + near_duplicate_labels(self.actions)
         notes += [f"The column {name!r} was ignored: each row counts as one step." for name in WEIGHTS if name in table]
 
@@ -133,7 +133,7 @@ class _LogReader:
             name = "next_state" if acts[row := gap.argmax()] else "action"
             table.refuse(row, f"the {name} is empty before the episode's end. Fill it in, or delete the row.", order)
         self.breaks = ~last & np.append(self.next_state[:-1] != self.state[1:], True)
-        doubts.refuse_unread_units(table, order, last, None if self.chained else self.breaks)
+        log_checks.refuse_unread_units(table, order, last, None if self.chained else self.breaks)
 
     def mark_endings(self) -> Flags:
         """Add the endings that `final` declares. Returns the states that are only ever arrived at."""
@@ -145,7 +145,7 @@ class _LogReader:
         usable = self.usable = acts & (ended | (self.next_state != MISSING))
         acted = flags_at(state if usable.all() else state[usable], len(self.states))
         if (unknown := dead_ends(acted, self.next_state, usable & ~ended)).any():
-            doubts.refuse_near_numbers(self.states, acted, unknown & ~self.named)
+            log_checks.refuse_near_numbers(self.states, acted, unknown & ~self.named)
         if (finals := declared_final(self.states, self.final, unknown)).any():
             # A last row may still act in such a state, and what it pays must not be lost.
             exits = acts & ~usable & finals[state]
@@ -165,13 +165,15 @@ class _LogReader:
             raise BellmarkError("No row shows where its action led. Add a next_state column, or more rows per episode.")
         if (lost := self.acts & ~usable).any():
             if final_keyword(self.final) != "none":
-                doubts.refuse_unusual_last_rows(table, order, self.reward, self.action, usable, lost, self.cut)
+                log_checks.refuse_unusual_last_rows(table, order, self.reward, self.action, usable, lost, self.cut)
             self.notes.append(
                 f"{lost.sum():,} row(s) at the end of an episode do not show where they led, and were left out. "
                 "If they were real endings, give --final (final=) last, or add a terminated column."
             )
         if self.idle_pay.any():
-            doubts.refuse_idle_pay(table, order, self.reward, usable, self.idle_pay[order], ended | np.roll(ended, 1))
+            log_checks.refuse_idle_pay(
+                table, order, self.reward, usable, self.idle_pay[order], ended | np.roll(ended, 1)
+            )
 
     def steps(self) -> Steps:
         """The usable rows, with the states in which their episodes began."""

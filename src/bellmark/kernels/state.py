@@ -50,11 +50,17 @@ class Behaviour(Protocol):
 
 
 class Rule(Protocol):
-    """How values change with experience: a named tuple `with_methods`, whose arrays are saved with the run."""
+    """How values change with experience: a named tuple `with_methods`, whose arrays are saved with the run.
 
-    def learn(self, learner: "LearnerState", transition: IndexedTransition, record: UpdateRecord | None) -> None: ...
+    A number that changes has to be an array of one element. A field with a name in `_NOT_SAVED` is left out.
+    kernels/td.py has the usual steps of an update: `gather_step`, `learning_rate` and `td_update`.
+    """
+
+    def learn(self, learner: "LearnerState", transition: IndexedTransition, record: UpdateRecord | None) -> None:
+        """The transition is already counted in `visits`, but not yet in the counter of steps."""
+
     def finish(self, learner: "LearnerState", state: int, terminated: bool, record: UpdateRecord | None) -> None:
-        """The episode is over, in that state."""
+        """The episode is over, in that state. If it was truncated, `next_action` may hold one that was chosen there."""
 
     def validate(self, learner: "LearnerState") -> None:
         """In Python, when a run is resumed: check each index that the rule keeps, since kernels check no bounds."""

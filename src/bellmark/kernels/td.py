@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 from bellmark._jit.compile import inline
-from bellmark._jit.intrinsics import unchecked_slice
 from bellmark._jit.tuple_methods import with_methods
 from bellmark.kernels.action_selection import action_values, max_value
 from bellmark.kernels.state import NONE, IndexedTransition, LearnerState
@@ -55,7 +54,10 @@ class OneStepTD(NamedTuple):
 
 @with_methods
 class TDLambdaControl(NamedTuple):
-    """SARSA(λ) or, if `off_policy`, Watkins's Q(λ), which cuts the trace at an action that is not a greedy one."""
+    """SARSA(λ) or, if `off_policy`, Watkins's Q(λ), which cuts the trace at an action that is not a greedy one.
+
+    z ← γλ z + ∇Q(s, a), and w += α (target − Q(s, a)) z. Sutton and Barto, sections 12.7 and 12.10.
+    """
 
     td_target: TDTarget
     traces: Traces
@@ -105,7 +107,7 @@ def gather_step(learner: LearnerState, transition: IndexedTransition, needs: int
     elif needs == PROBABILITIES:
         learner.behaviour.probabilities(learner, next_state)
     values = action_values(learner, next_state).values
-    probabilities = unchecked_slice(learner.scratch[1], 0, len(values))
+    probabilities = learner.scratch[1][: len(values)]
     return Step(value, transition.reward, learner.params.gamma, values, action, probabilities)
 
 
@@ -113,5 +115,5 @@ def gather_step(learner: LearnerState, transition: IndexedTransition, needs: int
 def scalar_step(learner: LearnerState, value: float, next_value: float, reward: float) -> Step:
     """A step after which there is nothing to choose."""
     learner.scratch[0, 0], learner.scratch[1, 0] = next_value, 1.0
-    values, probabilities = unchecked_slice(learner.scratch[0], 0, 1), unchecked_slice(learner.scratch[1], 0, 1)
+    values, probabilities = learner.scratch[0][:1], learner.scratch[1][:1]
     return Step(value, reward, learner.params.gamma, values, 0, probabilities)

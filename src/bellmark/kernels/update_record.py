@@ -35,6 +35,7 @@ def record_change(record: UpdateRecord | None, entry: int, old: float, rate: flo
 
 @inline
 def record_step(record: UpdateRecord | None, step: Step) -> None:
+    """Keep what the agent's `target` was given, so that `explain` can work the first change out."""
     if record is not None:
         record.step[0]["next_count"], record.step[0]["next_action"] = len(step.next_values), step.next_action
         for index in range(len(step.next_values)):

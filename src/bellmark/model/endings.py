@@ -1,4 +1,4 @@
-"""States with no rows: those that the user declares final, and those that look like slips rather than endings."""
+"""States with no rows: those that the user declares final, and those that look like typos rather than endings."""
 
 import re
 from collections.abc import Iterable
@@ -51,9 +51,9 @@ def near_miss(states: Labels, acting: Flags, doubtful: Flags) -> tuple[int, int]
     if any(isinstance(label, str) or any(map(str.isalpha, label_text(label))) for label in suspects):
         stems = Stems(states.texts())
         sound = stems.having(acting)
-        for slip in stems.slips(stems.having(doubtful) & ~sound, sound):
-            if doubtful[slip.written] and acting[slip.meant]:
-                return slip.written, slip.meant
+        for typo in stems.typos(stems.having(doubtful) & ~sound, sound):
+            if doubtful[typo.written] and acting[typo.meant]:
+                return typo.written, typo.meant
     return near_number(states, acting, doubtful)
 
 

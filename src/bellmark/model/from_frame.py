@@ -87,10 +87,10 @@ def _endings(
         doubtful &= ~declared_final(states, table.frame.attrs.get("final"), ~acting)
     if table.resembling("terminated"):  # which spares most tables a pass over their rows
         table.refuse_unread_endings(terminated | cut | ~acting[next_state])
-    if slip := near_miss(states, acting, doubtful):
-        written, meant = (states[at] for at in slip)
+    if typo := near_miss(states, acting, doubtful):
+        written, meant = (states[at] for at in typo)
         table.refuse(
-            np.argmax((next_state == slip[0]) & ~terminated),
+            np.argmax((next_state == typo[0]) & ~terminated),
             f"the next_state {written!r:.60} has no rows, so it would end the episode, but it is nearly {meant!r:.60}. "
             f"Write them alike or, if it is a real ending, give --final (final=) {label_text(written):.60}.",
         )
@@ -98,7 +98,7 @@ def _endings(
 
 
 def _refuse_stray_state(table: Table, states: Labels, rows: Outcomes, acting: Flags, start: Floats) -> None:
-    """A slip in the state column takes actions away from a state, and gives them to one that nothing leads to."""
+    """A typo in the state column takes actions away from a state, and gives them to one that nothing leads to."""
     stray = acting & (start == 0)
     stray[rows.next_state] = False
     if not stray.any():
@@ -106,12 +106,12 @@ def _refuse_stray_state(table: Table, states: Labels, rows: Outcomes, acting: Fl
     own, width = stray[rows.state], int(rows.action.max()) + 1
     pairs = pd.unique(rows.state[own] * np.int64(width) + rows.action[own])
     stray &= np.bincount(pairs // width, minlength=len(states)) < width  # one that has every action took none
-    if slip := near_miss(states, acting & ~stray, stray):
-        written, meant = (rows.state == at for at in slip)
+    if typo := near_miss(states, acting & ~stray, stray):
+        written, meant = (rows.state == at for at in typo)
         if not np.isin(rows.action[written], rows.action[meant]).any():
             table.refuse(
                 written.argmax(),
-                f"nothing leads to this state, and it is nearly {states[slip[1]]!r:.60}, which lacks its actions. "
+                f"nothing leads to this state, and it is nearly {states[typo[1]]!r:.60}, which lacks its actions. "
                 "Write them alike or, if it is another state, rename it or give it as --start (start=).",
             )
 
@@ -123,7 +123,7 @@ def _fill_outline(table: Table) -> list[str]:
         return []
     filled = frame.assign(state=frame["state"].ffill(), action=frame["action"].ffill())
     heads = frame["action"].notna()
-    # Where a pair is also written twice, or an action is left out without its state, a gap is more likely a slip.
+    # Where a pair is also written twice, or an action is left out without its state, a gap is more likely a typo.
     if heads.all() or frame["state"][~heads].notna().any() or filled[heads].duplicated(["state", "action"]).any():
         return []
     table.frame = filled

@@ -54,10 +54,10 @@ def from_function(
     rows = Outcomes(*pairs, state_positions[target], probabilities, rewards, ends > 0)
     dynamics, notes = validate_outcomes(states, labels, rows)
     acting = np.diff(dynamics.first_pair) > 0
-    if slip := near_miss(states, acting, dead_ends(acting, rows.next_state, ends == 0)):
+    if typo := near_miss(states, acting, dead_ends(acting, rows.next_state, ends == 0)):
         raise BellmarkError(
-            f"The state {states[slip[0]]!r:.60} has no actions, so it would end the episode, but it is nearly "
-            f"{states[slip[1]]!r:.60}. Write them alike or, if it is a real ending, yield it with terminated true."
+            f"The state {states[typo[0]]!r:.60} has no actions, so it would end the episode, but it is nearly "
+            f"{states[typo[1]]!r:.60}. Write them alike or, if it is a real ending, yield it with terminated true."
         )
     return MDP(states, labels, dynamics, gamma, start_probabilities(states, chances), notes=tuple(notes))
 

@@ -1,4 +1,4 @@
-"""The greedy policy of action values, and what it loses. Compiled, as a learning curve asks for it again and again."""
+"""The gap: what a learner's greedy policy loses. It is compiled, as a learning curve asks for it again and again."""
 
 from functools import cached_property
 from typing import Any, NamedTuple

@@ -1,4 +1,4 @@
-"""The greedy policy of any values or action values."""
+"""`extract_policy`: the greedy policy of values or action values that a user gives."""
 
 from functools import cached_property
 from typing import Any

@@ -54,7 +54,7 @@ def solve(
         The bound to prove. By default it is 1e-6, or up to 1e-9 of the largest value where rounding forces that.
     method : str
         One of "auto", "value-iteration", "q-value-iteration", "policy-iteration" and "modified-policy-iteration".
-        All carry the same proof, so only the time differs.
+        All carry the same proof, so only the time differs. Q-value iteration is value iteration, read as Q.
     sweeps : int, optional
         Return V^k, the values after exactly this many sweeps of value iteration from zero, and not the optimum.
     horizon : int, optional

@@ -305,6 +305,7 @@ class Run(Displayed):
         return self.space.to_user_sign(self.space.action_sets.greatest(q))  # type: ignore[no-any-return]
 
     def value(self, state: Any) -> float:
+        """The learned value of one state, by its label."""
         return float(self.values[self.states.index(state)])
 
     @property
@@ -343,6 +344,7 @@ class Run(Displayed):
         return self.best_sets.mask()
 
     def best_actions(self, state: Any) -> list[Any]:
+        """The actions that share the highest value in a state, by their labels."""
         return [self.actions[action] for action in self.best_sets[self.states.index(state)]]
 
     def to_frame(self) -> pd.DataFrame:

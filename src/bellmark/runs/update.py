@@ -67,7 +67,7 @@ class Update:
     terminated: bool
     truncated: bool
     changes: tuple[Change, ...]
-    """The step's own first; then any that were imagined. Monte Carlo and batches change many at once, or none."""
+    """The step's own first; then any from simulated steps. Monte Carlo and batches change many at once, or none."""
     change_count: int
     traced: int
     """How many values shared the error through an eligibility trace."""
@@ -106,7 +106,7 @@ def read_update(record: UpdateRecord, learner: LearnerState, agent: CompiledAgen
         return Change(agent.table_names[table], state, action, old, rate, target, new)
 
     written, count, inputs = record.changes[: step["changes"]].tolist(), step["next_count"], None
-    if count:
+    if count and written:
         ahead = (record.next_values[:count].copy(), int(step["next_action"]), record.next_chances[:count].copy())
         inputs = Step(written[0][1], float(step["reward"]), learner.params.gamma, *ahead)
     state, action = labels(int(step["pair"]))

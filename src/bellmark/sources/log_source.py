@@ -8,7 +8,7 @@ import numpy as np
 
 from bellmark._jit.tuple_methods import bind
 from bellmark._util.arrays import Floats, Indices, frozen
-from bellmark.agents.maximisation_bias import lasts_in_log
+from bellmark.agents.maximisation_bias import bias_persists_in_log
 from bellmark.errors import BellmarkError
 from bellmark.kernels import loop
 from bellmark.kernels.indexing import RaggedActions
@@ -43,8 +43,8 @@ class LogSource(Source):
         super().__init__(space, gamma, limit or UNLIMITED)
         self._steps = steps
 
-    def overestimates_last(self) -> bool:
-        return lasts_in_log(self._steps, self.gamma)
+    def bias_persists(self) -> bool:
+        return bias_persists_in_log(self._steps, self.gamma)
 
     def restore(self, run: Run) -> None:
         """The run's states and actions stay, so that it can go on with any log of those."""

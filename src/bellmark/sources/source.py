@@ -7,7 +7,7 @@ import numpy as np
 from bellmark._jit.rng import new_splitmix64
 from bellmark._jit.tuple_methods import bind
 from bellmark._util.arrays import Floats, Indices
-from bellmark.agents.maximisation_bias import MANY_ACTIONS, lasts_in_model
+from bellmark.agents.maximisation_bias import MANY_ACTIONS, bias_persists_in_model
 from bellmark.errors import BellmarkError
 from bellmark.kernels import loop
 from bellmark.kernels.indexing import MaskedActions, RaggedActions
@@ -76,10 +76,10 @@ class Source:
     def new_outcomes(self, steps: int) -> int:
         return steps
 
-    def overestimates_last(self) -> bool:
+    def bias_persists(self) -> bool:
         """Whether maximisation bias would last here, so that a learning rate has to be cautious."""
         if self.mdp is not None:
-            return lasts_in_model(self.mdp)
+            return bias_persists_in_model(self.mdp)
         return self.gamma == 1 and len(self.space.actions) > MANY_ACTIONS
 
     def prepare(self, learner: LearnerState) -> None:

@@ -1,4 +1,4 @@
-"""Labels that may be slips for others: `RUN` or `run.` for `run`, and `brokn` for `broken`."""
+"""Labels that may be typos for others: `RUN` or `run.` for `run`, and `brokn` for `broken`."""
 
 import re
 import unicodedata
@@ -25,7 +25,7 @@ _ENDING = re.compile(
 )
 
 
-class Slip(NamedTuple):
+class Typo(NamedTuple):
     """Two positions among the labels."""
 
     written: int
@@ -34,7 +34,7 @@ class Slip(NamedTuple):
 
 
 class Stems:
-    """Labels without their digits. Another number is never a slip, and a million labels mostly have a few stems."""
+    """Labels without their digits. Another number is never a typo, and a million labels mostly have a few stems."""
 
     def __init__(self, texts: Sequence[str]) -> None:
         self.texts, seen = texts, new_numbering()
@@ -48,14 +48,14 @@ class Stems:
         """Which stems these labels have."""
         return np.bincount(self.of_label[labels], minlength=len(self.stems)) > 0
 
-    def near_duplicates(self) -> Iterator[Slip]:
+    def near_duplicates(self) -> Iterator[Typo]:
         """Labels that have the same letters as an earlier one."""
         firsts: dict[str, int] = {}
         for stem, key in self._keys.items():
             if firsts.setdefault(key, stem) != stem:
                 yield from self._labelled(stem, firsts[key], same_letters=True)
 
-    def slips(self, doubtful: Flags, sound: Flags, *, misspelt: bool = True) -> Iterator[Slip]:
+    def typos(self, doubtful: Flags, sound: Flags, *, misspelt: bool = True) -> Iterator[Typo]:
         """Labels with a `doubtful` stem that are close to a label with a `sound` one: same letters, or `misspelt`."""
         variants = _variants if misspelt else lambda key: {key}
         suspects = [stem for stem in self._keys if doubtful[stem]]
@@ -95,21 +95,21 @@ class Stems:
     def _grouped(self) -> tuple[Indices, Indices]:
         return np.argsort(self.of_label, kind="stable"), offsets(np.bincount(self.of_label))
 
-    def _labelled(self, written: int, meant: int, *, same_letters: bool) -> Iterator[Slip]:
+    def _labelled(self, written: int, meant: int, *, same_letters: bool) -> Iterator[Typo]:
         """The labels of two stems that have the same numbers in them."""
         order, starts = self._grouped
         groups = (order[starts[stem] : starts[stem + 1]].tolist() for stem in (written, meant))
         ours, theirs = (
             {tuple(re.findall(r"\d+", _THOUSANDS.sub("", self.texts[at]))): at for at in group} for group in groups
         )
-        return (Slip(at, theirs[numbers], same_letters) for numbers, at in ours.items() if numbers in theirs)
+        return (Typo(at, theirs[numbers], same_letters) for numbers, at in ours.items() if numbers in theirs)
 
 
 def near_duplicate_labels(labels: Labels) -> list[str]:
     """A note on the first two labels that are nearly the same, if there are such."""
-    if str not in set(map(type, labels)) or not (slip := next(Stems(labels.texts()).near_duplicates(), None)):
+    if str not in set(map(type, labels)) or not (typo := next(Stems(labels.texts()).near_duplicates(), None)):
         return []
-    first, later = labels[slip.meant], labels[slip.written]
+    first, later = labels[typo.meant], labels[typo.written]
     return [f"The {labels.kind}s {first!r} and {later!r} look alike, but count as different ones."]
 
 

@@ -50,7 +50,7 @@ class TabularEngine:
         self._start(open_source(problem, options.gamma, options.max_episode_steps, randomness), agent, options)
 
     def _start(self, source: Source, agent: CompiledAgent, options: RunOptions) -> None:
-        agent, seed = agent.suited_to(source.overestimates_last), options.seed
+        agent, seed = agent.suited_to(source.bias_persists), options.seed
         self.source, self.agent, self.seed, self.score_every = source, agent, seed, options.score_every
         self._rebuild(source.states_after(0), 0)
         self._chunk = max(source.chunk // agent.updates_per_step, 1)

@@ -137,12 +137,15 @@ def _worked_target(update: Update, sign: int) -> TracedFloat | None:
         target = update.agent.target(step)
     except (TypeError, AttributeError):  # a user's rule may call NumPy functions that take only plain numbers
         return None
-    return target if isinstance(target, TracedFloat) and len(target.text) <= _LONGEST_TARGET else None
+    if not isinstance(target, TracedFloat) or len(target.text) > _LONGEST_TARGET:
+        return None
+    # A rule may move the value towards something else than the agent's one-step target.
+    return target if np.isclose(sign * target, update.changes[0].target, rtol=1e-9, atol=1e-12) else None
 
 
 def _remarks(update: Update) -> list[str]:
     remarks = [] if update.changes else [update.agent.when_unchanged.format(visits=update.visits)]
-    if update.inputs is not None and update.change_count > 1:
+    if update.agent.updates_per_step > 1:
         remarks.append("All but the first are from imagined steps.")
     if update.change_count > _MOST_LINES:
         remarks.append(f"{update.change_count - _MOST_LINES:,} more values change in the same way.")

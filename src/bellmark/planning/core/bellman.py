@@ -18,7 +18,7 @@ def action_values(mdp: MDP, values: Floats, gamma: float) -> Floats:
 
 
 def bellman_backup(problem: SparseMDP, values: Floats, times: int = 1) -> Floats:
-    """The padded `values` after the Bellman optimality operator, V ← max_a (r + γ P V), was applied so many times."""
+    """Apply the Bellman operator, V ← max_a (r + γ P V), so many times to the padded `values`. Puterman, 6.2."""
     sweep(problem, values := values.copy(), times)
     return values
 

@@ -54,5 +54,5 @@ def _weighted_bound(iterate: Iterate, residual: float, useful: float) -> float:
     weights.progress = iterate.progress and (lambda *_: iterate.report())
     automatic(weights)
     check = Residuals(problem.with_rewards(steps), ends=True)
-    check.set_values(weights.values)
+    check.improve_from(weights.values)
     return 2 * delta * check.scale if check.residual_radius <= 0.249 else np.inf

@@ -35,8 +35,8 @@ class Iterate(Residuals):
         graph, self.graph = self.graph, None
         return graph or predecessors(self.problem)
 
-    def set_values(self, values: Floats, packed: PackedPolicy | None = None, iterations: int = 1) -> None:
-        super().set_values(values, packed)
+    def improve_from(self, values: Floats, packed: PackedPolicy | None = None, iterations: int = 1) -> None:
+        super().improve_from(values, packed)
         if self.scale == np.inf:
             raise UnprovenError("The values overflow. Use a smaller gamma, or smaller rewards.")
         self.iterations += iterations

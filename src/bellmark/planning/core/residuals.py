@@ -89,7 +89,7 @@ class Residuals:
         self._summarise(in_parallel(_start, self._parts, problem, self._buffers))
         self.acting: Flags = self.choice != NONE
 
-    def set_values(self, values: Floats, packed: PackedPolicy | None = None) -> None:
+    def improve_from(self, values: Floats, packed: PackedPolicy | None = None) -> None:
         """Take over the padded `values`, and make `choice` greedy for them. `packed` is the old one, if at hand."""
         policy, rows = (packed.problem, packed.rows) if packed else (self.problem, self.choice)
         rise, self.scale = _greatest_rise(values, self.values, self.choice, 0.0 if self.ends else -np.inf)

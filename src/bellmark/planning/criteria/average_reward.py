@@ -61,7 +61,7 @@ def bound_gains(
         if not iterate.ends:
             values[states] -= values[states[first]][member]
         iterate.method = step.method
-        iterate.set_values(values, iterations=step.iterations)
+        iterate.improve_from(values, iterations=step.iterations)
         if previous == np.inf or width > previous / 30:
             one_minus_gamma = max(one_minus_gamma / 100, 1e-12)
         previous = width

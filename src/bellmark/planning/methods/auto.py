@@ -9,10 +9,10 @@ from bellmark.planning.core.iterate import Iterate
 from bellmark.planning.core.sparse_mdp import SparseMDP, row_range
 from bellmark.planning.graph.topological_order import backward_order
 from bellmark.planning.linalg.policy_system import DENSE_SIZE
+from bellmark.planning.methods.backward_propagation import BackwardPropagation
 from bellmark.planning.methods.gauss_seidel.sweeps import ordered_sweeps
 from bellmark.planning.methods.modified_policy_iteration import modified_policy_iteration
 from bellmark.planning.methods.policy_iteration import policy_iteration
-from bellmark.planning.methods.prioritized_sweeping import BackwardPropagation
 
 _DEEP = 8
 _AFFORDABLE_SWEEPS = 100_000
@@ -27,7 +27,7 @@ def automatic(iterate: Iterate) -> None:
             iterate.method = "one backward pass"
             values = iterate.values.copy()
             sweep_in_place(problem, values, order)
-            iterate.set_values(values)
+            iterate.improve_from(values)
         elif _is_deep(problem):
             ordered_sweeps(iterate)
         if not iterate.done:

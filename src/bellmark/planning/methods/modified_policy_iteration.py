@@ -7,7 +7,7 @@ from bellmark._util.arrays import Flags, Floats, Indices
 from bellmark.planning.core.iterate import Iterate
 from bellmark.planning.core.packed_policy import PackedPolicy
 from bellmark.planning.core.sparse_mdp import NONE, SparseMDP, expected_value, row_range, split
-from bellmark.planning.methods.prioritized_sweeping import BackwardPropagation
+from bellmark.planning.methods.backward_propagation import BackwardPropagation
 from bellmark.planning.methods.value_iteration import WORK_BETWEEN_REPORTS, sweep_limit
 
 _SHORT_ROW = 3
@@ -24,7 +24,7 @@ def modified_policy_iteration(iterate: Iterate, propagation: BackwardPropagation
     evaluation = _PartialEvaluation(iterate, probing=propagation is not None)
     while not iterate.done and evaluation.sweeps < sweep_limit(iterate.problem):
         values = evaluation.sweep()  # partial policy evaluation
-        iterate.set_values(values, evaluation.policy)  # policy improvement
+        iterate.improve_from(values, evaluation.policy)  # policy improvement
         if propagation:
             if evaluation.proves_slow():
                 return

@@ -5,7 +5,7 @@ from math import inf
 from bellmark._util.arrays import Floats
 from bellmark.planning.core.iterate import Iterate
 from bellmark.planning.linalg.policy_system import LinearSystems
-from bellmark.planning.methods.prioritized_sweeping import BackwardPropagation
+from bellmark.planning.methods.backward_propagation import BackwardPropagation
 
 
 def policy_iteration(iterate: Iterate, propagation: BackwardPropagation | None = None, budget: float = inf) -> None:
@@ -13,11 +13,12 @@ def policy_iteration(iterate: Iterate, propagation: BackwardPropagation | None =
 
     Howard, 1960; Puterman, section 6.4; Sutton and Barto, section 4.3. The automatic method adds `propagation`, with
     which a policy that is about to change is evaluated only roughly, and a `budget` of work, in plain sweeps.
+    `walkthroughs.PolicyIteration` is the same method with no safeguards, stage by stage.
     """
     evaluation = _ExactEvaluation(iterate, budget, may_be_rough=propagation is not None)
     while not iterate.done and not evaluation.gives_up():
-        values = evaluation.solve()  # policy evaluation
-        iterate.set_values(values)  # policy improvement
+        values = evaluation.solve()  # policy evaluation, as a correction to the last values
+        iterate.improve_from(values)  # policy improvement: see core/residuals.py
         evaluation.record_round()
         if propagation:
             propagation.propagate()

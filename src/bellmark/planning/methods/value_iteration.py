@@ -14,7 +14,7 @@ def value_iteration(iterate: Iterate) -> None:
     """
     while not iterate.done and iterate.iterations < sweep_limit(iterate.problem):
         sweeps = _sweeps_until_next_check(iterate)
-        iterate.set_values(bellman_backup(iterate.problem, iterate.values, sweeps), iterations=sweeps)
+        iterate.improve_from(bellman_backup(iterate.problem, iterate.values, sweeps), iterations=sweeps)
 
 
 def _sweeps_until_next_check(iterate: Iterate) -> int:

@@ -42,7 +42,7 @@ def ordered_sweeps(iterate: Iterate) -> None:
             iterate.method = "ordered sweeps"
             with iterate.buffers_released():
                 values, updates = sweep(iterate, goals)
-            iterate.set_values(problem.padded(values * iterate.acting), iterations=round(updates / len(values)))
+            iterate.improve_from(problem.padded(values * iterate.acting), iterations=round(updates / len(values)))
         if iterate.done:
             return
 

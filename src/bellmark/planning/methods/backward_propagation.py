@@ -37,7 +37,7 @@ class BackwardPropagation:
         threshold = max(iterate.target(iterate.scale), 1e-9 * iterate.residual_radius)
         ring[: (tail := np.count_nonzero(queued))] = np.flatnonzero(queued)
         _propagate(iterate.problem, self._graph, values, gain_offset, threshold, (ring, queued, int(tail)))
-        iterate.set_values(values, iterations=0)
+        iterate.improve_from(values, iterations=0)
 
 
 @fast_kernel

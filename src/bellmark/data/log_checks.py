@@ -32,26 +32,26 @@ def refuse_strays(table: Table, labels: Labels, columns: Sequence[Indices], name
         return [np.bincount(stems.of_label, count) for count in counts]
 
     every = np.ones(len(stems.stems), np.bool_)
-    for slip in stems.slips(every, every, misspelt=len(every) <= _FEW_WORDS):
-        stem = stems.of_label[slip.written]
-        seen, usual = max(count[stem] for count in uses()), uses()[0][stems.of_label[slip.meant]]
+    for typo in stems.typos(every, every, misspelt=len(every) <= _FEW_WORDS):
+        stem = stems.of_label[typo.written]
+        seen, usual = max(count[stem] for count in uses()), uses()[0][stems.of_label[typo.meant]]
         stray = seen * _RARER <= usual
         # Another letter, or the case of a mere initial, may well be meant, so those have to be rarer still.
-        if not slip.same_letters or len(stems.stems[stem]) < 3:
+        if not typo.same_letters or len(stems.stems[stem]) < 3:
             stray &= seen**2 <= usual
-        only_arrived_at = slip.same_letters and usual and not uses()[0][stem]
-        if (stray or only_arrived_at) and not (named is not None and named[slip.written]):
+        only_arrived_at = typo.same_letters and usual and not uses()[0][stem]
+        if (stray or only_arrived_at) and not (named is not None and named[typo.written]):
             table.refuse(
-                np.argmax(np.any([column == slip.written for column in columns], axis=0)),
-                f"the {labels.kind} {labels[slip.written]!r:.60} looks like a slip for {labels[slip.meant]!r:.60}, "
+                np.argmax(np.any([column == typo.written for column in columns], axis=0)),
+                f"the {labels.kind} {labels[typo.written]!r:.60} looks like a slip for {labels[typo.meant]!r:.60}, "
                 "which is the usual spelling. Write them alike, or rename one.",
             )
 
 
 def refuse_near_numbers(states: Labels, acted: Flags, unknown: Flags) -> None:
-    if slip := near_number(states, acted, unknown):
+    if typo := near_number(states, acted, unknown):
         raise BellmarkError(
-            f"The state {states[slip[0]]!r} is only ever arrived at, but it is nearly {states[slip[1]]!r}. "
+            f"The state {states[typo[0]]!r} is only ever arrived at, but it is nearly {states[typo[1]]!r}. "
             "Round them, or write them alike."
         )
 
