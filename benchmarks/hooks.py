@@ -1,4 +1,4 @@
-"""What each private hook of Numba earns: Q-learning and solving with that hook alone switched off.
+"""What each private hook of Numba earns: learning and solving with that hook alone switched off.
 
 Each setting compiles in a process and a cache of its own. The processes then take turns on one thread, so that a busy
 machine slows them alike, and the least processor time of each counts. A second process with every hook on shows the
@@ -13,7 +13,7 @@ from functools import partial
 
 from benchmarks.timing import duration, header, row, target
 
-HOOKS = ("no_refcounts", "no_unroll", "opt_barrier", "prefetch", "method_templates")
+HOOKS = ("no_refcounts", "unchecked_slice", "no_unroll", "opt_barrier", "prefetch", "method_templates")
 STEPS, ROUNDS, LEAST_GAIN = 2_000_000, 15, 1.05
 COMPILING = "Compiling Q-learning"
 
@@ -21,9 +21,9 @@ COMPILING = "Compiling Q-learning"
 def serve(hook, cache, pipe):
     """Send the time to compile, and then the time of every workload whenever asked."""
     os.environ.update(NUMBA_CACHE_DIR=cache, NUMBA_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
-    from bellmark._jit.internals import HOOKS as IN_USE
+    from bellmark._jit.internals import switch_off
 
-    IN_USE.discard(hook)
+    switch_off(hook)
     import bellmark as bm
     from benchmarks import workloads
 
@@ -35,6 +35,7 @@ def serve(hook, cache, pipe):
     learn = partial(bm.learn, agent="q-learning", steps=STEPS, rng=0, max_episode_steps=200)
     tasks = ("FrozenLake8x8-v1", "Taxi-v4")
     works = {f"Q-learning, {task}": partial(learn, bm.MDP.from_gymnasium(task)) for task in tasks}
+    works["SARSA, Taxi-v4"] = partial(works["Q-learning, Taxi-v4"], agent="sarsa")
     chase = bm.world("cat-and-mouse", listed=False)
     works["Q-learning, simulator"] = partial(learn, chase, steps=STEPS // 4)
     works["Linear Q, simulator"] = partial(learn, chase, agent="linear-q", steps=STEPS // 10)

@@ -12,13 +12,13 @@ import pytest
 # What to remove, and the hooks that must then be given up.
 REMOVALS = {
     "nothing": set(),
-    "numba.core.cpu:CPUTargetOptions._nrt": {"no_refcounts"},
+    "numba.core.cpu:CPUTargetOptions._nrt": {"no_refcounts", "unchecked_slice"},
     "numba.core.caching:IndexDataCacheFile": {"disk_cache"},
     "numba.core.caching:IndexDataCacheFile._load_index": {"disk_cache"},
     "numba.core.compiler_lock:global_compiler_lock": {"compiler_lock"},
     "numba.core.typing.templates:make_overload_method_template": {"method_templates"},
     "numba.core.typing.templates:_OverloadMethodTemplate._resolve": {"method_templates"},
-    "numba.core.base:BaseContext.make_array": {"prefetch"},
+    "numba.core.base:BaseContext.make_array": {"prefetch", "unchecked_slice"},
     "llvmlite.ir:InlineAsm": {"opt_barrier", "no_unroll"},
 }
 
@@ -52,7 +52,7 @@ if __name__ == "__main__":
 
     from bellmark._jit.compile import kernel, unsigned
     from bellmark._jit.internals import HOOKS, NEEDS
-    from bellmark._jit.intrinsics import no_unroll, opt_barrier, prefetch, select
+    from bellmark._jit.intrinsics import no_unroll, opt_barrier, prefetch, select, unchecked_slice
     from bellmark._jit.tuple_methods import with_methods, with_user_methods
 
     assert set(NEEDS) - HOOKS == REMOVALS[sys.argv[1]], HOOKS
@@ -62,7 +62,7 @@ if __name__ == "__main__":
         values: Any
 
         def best(self, first, count):
-            row, best = self.values[first : first + count], -np.inf
+            row, best = unchecked_slice(self.values, unsigned(first), count), -np.inf
             for index in range(len(row)):
                 no_unroll()
                 prefetch(self.values, index + 1000)

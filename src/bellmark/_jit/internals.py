@@ -19,9 +19,10 @@ NEEDS = {
     "prefetch": [_MAKE_ARRAY, "numba.core.cgutils:voidptr_t", "llvmlite.ir:Module.declare_intrinsic"],
     "opt_barrier": [_ASSEMBLY],
     "no_unroll": [_ASSEMBLY],
+    "unchecked_slice": [_MAKE_ARRAY, "numba.core.cgutils:pack_array", "numba.core.cgutils:_StructProxy._getvalue"],
 }
 HOOKS = set(NEEDS)
-"""Those in use. Discard one before any kernel is defined, to take its fallback."""
+"""Those in use."""
 
 
 def find(path: str) -> Any:
@@ -32,6 +33,13 @@ def find(path: str) -> Any:
         return None
 
 
+def switch_off(hook: str) -> None:
+    """Take a hook's fallback. Call it before any kernel is defined."""
+    HOOKS.discard(hook)
+    if hook == "no_refcounts":  # it returns an array that it has not counted, which would be freed too soon
+        HOOKS.discard("unchecked_slice")
+
+
 def refcounts(wanted: bool) -> dict[str, bool]:
     """The option that turns reference counting on or off. Without the hook it is always on."""
     return {"_nrt": wanted} if "no_refcounts" in HOOKS else {}
@@ -39,4 +47,4 @@ def refcounts(wanted: bool) -> dict[str, bool]:
 
 for _hook, _paths in NEEDS.items():
     if not all(map(find, _paths)):
-        HOOKS.discard(_hook)
+        switch_off(_hook)

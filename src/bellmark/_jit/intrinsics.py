@@ -8,16 +8,16 @@ from typing import Any, TypeVar
 
 import numba
 from llvmlite import ir
-from numba.extending import lower_builtin, overload, type_callable
+from numba.extending import lower_builtin, overload, register_jitable, type_callable
 
-from bellmark._jit.compile import INLINED, Function, inline
-from bellmark._jit.internals import HOOKS, find
+from bellmark._jit.compile import INLINED, Function, inline, signed
+from bellmark._jit.internals import HOOKS, find, refcounts
 
 Value = TypeVar("Value")
 cgutils = find("numba.core:cgutils")
 
 
-def _hint(generate: Any, typer: Any) -> Callable[[Function], Function]:
+def _hint(generate: Any, typer: Any, fallback: Any = inline) -> Callable[[Function], Function]:
     """In kernels, replace a function by the code from `generate`. `typer` gives its signature."""
 
     def register(plain: Function) -> Function:
@@ -25,7 +25,7 @@ def _hint(generate: Any, typer: Any) -> Callable[[Function], Function]:
             type_callable(plain)(lambda _: typer)
             lower_builtin(plain, numba.types.VarArg(numba.types.Any))(generate)
         else:
-            inline(plain)
+            fallback(plain)
         return plain
 
     return register
@@ -77,3 +77,21 @@ def _no_unroll(context: Any, builder: Any, signature: Any, arguments: Any) -> No
 @_hint(_no_unroll, lambda: numba.void())
 def no_unroll() -> None:
     """In the body of a loop that runs only a few times: unrolling or vectorising it would cost more than it saves."""
+
+
+def _unchecked_slice(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    view = context.make_array(signature.args[0])(context, builder, arguments[0])
+    view.data, view.nitems = builder.gep(view.data, [arguments[1]]), arguments[2]
+    view.shape = cgutils.pack_array(builder, [arguments[2]])
+    return view._getvalue()
+
+
+# Without reference counting no function may return a new view, so the fallback is pasted into its caller.
+@_hint(
+    _unchecked_slice,
+    lambda array, first, count: array(array, numba.intp, numba.intp),
+    register_jitable(inline="always", **refcounts(True)),
+)
+def unchecked_slice(array: Any, first: int, count: int) -> Any:
+    """Part of a contiguous vector, without the clamping that a slice pays for."""
+    return array[signed(first) : signed(first) + signed(count)]

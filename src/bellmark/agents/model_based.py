@@ -12,14 +12,16 @@ from bellmark.agents.exploration import ExplorationSetting
 from bellmark.kernels.counted_model import CountedModel, new_counted_model
 from bellmark.kernels.state import LearnerState, Rule
 from bellmark.model.dynamics import pack
-from bellmark.planning.core.residuals import compute_advantages
-from bellmark.planning.core.sparse_mdp import SparseMDP
 from bellmark.planning.near_one import CERTAINTY_EQUIVALENCE_GAMMA
-from bellmark.planning.solve_certified import SolveOptions, solve_certified
 
 
 def certainty_equivalence(learner: LearnerState, counts: CountedModel) -> None:
     """Set Q to that of the estimated model, in which an untried action ends the episode for its present value."""
+    # Listing the agents, as every command that learns does, should not load the solver.
+    from bellmark.planning.core.residuals import compute_advantages
+    from bellmark.planning.core.sparse_mdp import SparseMDP
+    from bellmark.planning.solve_certified import SolveOptions, solve_certified
+
     weights, size = learner.value_function.weights, len(learner.state_visits)
     seen, (first_pair, available) = counts.outcomes[: counts.used[0]], learner.indexing.available_pairs()
     pair_of = np.full(len(weights), -1)

@@ -4,7 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 from bellmark._jit.compile import inline, signed, unsigned
-from bellmark._jit.intrinsics import no_unroll, select
+from bellmark._jit.intrinsics import no_unroll, select, unchecked_slice
 from bellmark._jit.rng import bounded_int, unit_float
 from bellmark._jit.tuple_methods import with_methods
 from bellmark._util.arrays import Floats
@@ -32,7 +32,7 @@ def action_values(learner: LearnerState, state: int) -> Row:
 def _with_bonus(bonus: Any, learner: LearnerState, state: int, values: Floats) -> Row:
     if bonus is None:
         return Row(values)
-    out = learner.scratch[0][: len(values)]
+    out = unchecked_slice(learner.scratch[0], 0, len(values))
     for action in range(len(values)):
         no_unroll()
         pair = learner.indexing.pair(state, action)
@@ -119,7 +119,7 @@ class SoftmaxPolicy(NamedTuple):
         values, temperature = action_values(learner, state).values, schedule_value(self.temperature, learner, state)
         if temperature == 0:
             return _greedy_probabilities(learner, state, values, 0.0)
-        best, out, total = max_value(values), learner.scratch[1][: len(values)], 0.0
+        best, out, total = max_value(values), unchecked_slice(learner.scratch[1], 0, len(values)), 0.0
         for action in range(unsigned(len(out))):
             out[action] = math.exp((values[action] - best) / temperature)
             total += out[action]
@@ -141,7 +141,7 @@ class FixedPolicy(NamedTuple):
 
 @inline
 def policy_probabilities(learner: LearnerState, state: int, epsilon: float) -> Row:
-    out, total = learner.scratch[1][: learner.indexing.n_actions(state)], 0.0
+    out, total = unchecked_slice(learner.scratch[1], 0, learner.indexing.n_actions(state)), 0.0
     for action in range(len(out)):
         no_unroll()
         out[action] = learner.policy[learner.indexing.pair(state, action)]
@@ -162,7 +162,7 @@ def sample(weights: Floats, uniform: float) -> int:
 @inline
 def _greedy_probabilities(learner: LearnerState, state: int, values: Floats, epsilon: float) -> Row:
     """The best actions share alike, unless the initial policy names some of them."""
-    (_, best, tied), out, total = argmax(values), learner.scratch[1][: len(values)], 0.0
+    (_, best, tied), out, total = argmax(values), unchecked_slice(learner.scratch[1], 0, len(values)), 0.0
     if len(learner.policy):
         for action in range(len(out)):
             no_unroll()

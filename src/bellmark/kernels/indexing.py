@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bellmark._jit.compile import signed, unsigned
-from bellmark._jit.intrinsics import no_unroll
+from bellmark._jit.intrinsics import no_unroll, unchecked_slice
 from bellmark._jit.tuple_methods import with_methods
 from bellmark._util.arrays import Floats, Indices, offsets
 from bellmark.kernels.index_checks import within
@@ -70,7 +70,7 @@ class MaskedActions(NamedTuple):
         for local_action in range(self.n_actions(state)):
             no_unroll()
             out[local_action] = value_function.value(self.pair(state, local_action))
-        return Row(out[: self.n_actions(state)])
+        return Row(unchecked_slice(out, 0, self.n_actions(state)))
 
     def state_of(self, pair: int) -> int:
         return pair // self.action_count

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bellmark._jit.compile import kernel, signed, unsigned
+from bellmark._jit.intrinsics import unchecked_slice
 from bellmark._jit.rng import SplitMix64
 from bellmark._jit.tuple_methods import with_methods
 from bellmark._util.arrays import Flags, Floats, Indices
@@ -51,7 +52,7 @@ def follow_model(
             at = signed(first[unsigned(state)])
             count = signed(first[unsigned(state + 1)]) - at
             if count > 1:
-                at += sample(probability[at : at + count], random.random())
+                at += sample(unchecked_slice(probability, at, count), random.random())
             state, reward, terminated = sampler.outcome(pairs[unsigned(at)], random.next_u64())
             total += discount * reward
             discount *= gamma

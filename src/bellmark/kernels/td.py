@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from bellmark._jit.compile import inline
+from bellmark._jit.intrinsics import unchecked_slice
 from bellmark._jit.tuple_methods import with_methods
 from bellmark.kernels.action_selection import action_values, max_value
 from bellmark.kernels.state import NONE, IndexedTransition, LearnerState
@@ -107,7 +108,7 @@ def gather_step(learner: LearnerState, transition: IndexedTransition, needs: int
     elif needs == PROBABILITIES:
         learner.behaviour.probabilities(learner, next_state)
     values = action_values(learner, next_state).values
-    probabilities = learner.scratch[1][: len(values)]
+    probabilities = unchecked_slice(learner.scratch[1], 0, len(values))
     return Step(value, transition.reward, learner.params.gamma, values, action, probabilities)
 
 
@@ -115,5 +116,5 @@ def gather_step(learner: LearnerState, transition: IndexedTransition, needs: int
 def scalar_step(learner: LearnerState, value: float, next_value: float, reward: float) -> Step:
     """A step after which there is nothing to choose."""
     learner.scratch[0, 0], learner.scratch[1, 0] = next_value, 1.0
-    values, probabilities = learner.scratch[0][:1], learner.scratch[1][:1]
+    values, probabilities = unchecked_slice(learner.scratch[0], 0, 1), unchecked_slice(learner.scratch[1], 0, 1)
     return Step(value, reward, learner.params.gamma, values, 0, probabilities)

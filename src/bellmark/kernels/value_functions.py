@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bellmark._jit.compile import inline, signed, unsigned
-from bellmark._jit.intrinsics import no_unroll
+from bellmark._jit.compile import inline, unsigned
+from bellmark._jit.intrinsics import no_unroll, unchecked_slice
 from bellmark._jit.tuple_methods import with_methods
 from bellmark._util.arrays import Floats, Indices
 
@@ -24,7 +24,7 @@ class TabularValues(NamedTuple):
         return self.weights[pair]  # type: ignore[no-any-return]
 
     def slice(self, first: int, count: int, out: Floats) -> Row:
-        return Row(self.weights[signed(first) : signed(first) + count])
+        return Row(unchecked_slice(self.weights, first, count))
 
     def n_active(self) -> int:
         return 1
@@ -52,7 +52,7 @@ class LinearValues(NamedTuple):
         for local_action in range(unsigned(count)):
             no_unroll()
             out[local_action] = self.value(first + local_action)
-        return Row(out[:count])
+        return Row(unchecked_slice(out, 0, count))
 
     def n_active(self) -> int:
         return int(self.indices.shape[1])
