@@ -15,6 +15,7 @@ BENCHMARKS = [
     "defaults.tuned",
     "defaults.held_out",
     "hooks.each_switched_off",
+    "deep_hooks.each_switched_off",
     "studies.against_jax",
     "studies.curves",
     "studies.on_dask",

@@ -17,7 +17,6 @@ _MOST_ON_ONE_THREAD = 2**23
 """Weights × batch size. Up to here, waking other threads for each operation costs more than they save."""
 _THREADS = "4"
 """However many cores there are: XLA splits a long sum by its number of threads, which changes the rounding."""
-_WIDE_VECTORS = {"xla_cpu_prefer_vector_width": 512}
 # With fewer operations ready at once, XLA hands none to another thread, which would double a small update's time.
 _SEQUENTIAL = {"xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED"}
 _FOR_SCREENS = _SEQUENTIAL | {  # this leaves the convolutions to Eigen, which saves a quarter of an update
@@ -54,8 +53,8 @@ def _cpu(threads: str) -> Any:
 def compiler_options(network: Network, packed: bool) -> dict[str, Any]:
     if jax.default_backend() != "cpu":
         return {}
-    wanted = _WIDE_VECTORS | (_FOR_SCREENS if network.obs_spec.kind == "screen" else _SEQUENTIAL if packed else {})
-    return wanted if _are_accepted(*wanted.items()) else {}
+    wanted = _FOR_SCREENS if network.obs_spec.kind == "screen" else _SEQUENTIAL if packed else {}
+    return wanted if wanted and _are_accepted(*wanted.items()) else {}
 
 
 @cache
