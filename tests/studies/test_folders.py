@@ -146,3 +146,11 @@ def test_policies_that_differ_only_in_their_probabilities_are_not_taken_for_each
         given = dict(bm.solve(rooms).policy) | {"s1": {"east": east, "south": 1 - east}}
         agent = bm.TD(policy=bm.evaluate(rooms, given).policy)
         assert bm.compare(rooms, agent, steps=50, seeds=1, rng=0, folder=tmp_path).reused == 0
+
+
+def test_a_library_in_the_users_site_packages_counts_by_its_name(tmp_path, monkeypatch):
+    (folder := tmp_path / "site-packages").mkdir()
+    (folder / "opaque_library.py").write_text("import threading\n\nclass Thing:\n    lock = threading.Lock()\n")
+    monkeypatch.syspath_prepend(folder)
+    thing = __import__("opaque_library").Thing()
+    assert fingerprint(thing) == fingerprint(thing)

@@ -113,4 +113,6 @@ def _is_users(module: str | None) -> bool:
     file = getattr(sys.modules.get(module or ""), "__file__", None)
     if file is None:
         return module == "__main__"
-    return not file.startswith(_INSTALLED) and str(module).partition(".")[0] != "bellmark"
+    # pip's --user, and a venv that sees the system's packages, install elsewhere than sysconfig says.
+    installed = file.startswith(_INSTALLED) or {"site-packages", "dist-packages"} & set(Path(file).parts)
+    return not installed and str(module).partition(".")[0] != "bellmark"

@@ -145,7 +145,7 @@ def _worked_target(update: Update, sign: int) -> TracedFloat | None:
 
 def _remarks(update: Update) -> list[str]:
     remarks = [] if update.changes else [update.agent.when_unchanged.format(visits=update.visits)]
-    if update.agent.updates_per_step > 1:
+    if update.changes and update.agent.updates_per_step > 1:
         remarks.append("All but the first are from imagined steps.")
     if update.change_count > _MOST_LINES:
         remarks.append(f"{update.change_count - _MOST_LINES:,} more values change in the same way.")
