@@ -3,6 +3,7 @@
 import ast
 import re
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import jedi
@@ -10,8 +11,9 @@ import numpy as np
 import pytest
 
 import bellmark as bm
-from bellmark.agents.registry import AGENTS, agent_class
+from bellmark.agents.registry import AGENTS, agent_class, engine_class
 from bellmark.studies.fingerprints import fingerprint
+from bellmark.training.engine import Engine
 
 SOURCE = Path(bm.__file__).parent
 TREES = {path: ast.parse(path.read_text("utf-8")) for path in SOURCE.rglob("*.py")}
@@ -53,6 +55,21 @@ def test_no_behaviour_depends_on_the_type_or_name_of_an_agent():
     kinds -= {"Agent"}
     check = rf"(isinstance|issubclass)\(.*\b({'|'.join(kinds)})\b|agent\.name (==|in) ?[\"'(]"
     assert not [path.name for path in TREES if re.search(check, path.read_text("utf-8"))]
+
+
+@pytest.mark.parametrize("name", AGENTS)
+def test_every_agent_names_an_engine_with_the_whole_interface(name):
+    engine = engine_class(agent_class(name)())
+    assert issubclass(engine.run_class, bm.Run)
+    learner = bm.Learner(bm.world("lecture"), name, rng=0)
+    assert all(hasattr(learner._engine, member) for member in vars(Engine) if not member.startswith("_"))
+
+
+def test_explain_shows_no_working_that_a_new_rule_did_not_follow():
+    update = bm.Learner(bm.world("cliff"), bm.QLearning(0.5), rng=0).step("north")
+    assert "(-1 + 1 × 0 - 0)" in bm.explain(update)
+    other = replace(update, changes=(update.changes[0]._replace(target=8.0, new=4.0),))
+    assert "0 + 0.5 × (8 - 0) = 4" in bm.explain(other)
 
 
 def test_an_editor_completes_the_settings():
