@@ -25,6 +25,7 @@ from bellmark.model.spaces import LogSpace, Space
 from bellmark.planning.greedy import gap_evaluator
 from bellmark.planning.policy_evaluation import evaluate
 from bellmark.planning.results import Evaluation, best_sets
+from bellmark.runs.predicting import with_exploration, with_masks
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -382,21 +383,10 @@ class Run(Displayed):
         stochastic policy draws its action.
         """
         (scores, batched), numbers = self.preferences(observation), self._action_numbers
-        if not deterministic and self.is_stochastic:
-            scores = scores + np.random.default_rng().gumbel(size=scores.shape)  # they are log probabilities
-        elif not deterministic:
-            noise = np.random.default_rng().random((len(scores), scores.shape[1] + 1))
-            scores = np.where((noise[:, :1] < 0.05) & (scores > -np.inf), noise[:, 1:], scores)
+        if not deterministic:
+            scores = with_exploration(scores, are_log_probabilities=self.is_stochastic)
         if action_masks is not None:
-            allowed = np.asarray(action_masks, np.bool_)
-            if self.is_of_log and 0 <= numbers.min() <= numbers.max() < (width := allowed.size // len(scores)):
-                tried, scores = scores, np.full((len(scores), width), -np.inf)  # a mask covers untried actions too
-                scores[:, numbers], numbers = np.maximum(tried, -1e299), np.arange(width)
-            if allowed.size != scores.size or not allowed.reshape(scores.shape).any(axis=1).all():
-                raise BellmarkError(
-                    f"action_masks must have the shape {scores.shape}, and allow an action in each row."
-                )
-            scores = np.where(allowed.reshape(scores.shape), np.maximum(scores, -1e300), -np.inf)
+            scores, numbers = with_masks(scores, numbers, action_masks, of_log=self.is_of_log)
         actions = numbers[scores.argmax(axis=1)]
         return (actions if batched else actions[0]), state
 
