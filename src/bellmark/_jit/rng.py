@@ -19,6 +19,11 @@ def generator(rng: Any) -> np.random.Generator:
         raise BellmarkError(f"The seed is {rng!r}. Give a whole number from 0, or a NumPy Generator.") from None
 
 
+def draw_index(rng: np.random.Generator, cumulative: NDArray[np.float64]) -> int:
+    """A position, drawn in proportion to the weights whose running sum is `cumulative`."""
+    return int(cumulative[:-1].searchsorted(rng.random() * cumulative[-1], side="right"))
+
+
 @with_methods
 class SplitMix64(NamedTuple):
     """SplitMix64 (Steele, Lea and Flood, 2014). `random` and `integers` are those of a NumPy Generator."""

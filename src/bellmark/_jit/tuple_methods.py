@@ -10,7 +10,7 @@ import numpy as np
 from numba.core.errors import NumbaError
 from numba.extending import infer_getattr, overload, overload_method
 
-from bellmark._jit.compile import INLINED, inline, uncached
+from bellmark._jit.compile import INLINED, Result, inline, uncached
 from bellmark._jit.internals import HOOKS, find, refcounts
 from bellmark.errors import BellmarkError
 
@@ -105,6 +105,11 @@ def bind(kernel: Function, *arguments: Any) -> Function:
                 "one shows the line."
             ) from error
     return cast("Function", bound)
+
+
+def call_bound(kernel: Callable[..., Result], *arguments: Any) -> Result:
+    """`bind` and call, for a kernel that is not called in a loop."""
+    return bind(kernel, *arguments)(*arguments)
 
 
 _bound: dict[Any, Any] = {}

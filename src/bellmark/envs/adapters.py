@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.spaces import Box, Discrete, MultiDiscrete
 
+from bellmark._jit.rng import draw_index
 from bellmark.envs.inspection import episode_limit
 from bellmark.envs.scenes import needed_scene, scene
 from bellmark.errors import BellmarkError, whole_number
@@ -117,7 +118,7 @@ class ModelEnv(ProblemEnv):
         return self.state
 
     def _begin(self) -> None:
-        self.state = int(self._starts[self._draw(self._start_ceilings)])
+        self.state = int(self._starts[draw_index(self.np_random, self._start_ceilings)])
 
     def _act(self, action: int) -> tuple[float, bool]:
         given = self.mdp.dynamics
@@ -125,12 +126,11 @@ class ModelEnv(ProblemEnv):
         available = given.action[first:end].tolist()
         pair = first + (available.index(action) if action in available else 0)
         first, end = given.first_outcome[pair : pair + 2].tolist()
-        outcome = first if end - first == 1 else first + self._draw(given.probability[first:end].cumsum())
+        outcome = (
+            first if end - first == 1 else first + draw_index(self.np_random, given.probability[first:end].cumsum())
+        )
         ended, self.state = divmod(int(given.successor[outcome]), len(self.mdp.states))
         return float(given.outcome_reward[outcome] if len(given.outcome_reward) else given.reward[pair]), bool(ended)
-
-    def _draw(self, cumulative: Any) -> int:
-        return int(cumulative[:-1].searchsorted(self.np_random.random() * cumulative[-1], side="right"))
 
 
 class SimulatorEnv(ProblemEnv):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bellmark._jit.compile import kernel
-from bellmark._jit.tuple_methods import bind
+from bellmark._jit.tuple_methods import bind, call_bound
 from bellmark._util.arrays import Floats, Indices
 from bellmark.errors import BellmarkError
 from bellmark.kernels.value_functions import LinearValues
@@ -50,7 +50,7 @@ class Basis:
         acting, rows = np.unique(states, return_inverse=True)
         linear, pairs = self.empty(len(acting) * len(self.actions)), rows * len(self.actions) + actions
         arguments = (self.encoder, self._numbers(labels)[acting], linear, 0)
-        if not bind(encode, *arguments)(*arguments):
+        if not call_bound(encode, *arguments):
             raise BellmarkError(f"A state is not finite, among {labels[0]!s:.60} and the rest. Give finite numbers.")
         return LinearValues(linear.weights, linear.indices[pairs], linear.features[pairs])
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from bellmark._jit.compile import inline, kernel
 from bellmark._jit.rng import SplitMix64
-from bellmark._jit.tuple_methods import bind, with_methods
+from bellmark._jit.tuple_methods import call_bound, with_methods
 from bellmark._util.arrays import Flags, Indices
 from bellmark.errors import BellmarkError
 from bellmark.labels import Labels, Vectors
@@ -98,7 +98,7 @@ def enumerate_model(simulator: Simulator, max_states: int) -> MDP:
         outcomes = _padded(outcomes, min(max(2 * len(outcomes), 8 * capacity), MAX_LISTED_OUTCOMES))
         rng, search = _new_rng(), _Search(progress, index, queue, queued, outcomes, np.zeros(width, np.int64))
         arguments = rules, len(simulator.actions), rng, search
-        bind(_explore, *arguments)(*arguments)
+        call_bound(_explore, *arguments)
         if rng.branch["endless"]:
             raise BellmarkError(
                 f"The rules cannot be listed: a step calls rng.random, or draws over {MAX_DRAWS} times, or can fall in "

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bellmark._jit.rng import Seed, generator
+from bellmark._jit.rng import Seed, draw_index, generator
 from bellmark._util.arrays import Floats
 from bellmark._util.display import Displayed
 from bellmark.data.transitions import Transition
@@ -116,5 +116,4 @@ class RolloutRunner:
     def _sample(self, decision: Decision) -> int:
         if not isinstance(decision, dict):
             return decision
-        cumulative = np.cumsum(list(decision.values()))
-        return list(decision)[int(cumulative[:-1].searchsorted(self._rng.random() * cumulative[-1], side="right"))]
+        return list(decision)[draw_index(self._rng, np.cumsum(list(decision.values())))]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bellmark._jit.tuple_methods import bind
+from bellmark._jit.tuple_methods import bind, call_bound
 from bellmark._util.arrays import Floats, Indices, frozen
 from bellmark.agents.maximisation_bias import bias_persists_in_log
 from bellmark.errors import BellmarkError
@@ -76,8 +76,7 @@ class LogReplay:
             if found.min() < 0:
                 own.index(given[0][given[1][found.argmin()]])
         local = np.empty(len(state), np.int32)
-        arguments = learner, state, action, local
-        if (row := bind(loop.find_local_actions, *arguments)(*arguments)) < len(state):
+        if (row := call_bound(loop.find_local_actions, learner, state, action, local)) < len(state):
             raise unavailable(space, int(state[row]), space.actions[action[row]])
         if isinstance(space, LogSpace) and (untried := space.tried.sizes[state] == 0).any():
             raise unavailable(space, int(state[untried.argmax()]), space.actions[action[untried.argmax()]])

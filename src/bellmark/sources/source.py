@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bellmark._jit.rng import new_splitmix64
-from bellmark._jit.tuple_methods import bind
+from bellmark._jit.tuple_methods import call_bound
 from bellmark._util.arrays import Floats, Indices
 from bellmark.agents.maximisation_bias import MANY_ACTIONS, bias_persists_in_model
 from bellmark.errors import BellmarkError
@@ -108,8 +108,7 @@ class CompiledSource(Source):
     def advance(
         self, learner: LearnerState, record: UpdateRecord | None, stops: Indices, episodes: int, copies: Floats
     ) -> int:
-        arguments = (learner, self.stepper, record, stops, episodes, copies)
-        return bind(loop.advance, *arguments)(*arguments)
+        return call_bound(loop.advance, learner, self.stepper, record, stops, episodes, copies)
 
 
 class ModelSource(CompiledSource):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bellmark._jit.compile import kernel
-from bellmark._jit.tuple_methods import bind
+from bellmark._jit.tuple_methods import call_bound
 from bellmark._util.arrays import Indices
 from bellmark.kernels.action_selection import max_value
 from bellmark.kernels.state import LearnerState
@@ -19,7 +19,7 @@ class EarlyStopping:
     def reached(self, learner: LearnerState) -> bool:
         if (episode := int(learner.counters["episodes"])) > self._episode:
             self._marks = np.resize(self._marks, len(learner.state_visits))
-            changed = bind(_policy_changed, learner, self._marks)(learner, self._marks)
+            changed = call_bound(_policy_changed, learner, self._marks)
             self._since = episode if changed or not learner.counters["largest_reward"] else self._since
             self._episode = episode
         return episode - self._since >= self._needed

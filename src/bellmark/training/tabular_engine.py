@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from bellmark._jit.tuple_methods import bind
+from bellmark._jit.tuple_methods import call_bound
 from bellmark._util.arrays import Floats, Indices
 from bellmark.agents.base import CompiledAgent
 from bellmark.data.transitions import Transition, checked_transition, read_transitions
@@ -153,7 +153,7 @@ class TabularEngine:
         self.counters["state"], self.counters["next_action"], self._needs_reset = state, action, mdp is None
         (due, _), before = self._eval_schedule.plan(int(self.counters["steps"]) + 1, 1), self._counts()
         outcome = space.to_user_sign(float(row.reward)), next_state, terminated, bool(row.truncated), following, False
-        bind(loop.observe, self.learner, record, *outcome)(self.learner, record, *outcome)
+        call_bound(loop.observe, self.learner, record, *outcome)
         self._record(record, *before)
         self._settle(due, self.learner.value_function.weights[None])
 
@@ -181,7 +181,7 @@ class TabularEngine:
     def _abandon(self) -> None:
         """End the episode where it stands."""
         if self.counters["episode_steps"]:
-            bind(loop.abandon, self.learner)(self.learner)
+            call_bound(loop.abandon, self.learner)
         self.counters["state"] = self.counters["next_action"] = NONE
 
     def _get_ready(self, steps: int) -> None:
