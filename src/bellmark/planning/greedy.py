@@ -7,20 +7,19 @@ from weakref import WeakKeyDictionary, proxy
 import numpy as np
 
 from bellmark._jit.compile import inline, kernel, signed
-from bellmark._util.arrays import Floats, Indices
+from bellmark._util.arrays import Flags, Floats, Indices
 from bellmark.errors import UnprovenError
 from bellmark.model.mdp import MDP
 from bellmark.planning.core.sparse_mdp import NONE, SparseMDP, row_range
 from bellmark.planning.graph.predecessors import Predecessors, predecessors
-from bellmark.planning.graph.scc import Workspace, new_workspace, tarjan_scc
-from bellmark.planning.linalg.gth import eliminate
+from bellmark.planning.graph.scc import UNSEEN
+from bellmark.planning.linalg.gth import Elimination, eliminate, new_elimination, search_policy
 from bellmark.planning.solve import solve_expected_return
 from bellmark.planning.solve_certified import RawSolution, SolveOptions
 
 SMALL = 600
 """Where no more states than this lead to each other, a policy is evaluated without calling back into Python."""
 
-_WORK_A_STATE = 10_000  # in elimination; beyond it, the solver is quicker
 _SLACKS = (-1.0, 1e-9, *(2.0**power for power in range(-12, -1)))  # shares of a value; the first allows no switch
 
 
@@ -33,13 +32,25 @@ class _OptimalStart(NamedTuple):
     error: float
 
 
+class _Choosing(NamedTuple):
+    choice: Indices
+    earlier: Indices  # the choice before this one
+    marked: Flags
+    queue: Indices
+
+
+def _new_choosing(size: int) -> _Choosing:
+    choice, earlier, queue = np.empty((3, size), np.int64)
+    return _Choosing(choice, earlier, np.empty(size, np.bool_), queue)
+
+
 class GapEvaluator:
     """Reads policies from one model's action values, one per pair and in rewards, and scores them."""
 
     def __init__(self, mdp: MDP) -> None:
         self.mdp: MDP = proxy(mdp)
         self.problem = SparseMDP.of(mdp, mdp.gamma or 0.0)
-        self.starts = np.flatnonzero(mdp.start_probabilities)
+        self.starts = np.flatnonzero(mdp.start_probabilities).astype(np.uint32)
         nothing: Any = (np.empty(0, kind) for kind in (np.uint32, np.uint32, np.float32, np.float32))
         self.graph = predecessors(self.problem) if mdp.gamma == 1 else Predecessors(*nothing)
 
@@ -52,18 +63,20 @@ class GapEvaluator:
 
         Unless the values are `exact`, they are taken for estimates, in which noise may hide a tie with such a loop.
         """
-        workspace = new_workspace(self.problem.size, 0)
+        workspace = _new_choosing(self.problem.size)
         _choose(self.problem, self.graph, q, preferred, workspace, _SLACKS[1 if exact else -1])
         return workspace.choice
 
     def gaps(self, tables: Floats, preferred: Floats) -> Floats:
         """What the greedy policy of each row loses against the optimum, averaged over the start."""
-        workspace, gaps, row = new_workspace(self.problem.size, min(self.problem.size, SMALL)), np.empty(len(tables)), 0
-        arguments = (self.problem, self.graph, tables, preferred, self._optimal_start, workspace, gaps)
+        size, gaps, row = self.problem.size, np.empty(len(tables)), 0
+        choosing, states = _new_choosing(size), np.arange(size, dtype=np.uint32)
+        work = new_elimination(self.problem, choosing.choice, np.zeros(size), SMALL)
+        arguments = (self.problem, self.graph, tables, preferred, self._optimal_start, choosing, work, states, gaps)
         while (row := _score(*arguments, row)) < len(tables):
-            reached = np.where(workspace.low == NONE, NONE, workspace.choice)
-            workspace.values[self.starts], bound = self._evaluate(reached)
-            gaps[row] = _loss(self._optimal_start._replace(error=self._optimal_start.error + bound), workspace.values)
+            reached = np.where(work.search.index[:size] == UNSEEN, NONE, work.choice)
+            work.values[self.starts], bound = self._evaluate(reached)
+            gaps[row] = _loss(self._optimal_start._replace(error=self._optimal_start.error + bound), work.values)
             row += 1
         return gaps
 
@@ -95,7 +108,7 @@ def gap_evaluator(mdp: MDP) -> GapEvaluator:
 
 @kernel
 def _choose(
-    problem: SparseMDP, graph: Predecessors, q: Floats, preferred: Floats, workspace: Workspace, slack: float
+    problem: SparseMDP, graph: Predecessors, q: Floats, preferred: Floats, workspace: _Choosing, slack: float
 ) -> bool:
     """Returns whether that changed any choice in the workspace."""
     for state in range(len(workspace.choice)):
@@ -122,7 +135,7 @@ def _leads_only_to(problem: SparseMDP, pair: int, state: int) -> bool:
 
 
 @inline
-def _leave_loops(problem: SparseMDP, graph: Predecessors, q: Floats, workspace: Workspace, most_slack: float) -> None:
+def _leave_loops(problem: SparseMDP, graph: Predecessors, q: Floats, workspace: _Choosing, most_slack: float) -> None:
     """Where a policy would loop for ever in a state of positive value, switch to a near-best pair that gets out.
 
     A zero-reward loop's estimate keeps the highest that the others' ever were, so noise alone puts it ahead of them.
@@ -148,7 +161,7 @@ def _leave_loops(problem: SparseMDP, graph: Predecessors, q: Floats, workspace: 
 
 
 @inline
-def _makes_progress(problem: SparseMDP, q: Floats, workspace: Workspace, state: int, slack: float) -> bool:
+def _makes_progress(problem: SparseMDP, q: Floats, workspace: _Choosing, state: int, slack: float) -> bool:
     chosen = workspace.choice[state]
     for pair in row_range(problem.first_pair, state):
         if signed(pair) == chosen or (q[chosen] > 0 and q[pair] >= q[chosen] * (1 - slack)):
@@ -167,7 +180,9 @@ def _score(
     tables: Floats,
     preferred: Floats,
     optimal: _OptimalStart,
-    workspace: Workspace,
+    workspace: _Choosing,
+    work: Elimination,
+    states: Indices,
     gaps: Floats,
     first: int,
 ) -> int:
@@ -176,10 +191,10 @@ def _score(
         if not _choose(problem, graph, tables[row], preferred, workspace, _SLACKS[-1]) and row > first:
             gaps[row] = gaps[row - 1]
             continue
-        count, work = tarjan_scc(problem, optimal.starts, workspace)
-        if work > max(SMALL**3, _WORK_A_STATE * count) or eliminate(problem, workspace, 0, count) < count:
+        count, work.credit[0] = search_policy(problem, work, states, optimal.starts, 0), SMALL**3 // 2
+        if eliminate(problem, work, 0, count) < count:
             return row
-        gaps[row] = _loss(optimal, workspace.values)
+        gaps[row] = _loss(optimal, work.values)
     return len(tables)
 
 

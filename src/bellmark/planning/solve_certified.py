@@ -13,9 +13,10 @@ from bellmark.planning.core.certificate import prove
 from bellmark.planning.core.iterate import Iterate, Progress
 from bellmark.planning.core.residuals import compute_advantages
 from bellmark.planning.core.sparse_mdp import SparseMDP
-from bellmark.planning.graph.attractor import attractor_policy
-from bellmark.planning.graph.predecessors import Predecessors
-from bellmark.planning.graph.ties import has_plateau
+from bellmark.planning.core.structure import Structure
+from bellmark.planning.graph.attractor import attractor_policy, descend
+from bellmark.planning.graph.incoming import incoming, steps_to
+from bellmark.planning.graph.ties import has_plateau, near_best_pairs
 from bellmark.planning.methods.auto import automatic
 
 DEFAULT_TOL = 1e-6
@@ -59,10 +60,9 @@ class RawSolution(NamedTuple):
     tied: Flags | None = None  # pairs that the proof covers as well as `choice`, where that was worked out
 
 
-def solve_certified(problem: SparseMDP, options: SolveOptions, graph: Predecessors | None = None) -> RawSolution:
+def solve_certified(problem: SparseMDP, options: SolveOptions, structure: Structure | None = None) -> RawSolution:
     """At γ = 1, every state with a pair must be able to end the episode, and every cycle must lose."""
-    iterate = Iterate(problem, options.tolerance, options.progress, graph)
-    del graph
+    iterate = Iterate(problem, options.tolerance, options.progress, structure)
     # Where all rewards are smaller than the tolerance, values of 0 would be right, but would point nowhere.
     tolerance = iterate.tol = min(options.tolerance, 1e-3 * iterate.residual_radius or np.inf)
     iterate.method = options.name or iterate.method
@@ -71,7 +71,7 @@ def solve_certified(problem: SparseMDP, options: SolveOptions, graph: Predecesso
         # Tied actions must differ by less than a policy can afford to lose at every step.
         iterate.tol = tolerance * (1 - problem.gamma or 1) / 4
         options.method(iterate)
-    iterate.tol, values = options.tolerance, _centred(iterate)
+    iterate.tol, values = options.tolerance, iterate.centred_values()
     scale = float(np.abs(values).max())
     slack = _slack(iterate, scale) if flat else 0.0
     bound = prove(iterate, slack, options.allowed(scale)) + (2 * EPS * scale if iterate.residual_midpoint else 0.0)
@@ -101,11 +101,11 @@ def _refined(problem: SparseMDP, rough: RawSolution, flat: bool, options: SolveO
         return iterate
 
     upper = solved(problem.with_rewards(advantages + errors))
-    top = _centred(upper) + prove(upper, 0.0, options.allowed(scale))
+    top = upper.centred_values() + prove(upper, 0.0, options.allowed(scale))
     if flat:
         _break_ties(upper, _slack(upper, 0.0), rough.values)
     lower = solved(problem.with_rewards(advantages - errors).policy_chain(upper.choice))
-    bottom = _centred(lower) - prove(lower, 0.0, options.allowed(scale))
+    bottom = lower.centred_values() - prove(lower, 0.0, options.allowed(scale))
     if not np.isfinite(width := float(np.max(top - bottom))):
         return rough
     values = rough.values + (top + bottom) / 2 * upper.acting
@@ -113,22 +113,15 @@ def _refined(problem: SparseMDP, rough: RawSolution, flat: bool, options: SolveO
 
 
 def _break_ties(iterate: Iterate, slack: float, values: Floats) -> Flags:
-    """Point the choices towards the best states, along pairs within `slack` of the best. Returns those."""
-    advantages, errors = compute_advantages(iterate.problem, iterate.values)
-    advantages -= errors
-    del errors
-    least = np.maximum(iterate.residual, iterate.residual_midpoint - iterate.residual_radius) - slack
-    tied = advantages >= least.repeat(np.diff(iterate.problem.first_pair))
-    tied[iterate.choice[iterate.acting]] = True
-    del advantages
-    attractor_policy(iterate.problem, tied, np.argsort(-values), iterate.choice)
+    """Point the choices towards the best states, or at γ = 1 the end, along pairs within `slack` of the best. Returns those."""
+    problem, structure = iterate.problem, iterate.structure
+    tied = near_best_pairs(iterate, slack)
+    if problem.gamma < 1:
+        attractor_policy(problem, tied, np.argsort(-values), iterate.choice)
+    elif (allowed := tied & structure.on_cycle).any():
+        goals = problem.owners_of(structure.endings[0], allowed) | structure.is_alone
+        descend(problem, allowed, steps_to(incoming(problem, allowed), allowed, goals), iterate.choice)
     return tied
-
-
-def _centred(iterate: Iterate) -> Floats:
-    """The values in the middle of what the residuals allow."""
-    values, midpoint, gamma = iterate.values[: iterate.problem.size], iterate.residual_midpoint, iterate.problem.gamma
-    return values + iterate.acting * (midpoint / (1 - gamma)) if midpoint and gamma < 1 else values.copy()
 
 
 def _slack(iterate: Iterate, scale: float) -> float:

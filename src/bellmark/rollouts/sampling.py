@@ -24,7 +24,7 @@ from bellmark.model.simulator import Simulator
 from bellmark.model.simulator_kernels import new_state_index
 from bellmark.planning.core.iterate import Progress
 from bellmark.planning.core.sparse_mdp import SparseMDP
-from bellmark.planning.graph.reachability import almost_sure_reach
+from bellmark.planning.graph.reachability import sure_to_end
 from bellmark.planning.policy_evaluation import horizon_of
 from bellmark.rollouts.actors import Actor, actor_for
 from bellmark.rollouts.runner import RolloutRunner, SampledEvaluation
@@ -87,7 +87,7 @@ def _default_limit(problem: Any, policy: Policy | Actor) -> int:
     """For a total with no limit of its own. An episode that is sure to end is left to."""
     if isinstance(problem, MDP) and isinstance(policy, Policy):
         chain = SparseMDP.of(problem, 1.0).mixed(policy.on_pairs(problem.action_sets))
-        if (almost_sure_reach(chain)[1] | problem.terminal)[problem.start_probabilities > 0].all():
+        if (sure_to_end(chain)[0] | problem.terminal)[problem.start_probabilities > 0].all():
             return max(LONGEST_ENDING_EPISODE, time_limit(problem))
     return time_limit(problem)
 

@@ -80,17 +80,24 @@ def _sweep(problem: SparseMDP, values: Floats, result: Floats, choice: Indices, 
 
 
 @inline
+def action_value(problem: SparseMDP, values: Floats, state: int, pair: int, gain_offset: float) -> float:
+    """The value of taking a pair until it leaves its state, when every step also costs `gain_offset`."""
+    total = away = 0.0
+    for outcome in row_range(problem.first_outcome, pair):
+        successor = problem.successor[outcome]
+        chance = problem.probability[outcome] if successor != state else 0.0
+        total += chance * values[successor]
+        away += chance
+    gamma = problem.gamma
+    return float((problem.reward[pair] - gain_offset + gamma * total) / (1.0 - gamma + gamma * away))
+
+
+@inline
 def gauss_seidel_backup(problem: SparseMDP, values: Floats, state: int, gain_offset: float) -> float:
-    """The best backup when every step also costs `gain_offset`. A self-loop is solved for, not iterated."""
-    best, gamma = -np.inf, problem.gamma
+    """The best backup, in which a self-loop is solved for and not iterated."""
+    best = -np.inf
     for pair in row_range(problem.first_pair, state):
-        total = away = 0.0
-        for outcome in row_range(problem.first_outcome, pair):
-            successor = problem.successor[outcome]
-            chance = problem.probability[outcome] if successor != state else 0.0
-            total += chance * values[successor]
-            away += chance
-        best = max(best, (problem.reward[pair] - gain_offset + gamma * total) / (1.0 - gamma + gamma * away))
+        best = max(best, action_value(problem, values, state, pair, gain_offset))
     return best
 
 

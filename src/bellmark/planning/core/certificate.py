@@ -1,16 +1,20 @@
 """From residuals to a proven bound on the error.
 
-Suppose that no advantage exceeds δ, that the policy's are at least −δ, and that the policy's episodes, like those of
-any other that is nearly as good, last at most H discounted steps. Then V − δH ≤ Vπ ≤ V* ≤ V + δH. The three proofs
-here differ only in how they find H.
+Suppose that e(s) ≥ A(s, a) + γ Σ p e(s′) for every pair, and e(s) ≥ −A(s, a) + γ Σ p e(s′) for the policy's. Then no
+backup raises V + e, and none of the policy's lowers V − e, so V − e ≤ Vπ ≤ V* ≤ V + e. If no residual exceeds δ and no
+good episode lasts over H discounted steps, δH will do. Where H is not known, e is solved for and then checked.
 """
 
 import numpy as np
 
-from bellmark._util.arrays import EPS
+from bellmark._jit.compile import in_parallel, inline, kernel, signed
+from bellmark._util.arrays import Flags, Floats
 from bellmark.planning.core.iterate import Iterate
-from bellmark.planning.core.residuals import Residuals, compute_advantages
-from bellmark.planning.methods.auto import automatic
+from bellmark.planning.core.residuals import compute_advantage
+from bellmark.planning.core.sparse_mdp import SparseMDP, row_range
+from bellmark.planning.graph.scc import Components, Search, new_search, split_component, strong_components
+from bellmark.planning.methods.auto import solve_task
+from bellmark.planning.methods.topological import Task
 
 _MARGIN = 1 + 1e-9  # for the rounding of the few operations that follow
 
@@ -25,7 +29,7 @@ def prove(iterate: Iterate, slack: float, useful: float) -> float:
     residual = iterate.residual_radius + slack
     bound = _direct_bound(iterate, residual)
     if bound > iterate.tol and iterate.ends:
-        bound = min(bound, _weighted_bound(iterate, residual, useful))
+        bound = min(bound, _solved_bound(iterate, residual, useful))
     return bound * _MARGIN
 
 
@@ -33,26 +37,67 @@ def _direct_bound(iterate: Iterate, residual: float) -> float:
     """H is 1 / (1 − γ), or else (C − V) / c where every step costs c: C − V falls by c − δ at every good step."""
     if iterate.problem.gamma < 1:
         return residual * iterate.horizon(iterate.scale)
-    if iterate.ssp_constants is None or residual > iterate.ssp_constants[0] / 2:
+    constants = iterate.structure.ssp_constants
+    if constants is None or residual > constants[0] / 2:
         return np.inf
-    return residual * iterate.horizon(iterate.scale) / (1 - residual / iterate.ssp_constants[0])
+    return residual * iterate.horizon(iterate.scale) / (1 - residual / constants[0])
 
 
-def _weighted_bound(iterate: Iterate, residual: float, useful: float) -> float:
-    """Find w, the most steps that nearly best actions take, as the value of rewards ρ = 1 + A / δ, δ = 2 × residual.
+def _solved_bound(iterate: Iterate, residual: float, useful: float) -> float:
+    """e is the value of a problem whose rewards are the errors of single steps, with a little to spare."""
+    problem, parts = iterate.problem, iterate.problem.parts()
+    step_errors, errors = np.empty(len(problem.reward)), problem.padded()
+    in_parallel(_step_errors, parts, problem, iterate.values, residual, step_errors)
+    # A pair that loses more than any e that is of use cannot matter. Without those, the components are smaller.
+    near_best, spare = step_errors > -max(useful, 1e9 * residual), max(iterate.residual_radius / 16, 1e-200)
+    whole, found = problem.with_rewards(step_errors), iterate.structure.components
+    if found:
+        _split_cycles(problem, near_best, new_search(problem), found := found.copy())
+    found = found or strong_components(problem, near_best)
+    solve_task(Task(whole.restricted(near_best), found, errors, iterate.choice.copy(), spare / 4, spare), iterate.report)
+    return float(errors.max()) if all(in_parallel(_no_backup_raises, parts, whole, errors)) else np.inf
 
-    If no advantage of w under ρ exceeds 1/4, then w − γPw ≥ ρ − 1/4 for every pair. So V + δw is strictly above its
-    own backup, and hence above V*. The policy's pairs have ρ ≥ 1/2, so it takes at most 4w steps, and Vπ ≥ V − 2δw.
-    """
-    problem, delta = iterate.problem, 2 * max(residual, 1e-200)
-    advantages, errors = compute_advantages(problem, iterate.values)
-    # Raising a reward only makes the test harder. The cap keeps hopeless pairs from overflowing.
-    steps = np.where(advantages > -np.inf, 1 + np.maximum(advantages + errors, -1e30 * delta) / delta, -np.inf)
-    # A slight discount keeps w finite even where a cycle is nearly free, and costs it less than 1/8 a step.
-    gamma = min(problem.gamma, 1 - max(min(delta / useful / 8, 1e-4), 64 * EPS))
-    weights = Iterate(problem.with_rewards(steps, gamma=gamma), 0.1 / (1 - gamma))
-    weights.progress = iterate.progress and (lambda *_: iterate.report())
-    automatic(weights)
-    check = Residuals(problem.with_rewards(steps), ends=True)
-    check.improve_from(weights.values)
-    return 2 * delta * check.scale if check.residual_radius <= 0.249 else np.inf
+
+@inline
+def _advantage_and_error(problem: SparseMDP, values: Floats, state: int, pair: int) -> tuple[float, float]:
+    """A free move among equal values has no error at all, so it does not matter how many of them an episode takes."""
+    advantage, error = compute_advantage(problem, values, pair, values[state])
+    if advantage == 0 and problem.reward[pair] == 0 and problem.gamma == 1:
+        is_level = len(problem.reward_error) == 0 or problem.reward_error[pair] == 0
+        for outcome in row_range(problem.first_outcome, pair):
+            is_level &= values[problem.successor[outcome]] == values[state]
+        return advantage, 0.0 if is_level else error
+    return advantage, error
+
+
+@kernel
+def _step_errors(problem: SparseMDP, values: Floats, residual: float, result: Floats, begin: int, end: int) -> None:
+    """Each advantage, rounded up; and in size for a pair that the policy may take."""
+    for state in range(begin, end):
+        for pair in row_range(problem.first_pair, state):
+            result[pair] = problem.reward[pair]
+            if problem.reward[pair] > -np.inf:
+                advantage, error = _advantage_and_error(problem, values, state, pair)
+                top = advantage + error
+                result[pair] = max(top, error - advantage) if top >= -residual else top
+
+
+@kernel
+def _no_backup_raises(problem: SparseMDP, values: Floats, begin: int, end: int) -> bool:
+    for state in range(begin, end):
+        for pair in row_range(problem.first_pair, state):
+            if problem.reward[pair] > -np.inf:
+                advantage, error = _advantage_and_error(problem, values, state, pair)
+                if not advantage + error <= 0:
+                    return False
+    return True
+
+
+@kernel
+def _split_cycles(problem: SparseMDP, allowed: Flags, search: Search, found: Components) -> None:
+    first = 0
+    while first < len(found.order):
+        end = signed(found.end[first])
+        if end > first + 1:
+            split_component(problem, allowed, search, found, first)
+        first = end

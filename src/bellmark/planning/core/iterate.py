@@ -1,7 +1,6 @@
 """The state that all methods share while they close in on the optimum."""
 
 from collections.abc import Callable
-from functools import cached_property
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from bellmark.errors import UnprovenError
 from bellmark.planning.core.packed_policy import PackedPolicy
 from bellmark.planning.core.residuals import Residuals
 from bellmark.planning.core.sparse_mdp import SparseMDP
-from bellmark.planning.graph.predecessors import Predecessors, predecessors
+from bellmark.planning.core.structure import Structure
 
 Progress = Callable[[str, float], None]
 """Is called with the name of the method at work and the error bound so far, which may be infinite."""
@@ -20,20 +19,19 @@ class Iterate(Residuals):
     """Values on their way to a residual that proves `tol`. Methods move them until `done`, or give up."""
 
     def __init__(
-        self, problem: SparseMDP, tol: float, progress: Progress | None = None, graph: Predecessors | None = None
+        self, problem: SparseMDP, tol: float, progress: Progress | None = None, structure: Structure | None = None
     ) -> None:
-        super().__init__(problem, ends=len(problem.endings()[0]) > 0)
+        self.structure = structure or Structure(problem)
+        super().__init__(problem, ends=len(self.structure.endings[0]) > 0)
         self.tol = tol
+        self.enough = 0.0
+        """A residual that will do, whatever it proves."""
+        self.is_solved = False
+        """Whether a method has found the optimum but for rounding, so that only the proof can tell if more is needed."""
         self.progress = progress
         self.method = "one sweep"
         self.iterations = 0
-        self.graph = graph
         self._least_radius, self._stalled_updates = np.inf, 0
-
-    def predecessors(self) -> Predecessors:
-        """The graph that was handed over, which is then let go to save memory, or else a new one."""
-        graph, self.graph = self.graph, None
-        return graph or predecessors(self.problem)
 
     def improve_from(self, values: Floats, packed: PackedPolicy | None = None, iterations: int = 1) -> None:
         super().improve_from(values, packed)
@@ -44,6 +42,11 @@ class Iterate(Residuals):
         self._least_radius = min(self._least_radius, self.residual_radius)
         self.report()
 
+    def centred_values(self) -> Floats:
+        """The values in the middle of what the residuals allow."""
+        values, midpoint, gamma = self.values[: self.problem.size], self.residual_midpoint, self.problem.gamma
+        return values + self.acting * (midpoint / (1 - gamma)) if midpoint and gamma < 1 else values.copy()
+
     def report(self) -> None:
         if self.progress:
             self.progress(self.method, self.residual_radius * self.horizon(self.scale))
@@ -52,26 +55,22 @@ class Iterate(Residuals):
         """The factor from a residual to the error in values up to `scale` in size, if one is known at no cost."""
         if self.problem.gamma < 1:
             return 1 / (1 - self.problem.gamma)
-        if self.ssp_constants is None:
+        if self.structure.ssp_constants is None:
             return np.inf
-        least_cost, final_reward = self.ssp_constants
+        least_cost, final_reward = self.structure.ssp_constants
         return max((final_reward + scale) / least_cost, 1.0)
-
-    @cached_property
-    def ssp_constants(self) -> tuple[float, float] | None:
-        return ssp_constants(self.problem)
 
     def target(self, scale: float) -> float:
         """The residual to aim for, given the size of the values."""
         target = 0.95 * self.tol / self.horizon(scale)
-        if self.problem.gamma == 1 and self.ssp_constants:
-            target = min(target, self.ssp_constants[0] / 100)
-        return max(target, 8 * EPS * scale)
+        if self.problem.gamma == 1 and self.structure.ssp_constants:
+            target = min(target, self.structure.ssp_constants[0] / 100)
+        return max(target, self.enough, 8 * EPS * scale)
 
     @property
     def done(self) -> bool:
         stalled = self.exhausted and self._stalled_updates > 8
-        return self.residual_radius <= max(self.target(self.scale), self._floor) or stalled
+        return self.residual_radius <= max(self.target(self.scale), self._floor) or stalled or self.is_solved
 
     @property
     def exhausted(self) -> bool:
@@ -81,21 +80,3 @@ class Iterate(Residuals):
     @property
     def _floor(self) -> float:
         return float(3 * self.rounding + 8 * EPS * self.scale)
-
-
-def ssp_constants(problem: SparseMDP) -> tuple[float, float] | None:
-    """(c, C) such that every pair has r ≤ C × its chance of ending − c with c > 0, if there are such.
-
-    The problem is then a stochastic shortest path (SSP): every step costs something, so no cycle breaks even and an
-    episode worth V takes at most (C − V) / c steps.
-    """
-    pairs, chances = problem.endings()
-    reward = problem.reward + problem.reward_error if len(problem.reward_error) else problem.reward
-    carries_on = np.ones(len(problem.reward), np.bool_)
-    carries_on[pairs] = False
-    highest = float(np.max(reward, where=carries_on, initial=-np.inf))
-    least_cost = -(highest if highest > -np.inf else -1.0) * (1 - 1e-6)
-    if least_cost <= 0:
-        return None
-    needed = (reward[pairs] + 1e-6 * np.abs(reward[pairs]) + least_cost) / chances
-    return least_cost, float(np.max(needed, initial=0.0)) * (1 + 1e-6)

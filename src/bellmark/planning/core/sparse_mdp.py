@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bellmark._jit.compile import in_parallel, inline, kernel, thread_count, unsigned
-from bellmark._jit.intrinsics import prefetch
-from bellmark._util.arrays import Flags, Floats, Indices, frozen, offsets
+from bellmark._jit.intrinsics import no_unroll, prefetch
+from bellmark._util.arrays import Flags, Floats, Indices, flags_at, frozen, offsets
 from bellmark.model.dynamics import Dynamics, expectation
 from bellmark.model.mdp import MDP
 
@@ -51,9 +51,26 @@ class SparseMDP(NamedTuple):
         starts, successor = frozen(first_outcome, np.uint32), frozen(successor, np.uint32)
         return self._replace(first_outcome=starts, successor=successor, probability=frozen(probability, np.float64))
 
+    def acting(self) -> Flags:
+        """The states that have pairs."""
+        return np.asarray(self.first_pair[1:] > self.first_pair[:-1])
+
+    def owners(self, pairs: Indices) -> Indices:
+        """The state of each of these pairs."""
+        return np.searchsorted(self.first_pair, pairs.astype(np.uint32), side="right") - 1
+
+    def owners_of(self, pairs: Indices, allowed: Flags) -> Flags:
+        """The states in which one of these pairs is allowed."""
+        return flags_at(self.owners(pairs[allowed[pairs]]), self.size)
+
+    def pairs_of(self, states: Flags) -> Flags:
+        """The pairs of these states."""
+        _spread(self.first_pair, states, pairs := np.empty(len(self.reward), np.bool_))
+        return pairs
+
     def first_choice(self) -> Indices:
         """Each state's first pair, which in a Markov chain is its only one."""
-        return np.where(np.diff(self.first_pair) > 0, self.first_pair[:-1].astype(np.int64), NONE)
+        return np.where(self.acting(), self.first_pair[:-1].astype(np.int64), NONE)
 
     def restricted(self, allowed: Flags) -> "SparseMDP":
         return self.with_rewards(np.where(allowed, self.reward, -np.inf), self.reward_error)
@@ -112,7 +129,7 @@ class SparseMDP(NamedTuple):
         """The Markov chain of the policy that takes each pair with the probability in `weights`."""
         used = weights > 0
         chain = self.select(np.flatnonzero(used), offsets(used)[self.first_pair])
-        acting = np.diff(chain.first_pair) > 0
+        acting = chain.acting()
         if len(chain.reward) == np.count_nonzero(acting):
             return chain
         starts = np.append(chain.first_pair[:-1][acting], len(chain.reward))
@@ -153,6 +170,15 @@ def row_range(starts: Indices, index: int) -> range:
     """The run that `index` owns. Unsigned, which spares every access a test for a negative index."""
     at = unsigned(index)
     return range(unsigned(starts[at]), unsigned(starts[at + unsigned(1)]))
+
+
+@kernel
+def _spread(first_pair: Indices, states: Flags, pairs: Flags) -> None:
+    """NumPy's `repeat` takes five times as long."""
+    for state in range(len(states)):
+        for pair in row_range(first_pair, state):
+            no_unroll()
+            pairs[pair] = states[state]
 
 
 @inline

@@ -13,7 +13,7 @@ from bellmark.planning.core.iterate import Iterate
 from bellmark.planning.core.residuals import compute_advantages
 from bellmark.planning.core.sparse_mdp import NONE, SparseMDP
 from bellmark.planning.graph.end_components import end_components
-from bellmark.planning.graph.reachability import almost_sure_reach
+from bellmark.planning.graph.reachability import sure_to_end
 from bellmark.planning.solve_certified import DEFAULT_TOL, RawSolution, SolveOptions
 
 
@@ -118,7 +118,7 @@ def _refuse_unequal_gains(
         top, fine, best = 0.0, mdp.terminal, "0 a step where the episode can be ended"
     if inside.any():
         goals = np.isin(component, components[high >= top - options.tolerance / 2])
-    safe = almost_sure_reach(problem, goals)[1] | fine
+    safe = sure_to_end(problem, goals)[0] | fine
     if not safe.all():
         stuck = ~safe & ((component != NONE) | mdp.terminal)
         raise BellmarkError(

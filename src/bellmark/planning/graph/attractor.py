@@ -2,10 +2,17 @@
 
 import numpy as np
 
-from bellmark._jit.compile import kernel
+from bellmark._jit.compile import in_parallel, kernel, signed, unsigned
 from bellmark._util.arrays import Flags, Indices
 from bellmark.planning.core.sparse_mdp import NONE, SparseMDP, row_range
-from bellmark.planning.graph.predecessors import Predecessors, predecessors
+from bellmark.planning.graph.incoming import Incoming, incoming, search_backwards
+
+_ONE_REGION = np.empty(0, np.int64)
+
+
+def descend(problem: SparseMDP, allowed: Flags, steps: Indices, choice: Indices) -> None:
+    """Point `choice` along `allowed` pairs towards fewer `steps`, or along any where none leads to the end."""
+    in_parallel(_descend, problem.parts(), problem, allowed, _ONE_REGION, steps, choice)
 
 
 def attractor_policy(problem: SparseMDP, allowed: Flags, goals: Indices, choice: Indices) -> None:
@@ -13,40 +20,41 @@ def attractor_policy(problem: SparseMDP, allowed: Flags, goals: Indices, choice:
 
     A goal that reaches no earlier one keeps its choice, as does a state that reaches none.
     """
-    region, (depth, queue) = np.full(problem.size, NONE), np.zeros((2, problem.size), np.int64)
-    _backward_bfs(predecessors(problem.restricted(allowed)), goals.astype(np.int64), region, depth, queue)
-    _descend(problem, allowed, region, depth, choice)
+    region, (steps, queue) = np.full(problem.size, NONE), np.zeros((2, problem.size), np.uint32)
+    _mark_regions(incoming(problem, allowed), allowed, goals.astype(np.int64), region, steps, queue)
+    in_parallel(_descend, problem.parts(), problem, allowed & problem.pairs_of(steps > 1), region, steps, choice)
 
 
 @kernel
-def _backward_bfs(graph: Predecessors, goals: Indices, region: Indices, depth: Indices, queue: Indices) -> None:
+def _mark_regions(
+    graph: Incoming, allowed: Flags, goals: Indices, region: Indices, steps: Indices, queue: Indices
+) -> None:
     for goal in goals:
-        if region[goal] != NONE:
-            continue
-        region[goal], queue[0], head, tail = goal, goal, 0, 1
-        while head < tail:
-            for edge in row_range(graph.first, queue[head]):
-                state = graph.state[edge]
-                if region[state] == NONE:
-                    region[state], depth[state], queue[tail] = goal, depth[queue[head]] + 1, state
-                    tail += 1
-            head += 1
+        if steps[goal] == 0:
+            steps[goal], queue[0] = 1, goal
+            for position in range(search_backwards(graph, allowed, steps, queue, 1)):
+                region[queue[position]] = goal
 
 
 @kernel
-def _descend(problem: SparseMDP, allowed: Flags, region: Indices, depth: Indices, choice: Indices) -> None:
+def _descend(
+    problem: SparseMDP, allowed: Flags, region: Indices, steps: Indices, choice: Indices, begin: int, end: int
+) -> None:
     """Of the pairs that may come closer, take the one least likely to lose the way, and then the most direct."""
-    size = len(region)
-    for state in range(size):
+    size = len(steps)
+    for state in range(unsigned(begin), unsigned(end)):
         least = np.inf
         for pair in row_range(problem.first_pair, state):
-            if not allowed[pair] or depth[state] == 0:
+            if not allowed[pair]:
                 continue
-            detour, closer = 0.0, False
+            detour, closer = 0.0, steps[state] == 0
             for outcome in row_range(problem.first_outcome, pair):
                 successor = problem.successor[outcome]
-                lost = successor >= size or region[successor] != region[state]
-                change = size if lost else depth[successor] - depth[state]
+                if successor >= size:
+                    change = size if len(region) else -signed(steps[state])
+                else:
+                    lost = region[successor] != region[state] if len(region) else steps[successor] == 0
+                    change = size if lost else signed(steps[successor]) - signed(steps[state])
                 detour += problem.probability[outcome] * change
                 closer |= change < 0
             if closer and detour < least:

@@ -2,34 +2,81 @@
 
 import numpy as np
 
-from bellmark._util.arrays import Flags, Indices, offsets, row_ids
-from bellmark.planning.core.sparse_mdp import NONE, SparseMDP
-from bellmark.planning.graph.predecessors import predecessors
-from bellmark.planning.graph.reachability import prune
+from bellmark._jit.compile import inline, kernel, signed
+from bellmark._util.arrays import Flags, Indices
+from bellmark.planning.core.sparse_mdp import NONE, SparseMDP, row_range
+from bellmark.planning.graph.incoming import Incoming, incoming, prune, prune_members
+from bellmark.planning.graph.scc import Components, Search, is_inside, new_search, split_component, strong_components
+
+_Pruning = tuple[Flags, Flags, Indices, Indices]
 
 
-def end_components(problem: SparseMDP, allowed: Flags | bool = True) -> tuple[Indices, Flags]:
+def end_components(problem: SparseMDP, allowed: Flags | bool = True, on_cycle: Flags | bool = True) -> tuple[Indices, Flags]:
     """The largest sets of states in which `allowed` pairs can stay for ever and reach every member.
 
     Returns each state's component, named by its first member or NONE, and the pairs that stay inside. De Alfaro, 1997.
+    Pairs that are known not to be `on_cycle` are spared the search.
     """
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import connected_components
+    size, allowed = problem.size, allowed & (problem.reward > -np.inf) & ~problem.is_ending()
+    stays = np.zeros_like(allowed)
+    _mark_staying(problem, allowed, stays)
+    graph, component, none = incoming(problem, allowed & on_cycle), np.full(size, NONE), np.zeros(size, np.bool_)
+    # A pair that stays put is always inside, and joins its state to no other.
+    inside = graph.moves.copy()
+    alone = problem.owners(np.flatnonzero(stays))
+    component[alone] = alone
+    if prune(problem, graph, inside, none, none).any():
+        pruning = (none, none, *np.empty((2, size), np.uint32))
+        _narrow(problem, graph, inside, (new_search(problem), strong_components(problem, inside)), pruning, component)
+    return component, inside | stays
 
-    size, state_of = problem.size, row_ids(problem.first_pair)
-    inside = allowed & (problem.reward > -np.inf) & ~problem.is_ending()
-    while True:
-        pairs = np.flatnonzero(inside)
-        if len(pairs) == 0:
-            return np.full(size, NONE), inside
-        kept = problem.select(pairs, offsets(inside)[problem.first_pair])
-        graph = predecessors(kept)
-        edges = (np.ones(len(graph.state)), graph.state, graph.first)
-        labels = connected_components(csr_array(edges, shape=(size, size)), connection="strong")[1]
-        crosses = labels[kept.successor] != np.repeat(labels[state_of[pairs]], np.diff(kept.first_outcome))
-        if not crosses.any():
-            first_member = np.unique(labels, return_index=True)[1]
-            return np.where(np.diff(kept.first_pair) > 0, first_member[labels], NONE), inside
-        inside[pairs[np.logical_or.reduceat(crosses, kept.first_outcome[:-1])]] = False
-        losing = np.bincount(state_of[inside], minlength=size) == 0
-        prune(problem, graph, inside, losing, np.zeros_like(losing))
+
+@kernel
+def _mark_staying(problem: SparseMDP, allowed: Flags, stays: Flags) -> None:
+    for state in range(len(problem.first_pair) - 1):
+        for pair in row_range(problem.first_pair, state):
+            if problem.successor[problem.first_outcome[pair]] == state:
+                stays[pair] = allowed[pair]
+                for outcome in row_range(problem.first_outcome, pair):
+                    stays[pair] &= problem.successor[outcome] == state
+
+
+@kernel
+def _narrow(
+    problem: SparseMDP,
+    graph: Incoming,
+    inside: Flags,
+    searched: tuple[Search, Components],
+    pruning: _Pruning,
+    component: Indices,
+) -> None:
+    """Drop the pairs that risk leaving a strongly connected component, and split it again, until none is dropped."""
+    (search, found), first = searched, 0
+    _drop_crossings(problem, found, inside, 0, len(component))
+    while first < len(component):
+        end = signed(found.end[first])
+        members = found.order[first:end]
+        if len(members) > 1:
+            prune_members(problem, graph, inside, members, pruning)
+            split_component(problem, inside, search, found, first)
+            if found.end[first] < end:
+                _drop_crossings(problem, found, inside, first, end)
+                continue
+            name = len(component)
+            for state in members:
+                name = min(name, signed(state))
+            for state in members:
+                component[state] = name
+        first = end
+
+
+@inline
+def _drop_crossings(problem: SparseMDP, found: Components, inside: Flags, first: int, end: int) -> None:
+    """For the components from `first` to `end`."""
+    while first < end:
+        for position in range(first, found.end[first]):
+            for pair in row_range(problem.first_pair, found.order[position]):
+                if inside[pair]:
+                    for outcome in row_range(problem.first_outcome, pair):
+                        inside[pair] &= is_inside(found, problem.successor[outcome], first)
+        first = signed(found.end[first])

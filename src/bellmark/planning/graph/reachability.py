@@ -2,72 +2,52 @@
 
 import numpy as np
 
-from bellmark._jit.compile import kernel
+from bellmark._jit.compile import inline, kernel, signed
 from bellmark._util.arrays import Flags, Indices
 from bellmark.planning.core.sparse_mdp import SparseMDP, row_range
-from bellmark.planning.graph.predecessors import Predecessors, predecessors, queue_predecessors
+from bellmark.planning.graph.incoming import Incoming, incoming, prune, steps_to
+from bellmark.planning.graph.scc import Components, is_inside
 
 
-def almost_sure_reach(problem: SparseMDP, goals: Flags | None = None) -> tuple[SparseMDP, Flags, Predecessors]:
-    """The states from which some policy is sure to end the episode or reach `goals`.
+def almost_sure_reach(problem: SparseMDP, graph: Incoming, allowed: Flags, endings: Indices, goals: Flags) -> Indices:
+    """Find the states from which `allowed` pairs can make sure of ending, by the pairs `endings`, or of the `goals`.
 
-    Returns the problem without the pairs that risk leaving them, those states, and the graph of that problem's pairs.
+    Only the pairs that keep to those states stay `allowed`. Returns the `steps_to` an end, which are 0 for all others.
     """
+    allowed &= graph.moves
     while True:
-        graph = predecessors(problem)
-        safe = np.zeros(problem.size, np.bool_) if goals is None else goals.copy()
-        safe[np.searchsorted(problem.first_pair, problem.endings()[0].astype(np.uint32), side="right") - 1] = True
-        queue = np.empty(problem.size, np.uint32)
-        queue[: (count := int(np.count_nonzero(safe)))] = np.flatnonzero(safe)
-        _mark_ancestors(graph, safe, queue, count)
-        if safe.all():
-            return problem, safe, graph
-        allowed = (problem.reward > -np.inf) & np.repeat(safe, np.diff(problem.first_pair))
-        before = np.count_nonzero(allowed)
-        prune(problem, graph, allowed, ~safe, np.zeros_like(safe) if goals is None else goals)
-        problem = problem.restricted(allowed)
-        if np.count_nonzero(allowed) == before:
-            return problem, safe, graph
+        steps, count = steps_to(graph, allowed, goals | problem.owners_of(endings, allowed)), np.count_nonzero(allowed)
+        if steps[problem.acting()].all():
+            return steps
+        prune(problem, graph, allowed, steps == 0, goals)
+        if np.count_nonzero(allowed) == count:
+            return steps
+
+
+def sure_to_end(problem: SparseMDP, goals: Flags | bool = False) -> tuple[Flags, Flags]:
+    """The states from which some policy is sure to end the episode or reach `goals`, and the pairs that keep to them."""
+    allowed, goals = problem.reward > -np.inf, np.zeros(problem.size, np.bool_) | goals
+    return almost_sure_reach(problem, incoming(problem, allowed), allowed, problem.endings()[0], goals) > 0, allowed
 
 
 @kernel
-def _mark_ancestors(graph: Predecessors, marked: Flags, queue: Indices, tail: int) -> None:
-    head = 0
-    while head < tail:
-        for edge in row_range(graph.first, queue[head]):
-            if not marked[graph.state[edge]]:
-                marked[graph.state[edge]] = True
-                queue[tail] = graph.state[edge]
-                tail += 1
-        head += 1
+def has_closed_component(problem: SparseMDP, found: Components) -> bool:
+    """Whether some states that have pairs can never leave their component. If none, all are sure to reach an end."""
+    first = 0
+    while first < len(found.order):
+        if not _has_way_out(problem, found, first):
+            return True
+        first = signed(found.end[first])
+    return False
 
 
-def prune(problem: SparseMDP, graph: Predecessors, allowed: Flags, losing: Flags, spared: Flags) -> None:
-    """Disallow each pair that leads to a losing state. A state that is left with no way out is losing too."""
-    _prune_in_turn(problem, graph, allowed, losing, spared, np.empty(problem.size, np.uint32), np.zeros_like(losing))
-
-
-@kernel
-def _prune_in_turn(
-    problem: SparseMDP, graph: Predecessors, allowed: Flags, losing: Flags, spared: Flags, ring: Indices, queued: Flags
-) -> None:
-    size, head, tail = len(losing), 0, 0
-    for state in range(size):
-        if losing[state]:
-            tail = queue_predecessors(graph, state, ring, queued, tail)
-    while head < tail:
-        state = ring[head % size]
-        head += 1
-        queued[state] = False
-        can_leave = spared[state]
-        for pair in row_range(problem.first_pair, state):
-            leaves = False
+@inline
+def _has_way_out(problem: SparseMDP, found: Components, first: int) -> bool:
+    is_terminal = True
+    for position in range(first, found.end[first]):
+        for pair in row_range(problem.first_pair, found.order[position]):
+            is_terminal = False
             for outcome in row_range(problem.first_outcome, pair):
-                successor = problem.successor[outcome]
-                leaves |= successor != state
-                if successor != state and successor < size and losing[successor]:
-                    allowed[pair] = False
-            can_leave |= leaves and allowed[pair]
-        if not can_leave and not losing[state]:
-            losing[state] = True
-            tail = queue_predecessors(graph, state, ring, queued, tail)
+                if problem.reward[pair] > -np.inf and not is_inside(found, problem.successor[outcome], first):
+                    return True
+    return is_terminal

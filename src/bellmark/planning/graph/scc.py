@@ -1,4 +1,4 @@
-"""The strongly connected components of one policy's graph."""
+"""Strongly connected components, in an order in which each comes after all that it leads to."""
 
 from typing import NamedTuple
 
@@ -6,76 +6,166 @@ import numpy as np
 
 from bellmark._jit.compile import inline, kernel, signed, unsigned
 from bellmark._jit.intrinsics import no_unroll
-from bellmark._util.arrays import Flags, Floats, Indices
-from bellmark.planning.core.sparse_mdp import NONE, SparseMDP
+from bellmark._util.arrays import Flags, Indices
+from bellmark.planning.core.sparse_mdp import NONE, SparseMDP, row_range
+
+UNSEEN, CLOSED = 0, 2**32 - 1
 
 
-class Workspace(NamedTuple):
-    """The arrays that it takes to choose a policy, find its components and evaluate it. Kernels cannot allocate."""
+class Components(NamedTuple):
+    """Within a component, a state comes after its successors, except along the moves that close a cycle."""
 
-    values: Floats
-    matrix: Floats
-    marked: Flags
-    choice: Indices
-    earlier: Indices  # the choice before this one
-    queue: Indices
-    place: Indices  # per state: its position in `queue`
-    component_size: Indices  # at the position where a component begins
-    low: Indices  # per state: NONE until it is reached; then the earliest of those `waiting` that it leads back to
-    waiting: Indices
+    order: Indices  # the states
+    place: Indices  # per state: its position in `order`
+    end: Indices  # at the position where a component begins: where it ends
+
+    def alone(self) -> Flags:
+        """Per position, whether the state there is a component by itself."""
+        return np.asarray(self.end == np.arange(1, len(self.end) + 1, dtype=np.uint32))
+
+    def copy(self) -> Components:
+        return Components(*(part.copy() for part in self))
+
+
+class Search(NamedTuple):
+    """The graph to search, and the stacks of the search. Kernels cannot allocate."""
+
+    first_edge: Indices
+    end_edge: Indices
+    edges: Indices  # room for a graph that leaves some pairs out
+    index: Indices  # per state, and one for all endings: UNSEEN, CLOSED, or its rank among the open states
+    starts: Indices
     path: Indices
-    cursor: Indices  # per state on the `path`: the outcome to go on from
+    cursor: Indices  # per step of the `path`: the edge to go on from
+    roots: Indices  # the first index of each component on the path, as far as cycles have joined them
+    finished: Indices
 
 
-def new_workspace(states: int, matrix_size: int) -> Workspace:
-    values, matrix = np.zeros(states), np.empty((matrix_size, matrix_size + 2))
-    return Workspace(values, matrix, np.empty(states, np.bool_), *np.empty((9, states), np.int64))
+def new_components(size: int) -> Components:
+    return Components(*np.zeros((3, size), np.uint32))
+
+
+def new_search(problem: SparseMDP) -> Search:
+    """Only the pages that are written take up memory."""
+    first_edge, end_edge, *stacks = np.empty((7, problem.size + 1), np.uint32)
+    edges, index = np.empty(len(problem.successor), np.uint32), np.full(problem.size + 1, CLOSED, np.uint32)
+    return Search(first_edge, end_edge, edges, index, *stacks)
+
+
+def strong_components(problem: SparseMDP, allowed: Flags | bool = True, largest: int | None = None) -> Components | None:
+    """The components under the `allowed` pairs that are on, or None as soon as one has more than `largest` states."""
+    size, found, search = problem.size, new_components(problem.size), new_search(problem)
+    # Models are mostly numbered from the start onwards, so from the last state back the search stays in the cache.
+    states, edges = np.arange(size - 1, -1, -1, dtype=np.uint32), problem.successor
+    if not (allowed := allowed & (problem.reward > -np.inf)).all():
+        _list_edges(problem, allowed, states, search)
+        edges = search.edges
+    else:
+        starts = problem.first_outcome[problem.first_pair]
+        search = search._replace(first_edge=starts[:-1], end_edge=starts[1:])
+    search.index[:size] = UNSEEN
+    return None if depth_first(edges, states, search, found, 0, largest or size) == NONE else found
 
 
 @kernel
-def tarjan_scc(problem: SparseMDP, starts: Indices, workspace: Workspace) -> tuple[int, float]:
-    """List the states that the policy can reach in `queue`, by strongly connected component (Tarjan, 1972).
+def split_component(problem: SparseMDP, allowed: Flags, search: Search, found: Components, first: int) -> None:
+    """Replace the component that begins at `first` by those into which it falls under the `allowed` pairs."""
+    members = search.starts[: found.end[first] - first]
+    for position in range(len(members)):
+        members[position] = state = found.order[first + position]
+        search.index[state] = UNSEEN
+    _list_edges(problem, allowed, members, search)
+    depth_first(search.edges, members, search, found, first, len(members))
 
-    A component comes after all that it leads to. Returns the number of states, and the sum of the components' cubes.
-    """
-    low, waiting, path = workspace.low, workspace.waiting, workspace.path
-    low[:] = NONE
-    count = held = depth = 0
-    work = 0.0
-    for start in starts:
-        entered = signed(start) if low[start] == NONE else NONE
-        while entered != NONE or depth > 0:
-            if entered != NONE:
-                low[unsigned(entered)], workspace.cursor[unsigned(entered)] = held, 0
-                waiting[unsigned(held)] = path[unsigned(depth)] = entered
-                held, depth = held + 1, depth + 1
-            state = path[unsigned(depth - 1)]
-            entered = _next_unseen(problem, workspace, unsigned(state))
-            if entered == NONE:
-                depth -= 1
-                if waiting[unsigned(low[unsigned(state)])] == state:
-                    members = held - low[unsigned(state)]
-                    workspace.component_size[unsigned(count)], work = members, work + float(members) ** 3
-                    for _ in range(members):
-                        no_unroll()
-                        held -= 1
-                        member = unsigned(waiting[unsigned(held)])
-                        low[member], workspace.place[member], workspace.queue[unsigned(count)] = len(low), count, member
-                        count += 1
-    return count, work
+
+@kernel
+def _list_edges(problem: SparseMDP, allowed: Flags, states: Indices, search: Search) -> None:
+    at = unsigned(0)
+    for state in states:
+        search.first_edge[state] = at
+        for pair in row_range(problem.first_pair, state):
+            if allowed[pair]:
+                for outcome in row_range(problem.first_outcome, pair):
+                    no_unroll()
+                    search.edges[at] = problem.successor[outcome]
+                    at += unsigned(1)
+        search.end_edge[state] = at
 
 
 @inline
-def _next_unseen(problem: SparseMDP, workspace: Workspace, state: int) -> int:
-    """Go on through the state's successors, lowering its `low` by theirs, up to one that has not been reached."""
-    pair, low = workspace.choice[state], workspace.low
-    if pair != NONE:
-        resumed = max(workspace.cursor[state], signed(problem.first_outcome[unsigned(pair)]))
-        for outcome in range(unsigned(resumed), unsigned(problem.first_outcome[unsigned(pair + 1)])):
-            successor = problem.successor[outcome]
-            if successor < len(low):
-                if low[successor] == NONE:
-                    workspace.cursor[state] = outcome
-                    return signed(successor)
-                low[state] = min(low[state], low[successor])
-    return NONE
+def follow(problem: SparseMDP, search: Search, state: int, pair: int) -> None:
+    """Open a state to a search of `problem.successor` in which it takes only this pair, if any."""
+    search.index[state], search.first_edge[state] = UNSEEN, problem.first_outcome[unsigned(max(pair, 0))]
+    search.end_edge[state] = problem.first_outcome[unsigned(pair + 1)]
+
+
+@kernel
+def depth_first(edges: Indices, starts: Indices, search: Search, found: Components, first: int, largest: int) -> int:
+    """List the UNSEEN states that `starts` lead to, from the position `first` on. Returns the position after them.
+
+    This is the path-based search (Gabow, 2000), which knows early that a component will have more than `largest`
+    states. It then returns NONE.
+    """
+    index, ending, one = search.index, unsigned(len(search.index) - 1), unsigned(1)
+    opened = held = depth = joined = unsigned(0)
+    for start in starts:
+        if index[start] != UNSEEN:
+            continue
+        state, at, root = unsigned(start), unsigned(search.first_edge[start]), one
+        index[state] = opened = one
+        while True:
+            if at < search.end_edge[state]:
+                successor = min(unsigned(edges[at]), ending)
+                at += one
+                if index[successor] == UNSEEN:
+                    search.path[depth], search.cursor[depth], search.roots[joined] = state, at, root
+                    depth, joined, opened = depth + one, joined + one, opened + one
+                    state, at, root = successor, unsigned(search.first_edge[successor]), opened
+                    index[state] = opened
+                while index[successor] < root:  # a cycle, which joins the components on the path since there
+                    joined -= one
+                    root = unsigned(search.roots[joined])
+                    if signed(opened - root) >= largest:
+                        return NONE
+                continue
+            search.finished[held], held = state, held + one
+            if index[state] == root:
+                count = opened - root + one
+                held, opened = held - count, opened - count
+                first = _close(search, found, held, count, first)
+                if depth == 0:
+                    break
+                joined -= one
+                root = unsigned(search.roots[joined])
+            depth -= one
+            state, at = unsigned(search.path[depth]), unsigned(search.cursor[depth])
+    return first
+
+
+@inline
+def _close(search: Search, found: Components, held: int, count: int, first: int) -> int:
+    for member in range(count):
+        no_unroll()
+        state, position = search.finished[held + member], unsigned(first) + member
+        search.index[state], found.place[state], found.order[position] = CLOSED, position, state
+    found.end[unsigned(first)] = first + signed(count)
+    return first + signed(count)
+
+
+@inline
+def is_inside(found: Components, successor: int, first: int) -> bool:
+    """Whether a move from the component that begins at `first` stays in it. It can lead to no later one."""
+    return bool(successor < len(found.place) and found.place[successor] >= first)
+
+
+def batch(found: Components, first: int) -> Indices:
+    """The states of the component at `first`, and of enough after it that there are never many such batches."""
+    return np.sort(found.order[first : _batch_end(found, first)])
+
+
+@kernel
+def _batch_end(found: Components, first: int) -> int:
+    end = signed(found.end[first])
+    while end < min(first + len(found.order) // 16, len(found.order)):
+        end = signed(found.end[end])
+    return end

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from bellmark._jit.compile import kernel, signed
+from bellmark._jit.compile import in_parallel, kernel, signed
 from bellmark._util.arrays import EPS, Flags, Floats, Indices
 from bellmark.planning.core.iterate import Iterate
+from bellmark.planning.core.residuals import compute_advantage
 from bellmark.planning.core.sparse_mdp import NONE, SparseMDP, row_range
 
 
@@ -17,6 +18,26 @@ def has_plateau(iterate: Iterate) -> bool:
     tied = _mark_flat(problem, iterate.values, iterate.choice, iterate.advantage_upper, margins, flat)
     # An enclosed pocket is flat too, but has no goal to be led to.
     return tied and _has_way_out(problem, flat)
+
+
+def near_best_pairs(iterate: Iterate, slack: float) -> Flags:
+    """The chosen pairs, and those that are surely within `slack` of them."""
+    problem, tied = iterate.problem, np.empty(len(iterate.problem.reward), np.bool_)
+    least = np.maximum(iterate.residual, iterate.residual_midpoint - iterate.residual_radius) - slack
+    in_parallel(_mark_tied, problem.parts(), problem, iterate.values, iterate.choice, least, tied)
+    return tied
+
+
+@kernel
+def _mark_tied(
+    problem: SparseMDP, values: Floats, choice: Indices, least: Floats, tied: Flags, begin: int, end: int
+) -> None:
+    for state in range(begin, end):
+        for pair in row_range(problem.first_pair, state):
+            tied[pair] = signed(pair) == choice[state]
+            if not tied[pair] and problem.reward[pair] > -np.inf:
+                advantage, error = compute_advantage(problem, values, pair, values[state])
+                tied[pair] = advantage - error >= least[state]
 
 
 @kernel

@@ -1,84 +1,160 @@
-"""A small policy's values by GTH elimination, which never subtracts, and so is accurate however long episodes are."""
+"""A policy's values by GTH elimination, which never subtracts, and so is accurate however long episodes are."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from bellmark._jit.compile import inline, kernel, unsigned
+from bellmark._jit.compile import inline, kernel, signed, unsigned
+from bellmark._jit.intrinsics import no_unroll
 from bellmark._util.arrays import EPS, Floats, Indices
 from bellmark.planning.core.sparse_mdp import NONE, SparseMDP, row_range
-from bellmark.planning.graph.scc import Workspace, new_workspace, tarjan_scc
+from bellmark.planning.graph.scc import Components, Search, depth_first, follow, is_inside, new_components, new_search
 
-MAX_STATES = 1200
+DENSE_SIZE = 200
+"""So many states are eliminated even if each leads to all the others."""
+
+_WORK_A_STATE = 300
+
+
+class Rows(NamedTuple):
+    """For each state of a component that is eliminated: its chances of reaching each later one before it returns."""
+
+    first: Indices
+    column: Indices
+    chance: Floats
+    leaving: Floats  # the chance of leaving the component instead
+    earned: Floats  # the reward on the way, and the value of where it leaves to
+    share: Floats  # the row at work, by column; all 0 between rows
+    pending: Indices  # its columns, in falling order
+
+
+class Elimination(NamedTuple):
+    """All that it takes to evaluate the policy `choice`. Kernels cannot allocate."""
+
+    choice: Indices
+    values: Floats
+    search: Search
+    found: Components
+    rows: Rows
+    credit: Indices  # the multiplications that may yet be spent, to which each state adds; and those spent
+    endless: float  # the value of a closed loop that loses
+
+
+def new_elimination(
+    problem: SparseMDP, choice: Indices, values: Floats, dense_size: int = DENSE_SIZE, endless: float = -np.inf
+) -> Elimination:
+    size, room = problem.size, min(problem.size**2, dense_size**2 + 32 * problem.size)
+    first, pending = np.zeros((2, size + 1), np.uint32)
+    rows = Rows(first, np.empty(room, np.uint32), np.empty(room), *np.zeros((3, size)), pending)
+    credit = np.array([dense_size**3 // 2, 0])
+    return Elimination(choice, values, new_search(problem), new_components(size), rows, credit, endless)
 
 
 def eliminated_values(problem: SparseMDP, choice: Indices) -> tuple[Floats, float]:
-    """The values of `choice` at γ = 1, and a bound on their error, which is infinite past `MAX_STATES`.
+    """The values of `choice` at γ = 1, and a bound on their error, which is infinite if elimination is too much work.
 
-    A value is a ratio of sums of products of n chances (the matrix-tree theorem), so chances that are off by a factor
-    1 + ε move it by at most 2nε of the value that the rewards' sizes would have. Each of the n steps rounds that way.
+    A value is a ratio of sums of products with one chance from each state (the matrix-tree theorem). So a rounding in
+    one state's chances, by a factor 1 + ε, moves it by at most 2ε of the value that the rewards' sizes would have.
     """
-    states = np.flatnonzero(choice != NONE)
-    if len(states) > MAX_STATES:
-        return np.zeros(problem.size), np.inf
-    workspace = new_workspace(problem.size, len(states))._replace(choice=choice)
-    count, longest = tarjan_scc(problem, states, workspace)[0], int(np.diff(problem.first_outcome).max())
-    relative = (count + 4.0) ** 2 * (count + longest + 8) * EPS
-    sizes = relative * np.abs(problem.reward) + (problem.reward_error if len(problem.reward_error) else 0.0)
-    eliminate(problem.with_rewards(-sizes), workspace, 0, count)
-    bound = -1.01 * float(workspace.values.min(initial=0.0))
-    eliminate(problem, workspace, 0, count)
-    values = workspace.values.copy()
+    states = np.arange(problem.size, dtype=np.uint32)
+
+    def solved(reward: Floats) -> tuple[Floats, float]:
+        work = new_elimination(problem, choice, np.zeros(problem.size), 1200)
+        search_policy(problem, work, states, states, 0)
+        whole = eliminate(problem.with_rewards(reward), work, 0, problem.size) == problem.size
+        return work.values, 8 * EPS * float(work.credit[1]) if whole else np.inf
+
+    values, relative = solved(problem.reward)
     # Chances below 1e-308 would be lost, but only in episodes that are as long as these.
-    eliminate(problem.with_rewards(-np.ones(len(problem.reward))), workspace, 0, count)
-    return values, bound if workspace.values.min(initial=0.0) > -1e250 else np.inf
+    if relative > 1e-3 or solved(-np.ones(len(problem.reward)))[0].min(initial=0.0) < -1e250:
+        return values, np.inf
+    sizes = relative * np.abs(problem.reward) + (problem.reward_error if len(problem.reward_error) else 0.0)
+    return values, -1.01 * float(solved(-sizes)[0].min(initial=0.0))
 
 
 @kernel
-def eliminate(problem: SparseMDP, workspace: Workspace, first: int, count: int) -> int:
-    """Find the `values` of the states in `queue[first:count]`. Returns `count`, or where a component was too large."""
-    while first < count and workspace.component_size[first] <= len(workspace.matrix):
-        _eliminate_component(problem, workspace, unsigned(first), unsigned(workspace.component_size[first]))
-        first += workspace.component_size[first]
+def search_policy(problem: SparseMDP, work: Elimination, members: Indices, starts: Indices, first: int) -> int:
+    """List the policy's components among those `members` that it reaches from `starts`. Returns where they end."""
+    for state in members:
+        follow(problem, work.search, state, work.choice[state])
+    return depth_first(problem.successor, starts, work.search, work.found, first, len(members))
+
+
+@kernel
+def eliminate(problem: SparseMDP, work: Elimination, first: int, end: int) -> int:
+    """Find the values of the states listed from `first` to `end`. Returns `end`, or where it grew too much work."""
+    while first < end:
+        count = unsigned(work.found.end[unsigned(first)]) - unsigned(first)
+        for row in range(count):
+            if not _eliminate_state(problem, work, unsigned(first), row):
+                return first
+        _substitute_back(work, unsigned(first), count)
+        first += signed(count)
     return first
 
 
 @inline
-def _eliminate_component(problem: SparseMDP, workspace: Workspace, first: int, count: int) -> None:
-    """Grassmann, Taksar and Heyman's elimination (1985).
+def _eliminate_state(problem: SparseMDP, work: Elimination, first: int, row: int) -> bool:
+    """Replace each move to an earlier state by that state's own row (Grassmann, Taksar and Heyman, 1985)."""
+    rows, pair, one = work.rows, work.choice[work.found.order[first + row]], unsigned(1)
+    away, earned, length, spent = 1.0 - problem.gamma, 0.0, unsigned(0), unsigned(1)
+    if pair != NONE:
+        earned = problem.reward[unsigned(pair)]
+        for outcome in row_range(problem.first_outcome, pair):
+            successor, chance = problem.successor[outcome], problem.gamma * problem.probability[outcome]
+            spent += one
+            if is_inside(work.found, successor, first):
+                length = _add(rows, length, unsigned(work.found.place[successor]) - first, chance)
+            elif chance > 0:
+                away += chance
+                earned += chance * work.values[successor] if successor < len(work.found.place) else 0.0
+    while length and rows.pending[length - one] <= row:
+        length -= one
+        earlier = unsigned(rows.pending[length])
+        share, rows.share[earlier] = rows.share[earlier], 0.0
+        if earlier < row:
+            away, earned = away + share * rows.leaving[earlier], earned + share * rows.earned[earlier]
+            for entry in row_range(rows.first, earlier):
+                length = _add(rows, length, unsigned(rows.column[entry]), share * rows.chance[entry])
+            spent += unsigned(len(row_range(rows.first, earlier))) + one
+    total, at = away, unsigned(rows.first[row])
+    for position in range(length):
+        no_unroll()
+        total += rows.share[rows.pending[position]]
+    fits = at + length <= len(rows.column)
+    for position in range(length):
+        column = rows.pending[position]
+        if fits:
+            rows.column[at + position], rows.chance[at + position] = column, rows.share[column] / total
+        rows.share[column] = 0.0
+    if total == 0:  # a closed loop, which pays nothing or loses without end
+        away, earned, total = 1.0, work.endless if earned < 0 else 0.0, 1.0
+    rows.first[row + one], rows.leaving[row], rows.earned[row] = at + length, away / total, earned / total
+    work.credit[0] += _WORK_A_STATE - signed(spent)
+    work.credit[1] += signed(spent + length)
+    return bool(fits and work.credit[0] >= 0)
 
-    Each row ends up as the chances of moving to later states, then of leaving the component, then the reward.
-    """
-    leaving, reward, one = count, count + unsigned(1), unsigned(1)
-    for row in range(count):
-        own, pair = workspace.matrix[row], workspace.choice[unsigned(workspace.queue[first + row])]
-        for column in range(count):
-            own[column] = 0.0
-        away, earned = 1.0 - problem.gamma, 0.0 if pair == NONE else problem.reward[unsigned(pair)]
-        if pair != NONE:
-            for outcome in row_range(problem.first_outcome, pair):
-                successor, chance = problem.successor[outcome], problem.gamma * problem.probability[outcome]
-                if successor >= len(workspace.place):
-                    away += chance
-                elif unsigned(workspace.place[successor]) >= first:
-                    own[unsigned(workspace.place[successor]) - first] += chance
-                elif chance > 0:
-                    away, earned = away + chance, earned + chance * workspace.values[successor]
-        own[leaving], own[reward] = away, earned
-        for earlier in range(row):
-            share = own[earlier]
-            if share > 0:
-                for column in range(earlier + one, reward + one):
-                    own[column] += share * workspace.matrix[earlier, column]
-        away = 0.0
-        for column in range(row + one, reward):
-            away += own[column]
-        if away == 0:  # a closed loop, which pays nothing or loses without end
-            own[leaving], own[reward], away = 1.0, -np.inf if own[reward] < 0 else 0.0, 1.0
-        for column in range(row + one, reward + one):
-            own[column] /= away
+
+@inline
+def _add(rows: Rows, length: int, column: int, chance: float) -> int:
+    """Add to the row at work. Returns its new length."""
+    if rows.share[column] == 0 and chance > 0:
+        at, one = length, unsigned(1)
+        while at and rows.pending[at - one] < column:
+            rows.pending[at] = rows.pending[at - one]
+            at -= one
+        rows.pending[at], length = column, length + one
+    rows.share[column] += chance
+    return length
+
+
+@inline
+def _substitute_back(work: Elimination, first: int, count: int) -> None:
+    rows, order = work.rows, work.found.order
     for back in range(count):
-        row = count - one - back
-        value = workspace.matrix[row, reward]
-        for column in range(row + one, count):
-            if workspace.matrix[row, column] > 0:
-                value += workspace.matrix[row, column] * workspace.values[unsigned(workspace.queue[first + column])]
-        workspace.values[unsigned(workspace.queue[first + row])] = value
+        row = count - unsigned(1) - back
+        value = rows.earned[row]
+        for entry in row_range(rows.first, row):
+            no_unroll()
+            value += rows.chance[entry] * work.values[order[first + unsigned(rows.column[entry])]]
+        work.values[order[first + row]] = value

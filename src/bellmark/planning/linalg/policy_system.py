@@ -8,19 +8,18 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bellmark._jit.compile import kernel, signed
-from bellmark._util.arrays import Floats, Indices, frozen
+from bellmark._util.arrays import Floats, Indices
 from bellmark.planning.core.sparse_mdp import NONE, SparseMDP, row_range
-from bellmark.planning.graph.scc import Workspace, new_workspace, tarjan_scc
+from bellmark.planning.graph.cut_out import cut_out
+from bellmark.planning.graph.scc import batch
 from bellmark.planning.linalg.bicgstab import bicgstab
-from bellmark.planning.linalg.gth import eliminate
+from bellmark.planning.linalg.gth import DENSE_SIZE, eliminate, new_elimination, search_policy
 from bellmark.planning.near_one import POLICY_SYSTEM_GAMMA
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-DENSE_SIZE = 200
 _NARROW_BAND = 16
-_WORK_A_STATE = 2000  # in elimination; beyond it, Krylov steps are tried first
 _KRYLOV_STEPS, _MOST_KRYLOV_STEPS = 40, 2000
 _STEP_COST, _FACTORING_COST = 4, 200  # in plain sweeps
 
@@ -34,51 +33,49 @@ class LinearSystems:
         self.budget = budget
         """The work that is left to spend, in plain sweeps. Once it is gone, solutions may be rough."""
         self._place = np.arange(problem.size, dtype=np.uint32)
-        self._krylov_steps, self._components_first = _KRYLOV_STEPS, False
+        self._krylov_steps, self._eliminates, self._splits, self._cuts_out = _KRYLOV_STEPS, True, False, False
 
     def solve(self, choice: Indices, right: Floats, accuracy: float) -> Floats:
         """`accuracy` is the residual that would do, should the solution have to be approached step by step."""
         problem = self.problem
         if problem.size > DENSE_SIZE and (width := _bandwidth(problem, choice, self._place)) <= _NARROW_BAND:
             return self._banded(choice, right, width)
-        size = problem.size
-        workspace = new_workspace(size, min(size, DENSE_SIZE))
-        workspace = workspace._replace(choice=choice, component_size=np.zeros(size, np.int64))
-        tarjan_scc(problem, np.arange(size), workspace)
-        sizes = workspace.component_size[workspace.component_size > 1]
-        splits = sizes.max(initial=0) <= max(DENSE_SIZE, 0.75 * size)
-        # A component costs the cube of its size or, past the dense size, a solve of its own.
-        is_light = np.sum(np.minimum(sizes, DENSE_SIZE) ** 3) <= max(4 * DENSE_SIZE**3, _WORK_A_STATE * size)
-        if splits and (is_light or self._components_first or not self._krylov_steps):
-            return self._by_components(workspace, right, accuracy)
+        if self._eliminates and (solution := self._by_elimination(choice, right, accuracy)) is not None:
+            return solution
         chain = problem.policy_chain(choice)
         if self._krylov_steps:
             solution, converged = self._krylov(chain, right, accuracy)
             if converged or self.budget < 3 * _FACTORING_COST:
                 self.budget = self.budget if converged else 0.0
                 return solution
-        if splits:
-            self._components_first = True
-            return self._by_components(workspace, right, accuracy)
-        return self._eliminate(chain, choice, right, accuracy)
+        if self._splits:
+            self._eliminates = self._cuts_out = True
+            if (solution := self._by_elimination(choice, right, accuracy)) is not None:
+                return solution
+        return self._factored(chain, choice, right, accuracy)
 
-    def _by_components(self, workspace: Workspace, right: Floats, accuracy: float) -> Floats:
-        """One strongly connected component after another.
-
-        Small components are not left to LAPACK, whose threads are a hundred times slower on a busy machine.
-        """
-        size = self.problem.size
+    def _by_elimination(self, choice: Indices, right: Floats, accuracy: float) -> Floats | None:
+        """One strongly connected component after another. Returns None if the whole system had better be solved."""
+        size, states = self.problem.size, np.arange(self.problem.size, dtype=np.uint32)
         self.budget -= 2 * _STEP_COST
-        reward, acting = np.empty(len(self.problem.reward)), workspace.choice != NONE
-        reward[workspace.choice[acting]] = right[acting]  # no other pair is read
-        system, first = self.problem.with_rewards(reward), 0
-        while (first := eliminate(system, workspace, first, size)) < size:
-            members = np.sort(workspace.queue[first : first + workspace.component_size[first]])
-            chain, own = _cut_out(system, workspace, members, first), np.arange(len(members))
-            workspace.values[members] = LinearSystems(chain, self.report).solve(own, chain.reward.copy(), accuracy)
+        reward, acting = np.full(len(self.problem.reward), -np.inf), choice != NONE
+        reward[choice[acting]] = right[acting]
+        system = self.problem.with_rewards(reward)
+        work, first = new_elimination(system, choice, system.padded()), 0
+        search_policy(system, work, states, states, 0)
+        while (first := eliminate(system, work, first, size)) < size:
+            members = batch(work.found, first)
+            self._splits = len(members) <= 0.75 * size
+            if not (self._splits and self._cuts_out):
+                self._eliminates = False
+                return None
+            chain = cut_out(system, members, work.values)[0]
+            part, own = LinearSystems(chain, self.report), chain.first_choice()
+            part._eliminates = False
+            work.values[members] = part.solve(own, np.where(own == NONE, 0.0, chain.reward[own]), accuracy)
             self.budget -= _FACTORING_COST * len(members) / size
-            first += len(members)
-        return workspace.values
+            first, work.credit[0] = first + len(members), 0
+        return work.values[:size]
 
     def _banded(self, choice: Indices, right: Floats, width: int) -> Floats:
         from scipy.linalg import solve_banded
@@ -97,7 +94,7 @@ class LinearSystems:
 
         return bicgstab(chain, right, accuracy, self._krylov_steps, each_step)
 
-    def _eliminate(self, chain: SparseMDP, choice: Indices, right: Floats, accuracy: float) -> Floats:
+    def _factored(self, chain: SparseMDP, choice: Indices, right: Floats, accuracy: float) -> Floats:
         from scipy.sparse import eye_array
         from scipy.sparse.csgraph import reverse_cuthill_mckee
         from scipy.sparse.linalg import splu
@@ -121,18 +118,6 @@ class LinearSystems:
         self._krylov_steps = 0
         self.budget -= _FACTORING_COST
         return splu(matrix.tocsc(), "MMD_AT_PLUS_A", 0.0, relax=1, panel_size=1).solve(right)
-
-
-def _cut_out(problem: SparseMDP, workspace: Workspace, members: Indices, first: int) -> SparseMDP:
-    """A component's own chain, in which a move to an earlier one is an ending that pays the value found there."""
-    count = len(members)
-    chain = problem.select(workspace.choice[members], np.arange(count + 1))
-    workspace.place[members] = first + np.arange(count)
-    goes_on, local = chain.successor < problem.size, workspace.place.take(chain.successor, mode="clip") - first
-    beyond = chain.probability * goes_on * workspace.values.take(chain.successor, mode="clip")
-    successor = frozen(np.where(goes_on & (local >= 0), local, count), np.uint32)
-    reward = chain.reward + chain.gamma * np.add.reduceat(beyond, chain.first_outcome[:-1])
-    return chain._replace(successor=successor, can_end=True).with_rewards(reward)
 
 
 def _front(matrix: csr_array[np.float64], place: Indices) -> Floats:

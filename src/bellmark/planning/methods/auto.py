@@ -1,34 +1,53 @@
 """Choosing the method from the model's shape, and changing it when progress is slow."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from bellmark._jit.compile import kernel
-from bellmark._util.arrays import Flags, Indices
-from bellmark.planning.core.bellman import sweep_in_place
+from bellmark._util.arrays import Flags, Floats, Indices
 from bellmark.planning.core.iterate import Iterate
 from bellmark.planning.core.sparse_mdp import SparseMDP, row_range
-from bellmark.planning.graph.topological_order import backward_order
-from bellmark.planning.linalg.policy_system import DENSE_SIZE
+from bellmark.planning.linalg.gth import DENSE_SIZE
 from bellmark.planning.methods.backward_propagation import BackwardPropagation
 from bellmark.planning.methods.gauss_seidel.sweeps import ordered_sweeps
 from bellmark.planning.methods.modified_policy_iteration import modified_policy_iteration
 from bellmark.planning.methods.policy_iteration import policy_iteration
+from bellmark.planning.methods.topological import Task, by_components
 
 _DEEP = 8
 _AFFORDABLE_SWEEPS = 100_000
 
 
 def automatic(iterate: Iterate) -> None:
+    """Solve the model component by component if it falls apart, and as a whole if it does not."""
+    if not iterate.done and (found := iterate.structure.components):
+        problem, values = iterate.problem, iterate.problem.padded()
+        iterate.method = "one backward pass" if found.alone().all() else "policy iteration by components"
+        rounds = solve_task(Task(problem, found, values, iterate.choice, iterate.target(0.0) / 2, 0.0), iterate.report)
+        iterate.improve_from(values, iterations=rounds)
+        iterate.is_solved = problem.gamma == 1 and iterate.exhausted
+    _as_a_whole(iterate)
+
+
+def solve_task(task: Task, report: Callable[[], None]) -> int:
+    """Solve by components, with the methods for whole models where one is too hard. Returns the rounds."""
+
+    def solve(part: SparseMDP) -> tuple[Floats, Indices]:
+        iterate = Iterate(part, 0.0, lambda *_: report())
+        iterate.enough = task.accuracy
+        _as_a_whole(iterate)
+        return iterate.centred_values(), iterate.choice
+
+    return by_components(task, solve, report)
+
+
+def _as_a_whole(iterate: Iterate) -> None:
     """Try the methods that the model's shape favours, cheapest first. Each goes on from where the last one stopped."""
     problem = iterate.problem
     propagation = BackwardPropagation(iterate)
     if problem.size > DENSE_SIZE and not iterate.done:
-        if (order := backward_order(problem)) is not None:
-            iterate.method = "one backward pass"
-            values = iterate.values.copy()
-            sweep_in_place(problem, values, order)
-            iterate.improve_from(values)
-        elif _is_deep(problem):
+        if _is_deep(problem):
             ordered_sweeps(iterate)
         if not iterate.done:
             iterate.method = "modified policy iteration"

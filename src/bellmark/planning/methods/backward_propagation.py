@@ -30,7 +30,7 @@ class BackwardPropagation:
         self._slow_rounds += 0 < iterate.changed <= max(2, size // 2000)
         if self._slow_rounds < self._patience or not iterate.changed or iterate.done or not iterate.iterations:
             return
-        self._graph = self._graph or iterate.predecessors()
+        self._graph = self._graph or iterate.structure.predecessors()
         gain_offset = 0.0 if iterate.ends else iterate.residual_midpoint - iterate.residual_radius
         queued = iterate.acting & (iterate.residual > gain_offset + iterate.residual_radius / 2)
         ring, values = np.empty(size, np.uint32), iterate.values.copy()

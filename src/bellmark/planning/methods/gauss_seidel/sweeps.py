@@ -57,14 +57,14 @@ def _initial_value(goals: Goals) -> tuple[float, float]:
 def _sweep_once(iterate: Iterate, goals: Goals) -> tuple[Floats, int]:
     """Where nothing is left to chance, each state mostly comes after its best successor, so one pass is exact."""
     problem = iterate.problem
-    order, _ = outward_order(problem, iterate.predecessors(), goals.estimate)
+    order, _ = outward_order(problem, iterate.structure.predecessors(), goals.estimate)
     values = problem.padded(np.where(iterate.acting, _initial_value(goals)[0], 0.0))
     sweep_in_place(problem, values, order)
     return values[: problem.size], problem.size
 
 
 def _sweep_outwards(iterate: Iterate, goals: Goals) -> tuple[Floats, int]:
-    problem, size, graph, estimate = iterate.problem, iterate.problem.size, iterate.predecessors(), goals.estimate
+    problem, size, graph, estimate = iterate.problem, iterate.problem.size, iterate.structure.predecessors(), goals.estimate
     order, front = outward_order(problem, graph, estimate)
     place = np.empty(size, np.uint32)
     place[order] = np.arange(size, dtype=np.uint32)

@@ -1,0 +1,83 @@
+"""What a problem's graph and rewards allow a solver to assume. Each part is worked out when it is first needed."""
+
+from functools import cached_property
+
+import numpy as np
+
+from bellmark._util.arrays import Flags, Floats, Indices
+from bellmark.planning.core.sparse_mdp import SparseMDP
+from bellmark.planning.graph.incoming import Incoming, steps_to
+from bellmark.planning.graph.reachability import has_closed_component
+from bellmark.planning.graph.predecessors import Predecessors, predecessors
+from bellmark.planning.graph.scc import Components, strong_components
+from bellmark.planning.linalg.gth import DENSE_SIZE
+
+
+class Structure:
+    def __init__(self, problem: SparseMDP) -> None:
+        self.problem = problem
+        self._graph: Predecessors | None = None
+
+    def predecessors(self) -> Predecessors:
+        """The graph that an earlier search left, which is then let go to save memory, or else a new one."""
+        graph, self._graph = self._graph, None
+        return graph or predecessors(self.problem)
+
+    @cached_property
+    def endings(self) -> tuple[Indices, Floats]:
+        return self.problem.endings()
+
+    @cached_property
+    def small_components(self) -> Components | None:
+        """None if one holds a good part of the states, which the search finds out early."""
+        return strong_components(self.problem, largest=max(self.problem.size // 16, DENSE_SIZE))
+
+    @cached_property
+    def components(self) -> Components | None:
+        """None if a large one is better swept than eliminated.
+
+        Sweeps need a known horizon to tell when to stop. Elimination is cheap where most moves are certain.
+        """
+        problem = self.problem
+        mostly_certain = len(problem.reward) < len(problem.successor) < 1.9 * len(problem.reward)
+        if not self.small_components and (mostly_certain or (problem.gamma == 1 and self.ssp_constants is None)):
+            return strong_components(problem)
+        return self.small_components
+
+    @cached_property
+    def is_alone(self) -> Flags:
+        """The states that are known to be a component by themselves."""
+        found = self.components
+        return found.alone()[found.place] if found else ~self.problem.acting()
+
+    @cached_property
+    def on_cycle(self) -> Flags:
+        """The pairs of all other states."""
+        return self.problem.pairs_of(~self.is_alone)
+
+    def can_all_end(self) -> bool:
+        """Whether every state may end the episode. A policy that tries all pairs is then sure to."""
+        if self.components:
+            return not has_closed_component(self.problem, self.components)
+        self._graph = graph = predecessors(self.problem)
+        on = self.problem.reward > -np.inf
+        steps = steps_to(Incoming(graph.first, graph.state, graph.state[:0], on), on, self.problem.owners_of(self.endings[0], on))
+        return bool(steps[self.problem.acting()].all())
+
+    @cached_property
+    def ssp_constants(self) -> tuple[float, float] | None:
+        """(c, C) such that every pair has r ≤ C × its chance of ending − c with c > 0, if there are such.
+
+        The problem is then a stochastic shortest path (SSP): every step costs something, so no cycle breaks even and an
+        episode worth V takes at most (C − V) / c steps.
+        """
+        problem, (pairs, chances) = self.problem, self.endings
+        reward = problem.reward + problem.reward_error if len(problem.reward_error) else problem.reward
+        carries_on = np.ones(len(problem.reward), np.bool_)
+        carries_on[pairs] = False
+        highest = float(np.max(reward, where=carries_on, initial=-np.inf))
+        least_cost = -(highest if highest > -np.inf else -1.0) * (1 - 1e-6)
+        if least_cost <= 0:
+            return None
+        needed = (reward[pairs] + 1e-6 * np.abs(reward[pairs]) + least_cost) / chances
+        return least_cost, float(np.max(needed, initial=0.0)) * (1 + 1e-6)

@@ -1,0 +1,205 @@
+"""Solving one strongly connected component after another, each once all that it leads to is solved.
+
+This is topological value iteration (Dai and Goldsmith, 2007), with policy iteration inside each component.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from bellmark._jit.compile import inline, kernel, signed, unsigned
+from bellmark._jit.intrinsics import no_unroll, prefetch, select
+from bellmark._util.arrays import EPS, Floats, Indices
+from bellmark.planning.core.bellman import action_value
+from bellmark.planning.core.sparse_mdp import NONE, SparseMDP, prefetch_outcomes, row_range
+from bellmark.planning.graph.cut_out import cut_out
+from bellmark.planning.graph.scc import Components, batch, is_inside
+from bellmark.planning.linalg.gth import Elimination, eliminate, new_elimination, search_policy
+
+_ENDLESS = -1e200  # finite, so that a smaller chance of a closed loop counts as an improvement
+_NOISE = 64 * EPS
+_SWEEPS_PER_ROUND = 3
+_MOST_ROUNDS = 60
+_STATES_BETWEEN_REPORTS = 500_000
+
+
+class Task(NamedTuple):
+    """What to solve, and the arrays to fill in."""
+
+    problem: SparseMDP
+    found: Components
+    values: Floats  # padded
+    choice: Indices
+    accuracy: float  # the residual that will do
+    spare: float  # if not 0, the values are to be an upper bound, and each move earns this much more
+
+
+class _Part(NamedTuple):
+    """A component as a problem of its own, copied so that each of its many sweeps reads memory in order.
+
+    A pair is taken until it leaves its state. What it then does outside the component, or loses to γ, is an ending.
+    """
+
+    problem: SparseMDP
+    origin: Indices  # per pair
+    states: Indices  # 0, 1, 2, …
+    work: Elimination
+
+
+def by_components(task: Task, solve_whole: Callable[[SparseMDP], tuple[Floats, Indices]], report: Callable[[], None]) -> int:
+    """Returns the most rounds that a component took. Those too hard to eliminate are handed to `solve_whole`."""
+    problem, size, part = task.problem, task.problem.size, _room_for_any_part(task.problem)
+    first = most_rounds = 0
+    while first < size:
+        last = min(first + _STATES_BETWEEN_REPORTS, size)
+        first, rounds = _solve_components(task, part, first, last)
+        most_rounds = max(most_rounds, rounds)
+        if first < last:
+            members = batch(task.found, first)
+            hard, pairs = cut_out(problem, members, task.values)
+            task.values[members], chosen = solve_whole(hard.with_rewards(hard.reward + task.spare))
+            task.choice[members] = np.append(pairs, NONE)[chosen]
+            first, part.work.credit[0] = first + len(members), 0
+        report()
+    return most_rounds
+
+
+def _room_for_any_part(problem: SparseMDP) -> _Part:
+    """Only the pages that are written take up memory."""
+    size, pairs, outcomes = problem.size, len(problem.reward), len(problem.successor) + len(problem.reward)
+    first_pair, first_outcome, successor, origin = (np.empty(n + 1, np.uint32) for n in (size, pairs, outcomes, pairs))
+    room = SparseMDP(first_pair, first_outcome, successor, np.empty(outcomes), np.empty(pairs), 1.0, np.empty(0), True)
+    work = new_elimination(problem, np.empty(size, np.int64), problem.padded(), endless=_ENDLESS)
+    return _Part(room, origin, np.arange(size, dtype=np.uint32), work)
+
+
+@kernel
+def _solve_components(task: Task, part: _Part, first: int, last: int) -> tuple[int, int]:
+    """Returns where it stopped, which is before `last` if a component was too hard, and the most rounds."""
+    most_rounds = 1
+    while first < last:
+        end = signed(task.found.end[unsigned(first)])
+        if end == first + 1:
+            _prefetch_ahead(task.problem, task.found.order, first)
+            _solve_alone(task, task.found.order[unsigned(first)])
+        else:
+            rounds = _solve_together(task, part, first, end)
+            if rounds == 0:
+                break
+            most_rounds = max(most_rounds, rounds)
+        first = end
+    return first, most_rounds
+
+
+@inline
+def _prefetch_ahead(problem: SparseMDP, order: Indices, position: int) -> None:
+    """States come in no order in memory, and each takes three loads that wait for one another."""
+    last = len(order) - 1
+    prefetch(problem.first_pair, order[unsigned(min(position + 12, last))])
+    pair = problem.first_pair[order[unsigned(min(position + 8, last))]]
+    prefetch(problem.first_outcome, pair)
+    prefetch(problem.reward, pair)
+    prefetch_outcomes(problem, problem.first_pair[order[unsigned(min(position + 4, last))]])
+
+
+@inline
+def _solve_alone(task: Task, state: int) -> None:
+    best, best_pair = -np.inf, NONE
+    for pair in row_range(task.problem.first_pair, state):
+        value = action_value(task.problem, task.values, state, pair, 0.0)
+        if value > best or (value == best and signed(pair) == task.choice[state]):
+            best, best_pair = value, signed(pair)
+    if best > -np.inf:
+        task.values[state], task.choice[state] = best + task.spare, best_pair
+
+
+@kernel
+def _solve_together(task: Task, part: _Part, first: int, end: int) -> int:
+    """Returns the rounds of policy iteration, or 0 if it gave up."""
+    best_way_out, pays_inside = _copy_component(task, part, first, end)
+    states, work, rounds = part.states[: end - first], part.work, 1
+    for state in states:
+        work.values[state] = best_way_out + task.spare
+    if pays_inside or not task.spare:  # else no backup raises that constant, however long episodes are
+        rounds = _policy_iteration(part.problem, states, work, task.accuracy)
+    if rounds:
+        for state in states:
+            original = task.found.order[first + state]
+            task.values[original], task.choice[original] = work.values[state], part.origin[work.choice[state]]
+    return rounds
+
+
+@inline
+def _copy_component(task: Task, part: _Part, first: int, end: int) -> tuple[float, bool]:
+    """Returns the most that leaving the component is worth, and whether any pair earns something for staying."""
+    problem, copy, gamma, ending = task.problem, part.problem, task.problem.gamma, len(task.found.order)
+    best_way_out, pays_inside, pairs, at, one = -np.inf, False, unsigned(0), unsigned(0), unsigned(1)
+    copy.first_pair[0] = copy.first_outcome[0] = 0
+    for position in range(first, end):
+        _prefetch_ahead(problem, task.found.order, position)
+        state, row = task.found.order[unsigned(position)], unsigned(position - first)
+        part.work.choice[row] = pairs
+        for pair in row_range(problem.first_pair, state):
+            if problem.reward[pair] == -np.inf:
+                continue
+            begin, earned, leaving, inside = at, problem.reward[pair], 1.0 - gamma, 0.0
+            for outcome in row_range(problem.first_outcome, pair):
+                no_unroll()
+                successor, chance = problem.successor[outcome], gamma * problem.probability[outcome]
+                if not is_inside(task.found, successor, first):
+                    earned, leaving = earned + chance * task.values[successor], leaving + chance
+                elif successor != state:
+                    copy.successor[at], copy.probability[at] = task.found.place[successor] - first, chance
+                    at, inside = at + one, inside + chance
+            if leaving > 0:
+                copy.successor[at], copy.probability[at] = ending, leaving
+                at, best_way_out = at + one, max(best_way_out, earned / leaving)
+            pays_inside |= (leaving == 0) & (earned > 0)
+            moving = leaving + inside
+            if moving > 0:
+                for outcome in range(begin, at if moving != 1 else begin):
+                    no_unroll()
+                    copy.probability[outcome] /= moving
+                if signed(pair) == task.choice[state]:
+                    part.work.choice[row] = pairs
+                copy.reward[pairs], part.origin[pairs] = earned / moving + task.spare, pair
+                pairs += one
+                copy.first_outcome[pairs] = at
+        copy.first_pair[row + one] = pairs
+    return best_way_out, pays_inside
+
+
+@inline
+def _policy_iteration(problem: SparseMDP, states: Indices, work: Elimination, accuracy: float) -> int:
+    """Each improvement is a few Gauss-Seidel sweeps, which carry it much further than one backup would."""
+    for rounds in range(1, _MOST_ROUNDS):
+        for sweep in range(_SWEEPS_PER_ROUND):
+            if not _improve(problem, len(states), work.values, work.choice, accuracy) and sweep == 0:
+                return rounds
+        search_policy(problem, work, states, states, 0)
+        if eliminate(problem, work, 0, len(states)) < len(states):
+            break
+    return 0
+
+
+@kernel
+def _improve(problem: SparseMDP, count: int, values: Floats, choice: Indices, accuracy: float) -> bool:
+    """A sweep in which each state keeps its choice unless another is surely better. Returns whether any value moved."""
+    moved = False
+    for state in range(unsigned(count)):
+        best, best_pair, own = -np.inf, choice[state], -np.inf
+        for pair in row_range(problem.first_pair, state):
+            value = problem.reward[pair]
+            for outcome in row_range(problem.first_outcome, pair):
+                no_unroll()
+                value += problem.probability[outcome] * values[problem.successor[outcome]]
+            own = select(signed(pair) == choice[state], value, own)
+            best_pair, best = select(value > best, signed(pair), best_pair), select(value > best, value, best)
+        noise = _NOISE * (abs(best) + abs(problem.reward[unsigned(best_pair)]))
+        moved |= abs(best - values[state]) > accuracy + 2 * noise
+        if own < best - noise:
+            choice[state], own = best_pair, best
+        # Equal values stay equal, which lets the proof pass over the moves between them.
+        values[state] = select(abs(own - values[state]) > noise / 16, own, values[state])
+    return moved
