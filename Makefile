@@ -1,7 +1,4 @@
 PYTHON ?= python3
-# For `make installs`: versions for uv to find, or the paths of interpreters.
-OLDEST_PYTHON ?= 3.11
-NEWEST_PYTHON ?= 3.13
 BIN := .venv/bin
 
 .PHONY: demo test lint bench installs
@@ -23,7 +20,7 @@ bench: .venv/.bench
 	$(BIN)/python -m benchmarks
 
 installs: | $(BIN)/uv
-	$(BIN)/python -m installs --oldest $(OLDEST_PYTHON) --newest $(NEWEST_PYTHON)
+	$(BIN)/python -m installs
 
 $(BIN)/uv: | $(BIN)/python
 	$(BIN)/python -m pip install --quiet uv

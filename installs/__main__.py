@@ -4,6 +4,7 @@ import argparse
 import os
 import shutil
 import subprocess
+import sys
 import tarfile
 import tempfile
 import time
@@ -18,7 +19,6 @@ ROOT = Path(__file__).resolve().parents[1]
 
 class Install(NamedTuple):
     source: str
-    python: str
     extras: bool = False
     read_only: bool = False
     resolution: str = "highest"
@@ -27,10 +27,10 @@ class Install(NamedTuple):
 
 
 INSTALLS = {
-    "read-only": Install("wheel", "oldest", read_only=True),
-    "wheel-extras": Install("wheel", "newest", extras=True),
-    "git-prerelease": Install("git", "newest", prerelease=True),
-    "git-lowest": Install("git", "oldest", extras=True, resolution="lowest-direct", stable_baselines=True),
+    "read-only": Install("wheel", read_only=True),
+    "wheel-extras": Install("wheel", extras=True),
+    "git-prerelease": Install("git", prerelease=True),
+    "git-lowest": Install("git", extras=True, resolution="lowest-direct", stable_baselines=True),
 }
 
 
@@ -78,7 +78,7 @@ def check(install, url, interpreter, folder):
     try:
         run(*command, cwd=home, env={"HOME": str(home), "PATH": str(python.parent)}, timeout=3600, **user)
     except PermissionError:
-        raise SystemExit(f"FAILED: the user nobody cannot run {python.resolve()}. Give another interpreter.") from None
+        raise SystemExit(f"FAILED: the user nobody cannot run {python.resolve()}. Give another with --python.") from None
     if install.stable_baselines:
         check_stable_baselines(python)
 
@@ -87,7 +87,7 @@ def check_stable_baselines(python):
     """Run the one test that needs Stable-Baselines3, which is too large for `make test` to install."""
     uv("pip", "install", "--python", python, "pip")
     # By pip, as its settings may lead to a build of PyTorch without CUDA's gigabytes.
-    run(python, "-I", "-m", "pip", "install", "--quiet", "hypothesis", "pytest", "stable-baselines3", "torch==2.13.0")
+    run(python, "-I", "-m", "pip", "install", "--quiet", "hypothesis", "pytest", "stable-baselines3", "torch==2.16.0")
     run(python, "-I", "-c", "import stable_baselines3")  # or the test would only be skipped
     run(python, "-I", "-m", "pytest", "-q", "tests/deep", "-k", "stable_baselines", cwd=ROOT)
 
@@ -95,8 +95,7 @@ def check_stable_baselines(python):
 def main():
     parser = argparse.ArgumentParser("python -m installs", description=__doc__)
     parser.add_argument("names", nargs="*", help=f"by default all: {', '.join(INSTALLS)}")
-    parser.add_argument("--oldest", default="3.11", help="a Python version for uv to find, or an interpreter's path")
-    parser.add_argument("--newest", default="3.13", help="likewise")
+    parser.add_argument("--python", default=sys.executable, help="an interpreter's path; by default this one")
     given = parser.parse_args()
     if unknown := set(given.names) - set(INSTALLS):
         parser.error(f"there is no install {unknown.pop()!r}")
@@ -107,7 +106,7 @@ def main():
         for name in given.names or INSTALLS:
             install, begun = INSTALLS[name], time.monotonic()
             print(f"\n{name}: {install}", flush=True)
-            check(install, urls[install.source], getattr(given, install.python), Path(temporary, name))
+            check(install, urls[install.source], given.python, Path(temporary, name))
             print(f"{name} works ({time.monotonic() - begun:.0f} s)", flush=True)
 
 

@@ -1,7 +1,6 @@
 """The one place that configures Numba: caching, flags and threads."""
 
 import hashlib
-import math
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +12,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import event
-from numba.extending import overload, register_jitable
+from numba.extending import register_jitable
 
 from bellmark._jit.internals import HOOKS, find, refcounts
 from bellmark._util import forks  # noqa: F401 - it must see every fork
@@ -31,9 +30,6 @@ _REGROUP = {"reassoc", "contract"}
 # Without reference counting a kernel cannot allocate, so callers pass every array.
 _OURS = {"error_model": "numpy", **refcounts(False)}
 INLINED = {"forceinline": True, **_OURS}
-
-if numba.version_info.short < (0, 64):  # Numba 0.61 lacks it, and retries a nested failure for minutes
-    overload(math.exp2, jit_options=INLINED)(lambda exponent: lambda exponent: np.exp2(exponent))
 
 
 @cache
