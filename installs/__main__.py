@@ -78,7 +78,9 @@ def check(install, url, interpreter, folder):
     try:
         run(*command, cwd=home, env={"HOME": str(home), "PATH": str(python.parent)}, timeout=3600, **user)
     except PermissionError:
-        raise SystemExit(f"FAILED: the user nobody cannot run {python.resolve()}. Give another with --python.") from None
+        raise SystemExit(
+            f"FAILED: the user nobody cannot run {python.resolve()}. Give another with --python."
+        ) from None
     if install.stable_baselines:
         check_stable_baselines(python)
 

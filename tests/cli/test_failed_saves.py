@@ -63,7 +63,7 @@ def test_a_tensorboard_log_on_a_full_disk(tmp_path, monkeypatch):
     board = TensorBoardLog(str(tmp_path))
     monkeypatch.setattr(board._writer, "flush", full)
     with pytest.warns(UserWarning, match="No space left") as said:
-        list(map(board.write, range(3), [{"eval/gap": 1.0}] * 3))
+        list(map(board.write, range(3), [{"eval/gap": 1.0}] * 3, strict=True))
     assert len(said) == 1
 
 

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -17,9 +17,6 @@ from numba.extending import register_jitable
 from bellmark._jit.internals import HOOKS, find, refcounts
 from bellmark._util import forks  # noqa: F401 - it must see every fork
 from bellmark.errors import BellmarkError
-
-Function = TypeVar("Function", bound=Callable[..., Any])
-Result = TypeVar("Result")
 
 # Casts for kernels. An unsigned index spares each access a test for a negative one; mixing the two kinds gives a float.
 unsigned = cast("Callable[[Any], int]", np.uint64)
@@ -66,7 +63,7 @@ def _jit(function: Callable[..., Any], **options: Any) -> Any:
     return numba.njit(nogil=True, no_cfunc_wrapper=True, **_OURS, **options)(function)
 
 
-def _compile(function: Function, **options: Any) -> Function:
+def _compile[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     # If no folder can be written, or the cache cannot be checked, each process compiles for itself.
     with suppress(RuntimeError, AttributeError):
         if "disk_cache" in HOOKS:
@@ -79,17 +76,17 @@ def _compile(function: Function, **options: Any) -> Function:
     return cast("Function", _jit(function, **options))
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile `function` on first use, with strict floating point, and keep it on disk."""
     return _compile(function)
 
 
-def fast_kernel(function: Function) -> Function:
+def fast_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """As `kernel`, but sums may be regrouped. Never part of a proof."""
     return _compile(function, fastmath=_REGROUP)
 
 
-def inline(function: Function) -> Function:
+def inline[Function: Callable[..., Any]](function: Function) -> Function:
     """A plain Python function that kernels can also call, at no cost."""
     return cast("Function", register_jitable(**INLINED)(function))
 
@@ -125,7 +122,9 @@ if hasattr(os, "register_at_fork"):
         os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
 
-def in_parallel(function: Callable[..., Result], parts: Sequence[tuple[int, int]], *arguments: Any) -> list[Result]:
+def in_parallel[Result](
+    function: Callable[..., Result], parts: Sequence[tuple[int, int]], *arguments: Any
+) -> list[Result]:
     """Call `function(*arguments, begin, end)` for each part, in no set order: each thread takes the next one."""
     if len(parts) == 1:
         return [function(*arguments, *parts[0])]

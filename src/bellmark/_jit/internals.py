@@ -29,7 +29,7 @@ def find(path: str) -> Any:
     """The object at "module:name", or None if it is gone."""
     try:
         return resolve_name(path)
-    except (ImportError, AttributeError):
+    except ImportError, AttributeError:
         return None
 
 

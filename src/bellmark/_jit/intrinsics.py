@@ -4,20 +4,21 @@ The body of each is its meaning, which runs in Python and wherever the hook for 
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 from llvmlite import ir
 from numba.extending import lower_builtin, overload, register_jitable, type_callable
 
-from bellmark._jit.compile import INLINED, Function, inline, signed
+from bellmark._jit.compile import INLINED, inline, signed
 from bellmark._jit.internals import HOOKS, find, refcounts
 
-Value = TypeVar("Value")
 cgutils = find("numba.core:cgutils")
 
 
-def _hint(generate: Any, typer: Any, fallback: Any = inline) -> Callable[[Function], Function]:
+def _hint[Function: Callable[..., Any]](
+    generate: Any, typer: Any, fallback: Any = inline
+) -> Callable[[Function], Function]:
     """In kernels, replace a function by the code from `generate`. `typer` gives its signature."""
 
     def register(plain: Function) -> Function:
@@ -44,7 +45,7 @@ def prefetch(array: Any, index: Any) -> None:
     """Start loading the element at a flat index into the cache. Harmless past the end of the array."""
 
 
-def select(condition: Any, if_true: Value, if_false: Value) -> Value:
+def select[Value](condition: Any, if_true: Value, if_false: Value) -> Value:
     """As a conditional, but both values are computed first, so no branch is needed. It has the type of `if_false`."""
     return if_true if condition else if_false
 

@@ -15,7 +15,7 @@ Seed = int | np.random.Generator | np.random.SeedSequence | None
 def generator(rng: Any) -> np.random.Generator:
     try:
         return np.random.default_rng(rng)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise BellmarkError(f"The seed is {rng!r}. Give a whole number from 0, or a NumPy Generator.") from None
 
 

@@ -3,24 +3,21 @@
 from collections.abc import Callable
 from functools import cache
 from inspect import Parameter, Signature, isfunction
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
 from numba.core.errors import NumbaError
 from numba.extending import infer_getattr, overload, overload_method
 
-from bellmark._jit.compile import INLINED, Result, inline, uncached
+from bellmark._jit.compile import INLINED, inline, uncached
 from bellmark._jit.internals import HOOKS, find, refcounts
 from bellmark.errors import BellmarkError
-
-Class = TypeVar("Class", bound=type)
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _FOREIGN = {"boundscheck": True, "error_model": "numpy", **refcounts(True)}
 
 
-def with_methods(cls: Class) -> Class:
+def with_methods[Class: type](cls: Class) -> Class:
     """Let kernels call the public methods of a named tuple. The call is resolved while compiling, and inlined."""
     is_foreign = hasattr(cls, "_is_foreign")
     for name, member in vars(cls).items():
@@ -76,7 +73,7 @@ def _register(name: str, arity: int, is_foreign: bool) -> None:
     overload(resolve, **options)(resolve)
 
 
-def jit_user(function: Function) -> Function:
+def jit_user[Function: Callable[..., Any]](function: Function) -> Function:
     """A user's function, compiled for kernels to call. Unlike ours it may allocate, and its indices are checked."""
     compiled: Function = numba.njit(**_FOREIGN)(getattr(function, "py_func", function))
     return compiled
@@ -87,7 +84,7 @@ def with_user_methods(cls: type, methods: dict[str, Any]) -> Any:
     return with_methods(type(cls.__name__, (cls,), methods | {"_is_foreign": True, "__module__": "user"}))
 
 
-def bind(kernel: Function, *arguments: Any) -> Function:
+def bind[Function: Callable[..., Any]](kernel: Function, *arguments: Any) -> Function:
     """The kernel compiled for arguments of just these kinds, to be called with no further look at their types.
 
     That saves microseconds a call. It also tells apart two classes of the same name, which Numba's own look does not.
@@ -107,7 +104,7 @@ def bind(kernel: Function, *arguments: Any) -> Function:
     return cast("Function", bound)
 
 
-def call_bound(kernel: Callable[..., Result], *arguments: Any) -> Result:
+def call_bound[Result](kernel: Callable[..., Result], *arguments: Any) -> Result:
     """`bind` and call, for a kernel that is not called in a loop."""
     return bind(kernel, *arguments)(*arguments)
 

@@ -1,6 +1,6 @@
 """Names for the kinds of array that pass between layers."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -8,12 +8,11 @@ from numpy.typing import DTypeLike, NDArray
 Floats = NDArray[np.float64]
 Indices = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
-Scalar = TypeVar("Scalar", bound=np.generic)
 
 EPS, SINGLE_EPS = float(np.finfo(np.float64).eps), float(np.finfo(np.float32).eps)
 
 
-def frozen(array: NDArray[Any], dtype: type[Scalar] | np.dtype[Scalar]) -> NDArray[Scalar]:
+def frozen[Scalar: np.generic](array: NDArray[Any], dtype: type[Scalar] | np.dtype[Scalar]) -> NDArray[Scalar]:
     """A contiguous, read-only view. Kernels are compiled per kind of array, so a model has only this kind."""
     view = np.ascontiguousarray(array, dtype).view()
     view.flags.writeable = False
@@ -24,7 +23,7 @@ def array_or_empty(given: Any, dtype: DTypeLike | None = None) -> NDArray[Any]:
     """What is ragged or of another type gives an empty array, which then fails the caller's check of its shape."""
     try:
         return np.asarray(given, dtype)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return np.empty(0)
 
 

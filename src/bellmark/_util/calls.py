@@ -5,16 +5,14 @@ import re
 from collections.abc import Callable, Mapping
 from functools import lru_cache, wraps
 from inspect import Signature, signature
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from bellmark.errors import BellmarkError, CallError, suggestion, whole_number
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _AGENT_SETTINGS = ("learning_rate", "exploration", "epsilon", "temperature", "bonus", "initial_q", "trace_decay")
 
 
-def checked_call(function: Function) -> Function:
+def checked_call[Function: Callable[..., Any]](function: Function) -> Function:
     """`function`, with its own signature, but giving a remedy for arguments that are misnamed or unfit."""
     shape, title = signature(function), function.__qualname__.removesuffix(".__init__")
     placed = [name for name, each in shape.parameters.items() if each.kind < each.VAR_POSITIONAL]
@@ -31,7 +29,7 @@ def checked_call(function: Function) -> Function:
     def call(*values: Any, **named: Any) -> Any:
         check_fit(len(values), *named)
         named |= {name: _read(name, value) for name, value in named.items() if name in shape.parameters}
-        return function(*map(_read, placed, values), **named)
+        return function(*map(_read, placed, values, strict=False), **named)
 
     return cast("Function", call)
 

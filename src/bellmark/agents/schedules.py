@@ -91,7 +91,7 @@ def read_schedule(name: str, value: Any, most: float) -> float | Schedule:
         value = SCHEDULES[call[1].lower()](*(part.strip() for part in call[2].split(",")))
     try:
         schedule = value if isinstance(value, Schedule) else float(value)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         schedule = math.nan
     _, _, start, end, _ = compiled_schedule(schedule)
     if isinstance(value, bool) or not (0 <= start <= most and 0 <= end <= most):

@@ -36,7 +36,7 @@ def number(text: str) -> Any:
         above, slash, below = str(given).partition("/")
         try:
             return float(above) / float(below if slash else 1)
-        except (ValueError, ZeroDivisionError):
+        except ValueError, ZeroDivisionError:
             raise BadParameter(f"{given!r} is not a number such as 0.25 or 1/4.") from None
 
     return Option(metavar="X", parser=real, help=text)

@@ -9,11 +9,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from threading import Thread
-from typing import TypeVar
 
 from bellmark.cli.terminal import say
 
-Result = TypeVar("Result")
 Progress = Callable[[str, float], None]
 
 QUIET_SECONDS = 1.0
@@ -29,7 +27,7 @@ class StopFlag:
     message: str = "Stopping, and keeping what there is. Press Ctrl-C again to lose it."
 
 
-def watched(work: Callable[[Progress], Result], stop: StopFlag | None = None) -> Result:
+def watched[Result](work: Callable[[Progress], Result], stop: StopFlag | None = None) -> Result:
     """Return `work(progress)`, showing its progress once it has reported for a while.
 
     Python notices Ctrl-C only between compiled calls, so the work gets a thread and this one merely waits.

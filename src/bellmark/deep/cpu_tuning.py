@@ -43,7 +43,7 @@ def _cpu(threads: str) -> Any:
 
         client: Any = make_cpu_client(asynchronous=False)
         return client.devices()[0]
-    except (ImportError, AttributeError, TypeError):
+    except ImportError, AttributeError, TypeError:
         return None
     finally:
         del os.environ["PJRT_NPROC"]

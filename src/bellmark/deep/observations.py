@@ -112,7 +112,7 @@ class ObservationSpec(Settings):
     def _refusing(self, observation: Any) -> Iterator[None]:
         try:
             yield
-        except (ValueError, TypeError, LookupError):
+        except ValueError, TypeError, LookupError:
             wanted = f"a state from {self.states[0]} to {self.states[-1]}" if self.states else "one of that space"
             wanted = f"an array of the shape {self.shape}" if self.is_array else wanted
             raise BellmarkError(

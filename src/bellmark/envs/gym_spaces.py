@@ -38,4 +38,4 @@ def integer_ranges(space: Any) -> Any:
 
 
 def _ranges(low: Any, high: Any) -> Any:
-    return list(map(_ranges, low, high)) if np.ndim(low) else range(int(low), int(high) + 1)
+    return list(map(_ranges, low, high, strict=True)) if np.ndim(low) else range(int(low), int(high) + 1)

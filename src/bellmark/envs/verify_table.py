@@ -112,7 +112,7 @@ def _check_random_steps(env: Environment, table: TransitionTable) -> None:
         excess[: len(outcomes)] -= chances
         excess[rank] += 1
         state = env.reset()[0] if outcomes[rank][3] or truncated else outcomes[rank][1]
-    if any(map(_far_off, excess, variance)):
+    if any(map(_far_off, excess, variance, strict=True)):
         raise unusable(env, "steps with other probabilities than those in its table")
 
 

@@ -68,7 +68,7 @@ class Basis:
         def write(observation: Any, state: int) -> None:
             try:
                 given[:] = observation if len(observation) == size else np.reshape(observation, size)
-            except (TypeError, ValueError):
+            except TypeError, ValueError:
                 given[:] = numbers_of([observation], size)[0]
             if not compiled(encoder, rows, linear, state):
                 raise BellmarkError(f"The observation {observation!s:.60} is not finite. Give finite numbers.")
@@ -79,7 +79,7 @@ class Basis:
 def numbers_of(labels: Sequence[Any], dimensions: int = -1) -> Floats:
     try:
         return np.array(getattr(labels, "rows", labels), np.float64).reshape(len(labels), dimensions)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         count = "" if dimensions < 0 else f"{dimensions} "
         raise BellmarkError(
             f"Tile coding needs states of {count}numbers, not {labels[0]!r:.60}. Use one-hot or your own features."

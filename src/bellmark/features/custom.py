@@ -61,7 +61,7 @@ class CustomBasis(Basis):
         by_name = isinstance(given, Mapping)
         try:
             features = np.array(list(given.values()) if by_name else given, np.float64, ndmin=1)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             features = np.full(1, np.nan)
         if not (by_name or self.names):
             self.know(f"f{position}" for position in range(len(features)))

@@ -74,7 +74,7 @@ def parsing(what: str) -> Iterator[None]:
     """Turn a library's failure on damaged bytes, whatever it raises, into a refusal."""
     try:
         yield
-    except (BellmarkError, MemoryError):
+    except BellmarkError, MemoryError:
         raise
     except Exception as error:
         raise BellmarkError(

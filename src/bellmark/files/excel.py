@@ -80,7 +80,7 @@ def _find_sheet(data: bytes, schema: TableSchema, wanted: str | None) -> Workshe
     is_number = [name in schema.numbers for name in titles] + [False]
     rows = _sound(wanted_cells(islice(_rows(*sheets[best]), header.line, None), header, schema), titles, schema)
     notes = [f"The sheet {best!r} was read, and not {other!r}, which has the same columns." for other in others[:1]]
-    return Worksheet(titles, notes, regular_csv(list(map(_cell, cells, is_number)) for cells in rows))
+    return Worksheet(titles, notes, regular_csv(list(map(_cell, cells, is_number, strict=False)) for cells in rows))
 
 
 def _sound(rows: Iterator[tuple[Any, ...]], titles: dict[str, str], schema: TableSchema) -> Iterator[tuple[Any, ...]]:

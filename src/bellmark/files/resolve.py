@@ -70,5 +70,5 @@ def literal(value: str) -> Any:
         return float(parts[1]) / float(parts[2]) if float(parts[2]) else value
     try:
         return ast.literal_eval(value.capitalize() if value.lower() in ("true", "false", "none") else value)
-    except (ValueError, SyntaxError, TypeError):
+    except ValueError, SyntaxError, TypeError:
         return value

@@ -4,15 +4,12 @@ import asyncio
 from collections.abc import Callable
 from contextvars import ContextVar
 from threading import Event, Semaphore
-from typing import TypeVar
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 
 from bellmark.errors import BellmarkError
 from bellmark.lab.limits import MAX_JOBS, MAX_SECONDS
-
-Answer = TypeVar("Answer")
 
 cancelled = ContextVar[Event]("called_off")
 """Set for the job that this thread works on, if any."""
@@ -25,7 +22,7 @@ def check_cancelled(*_: object) -> None:
         raise BellmarkError("A later request from this tab took the place of this one.")
 
 
-async def finished(work: Callable[[], Answer], http: Request) -> Answer:
+async def finished[Answer](work: Callable[[], Answer], http: Request) -> Answer:
     """Returns in time even if `work` never checks. It then keeps its slot until it ends, which bounds the memory."""
 
     def in_turn() -> Answer:

@@ -60,7 +60,7 @@ class LabRequest(Settings):
             return cls(**parts)
         except BellmarkError:
             raise
-        except (ValueError, TypeError, RecursionError):
+        except ValueError, TypeError, RecursionError:
             raise BellmarkError("The lab cannot read this request. Send one JSON object, as its page does.") from None
 
 

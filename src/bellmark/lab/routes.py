@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from threading import Event
-from typing import Any, TypeVar
+from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from starlette.requests import ClientDisconnect
@@ -21,8 +21,6 @@ from bellmark.lab.presets import PRESETS
 from bellmark.lab.requests import BandsRequest, LabRequest, LearnRequest, PlanRequest
 from bellmark.lab.tabs import Tab, Tabs
 from bellmark.worlds.registry import WORLDS
-
-AnyRequest = TypeVar("AnyRequest", bound=LabRequest)
 
 _HEADERS = {
     "Cache-Control": "no-store",
@@ -47,7 +45,9 @@ def make_app(startup: StartupProblem | None, warm: Event) -> ASGIApp:
         "limits": {"side": MAX_SIDE, "bytes": MAX_REQUEST_BYTES},
     }
 
-    def post(path: str, kind: type[AnyRequest], answer: Callable[[Tab, AnyRequest], Any]) -> None:
+    def post[AnyRequest: LabRequest](
+        path: str, kind: type[AnyRequest], answer: Callable[[Tab, AnyRequest], Any]
+    ) -> None:
         def work(body: bytes) -> Response:
             request = kind.read(body)
             with tabs.open(request.tab) as tab:

@@ -1,6 +1,6 @@
 """Models from dense arrays and sparse matrices."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -12,7 +12,7 @@ from bellmark.model.dynamics import Pairs, validate_dynamics
 from bellmark.model.mdp import MDP, Start, start_probabilities
 from bellmark.tabledata.numbering import numbered
 
-Matrix: TypeAlias = Any
+type Matrix = Any
 """A dense or CSR matrix of floats, with a row per state-action pair and a column per next state."""
 
 
@@ -196,7 +196,7 @@ def _floats(name: str, given: Any) -> Floats:
         if array.dtype == object:
             return np.array(array.tolist(), np.float64)
         return array.astype(np.float64, casting="same_kind", copy=False)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         remedy = "Give an array of real numbers, with rows of one length."
         raise BellmarkError(f"{name} is {given!r:.60}. {remedy}") from None
 

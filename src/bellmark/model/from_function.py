@@ -87,7 +87,7 @@ def _outcome_list(given: Any, state: Hashable, action: Hashable) -> list[tuple[f
             hash(reached)
             if float(probability) != 0:
                 found.append((float(probability), reached, float(reward), bool(terminated)))
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise BellmarkError(
                 f"State {state!r}, action {action!r}: an outcome is {outcome!r:.80}. Yield tuples of (probability, "
                 "next_state, reward) or (probability, next_state, reward, terminated), with a hashable next_state."

@@ -416,7 +416,7 @@ def start_probabilities(states: Labels, start: Start) -> Floats:
             chances[states.index(start)] = 1.0
     except BellmarkError as error:
         raise BellmarkError(f"The start is not in the model. {error}") from None
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise BellmarkError(
             f"The start must be a state, {{state: probability}} or {len(states)} probabilities; got {start!r:.80}."
         ) from None

@@ -86,6 +86,6 @@ def _from_mapping(space: Any, given: Mapping[Any, Any]) -> Amounts:
                 values[sets.pairs(state) if by_pair else state] = value
         except BellmarkError:
             raise
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise BellmarkError(f"State {label!r} has the value {value!r:.60}. Give a number.") from None
     return Amounts(values, by_pair)

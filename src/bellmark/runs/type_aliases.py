@@ -1,7 +1,7 @@
-"""What the public functions take as a problem and as a policy. Only type checkers import what these name."""
+"""What the public functions take as a problem and as a policy."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
     import gymnasium
@@ -25,8 +25,8 @@ class Predictor(Protocol):
     def predict(self, observation: Any, /, *, deterministic: bool) -> Any: ...
 
 
-ProblemLike: TypeAlias = "MDP | Simulator | gymnasium.Env[Any, Any]"
-PolicyLike: TypeAlias = (
-    "Mapping[Any, Any] | Callable[[Any], Any] | Sequence[Any] | NDArray[Any] | pd.DataFrame | HasPolicy | Predictor"
+type ProblemLike = MDP | Simulator | gymnasium.Env[Any, Any]
+type PolicyLike = (
+    Mapping[Any, Any] | Callable[[Any], Any] | Sequence[Any] | NDArray[Any] | pd.DataFrame | HasPolicy | Predictor
 )
 """The text "uniform" is among the sequences."""

@@ -169,7 +169,7 @@ class DiscreteGymSource(GymSource):
     def index_of(self, learner: LearnerState, observation: Any) -> int:
         try:
             return self._rows[observation]
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             label = plain_label(observation)
         row = self._rows.get(label)
         if row is None:

@@ -237,7 +237,7 @@ def factorized(column: "pd.Series[Any]") -> tuple[Indices, Any]:
     """As `pd.factorize`, but lists, which is how Parquet keeps tuples, count as tuples."""
     try:
         return pd.factorize(column)
-    except (TypeError, NotImplementedError):
+    except TypeError, NotImplementedError:
         present, codes = column.notna().to_numpy(), np.full(len(column), -1)
         labels, codes[present] = numbered(str(column.name), column[present])
         return codes, pd.Index(list(labels), dtype=object, tupleize_cols=False)

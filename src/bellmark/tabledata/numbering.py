@@ -76,7 +76,7 @@ def numbered_cells(
         for label, value in zip(labels, values, strict=True)
     )
     firsts: dict[Any, Any] = {}
-    merged, places = numbered(kind, map(firsts.setdefault, keys, labels))
+    merged, places = numbered(kind, map(firsts.setdefault, keys, labels, strict=True))
     return merged, places[positions]
 
 

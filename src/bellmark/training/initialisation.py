@@ -67,7 +67,7 @@ def _initial_values(agent: CompiledAgent, source: Source, count: int, randomness
     else:
         try:
             values = np.full(count, float(given))
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             values = np.full(count, np.nan)
     if not np.abs(values).max() <= 1e100:
         raise BellmarkError(f"{name} is {given!r:.60}. Give a finite number, 'random', or a table of finite numbers.")

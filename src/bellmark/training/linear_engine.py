@@ -193,7 +193,7 @@ def _initial_weights(agent: LinearAgent, basis: Basis, source: Source, seed: int
             weights[:] = given
     except BellmarkError:
         raise
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         weights[:] = np.nan
     if not np.abs(weights).max() <= 1e100:
         raise BellmarkError(

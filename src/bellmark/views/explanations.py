@@ -135,7 +135,7 @@ def _worked_target(update: Update, sign: int) -> TracedFloat | None:
     )
     try:
         target = update.agent.target(step)
-    except (TypeError, AttributeError):  # a user's rule may call NumPy functions that take only plain numbers
+    except TypeError, AttributeError:  # a user's rule may call NumPy functions that take only plain numbers
         return None
     if not isinstance(target, TracedFloat) or len(target.text) > _LONGEST_TARGET:
         return None

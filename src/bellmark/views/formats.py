@@ -4,15 +4,12 @@ import math
 from collections.abc import Iterable, Sequence
 from decimal import ROUND_CEILING, Context
 from itertools import islice
-from typing import TypeVar
 
 from rich import box
 from rich.table import Column, Table
 from rich.text import Text
 
 from bellmark.labels import label_text
-
-Item = TypeVar("Item")
 
 
 def printable(text: str) -> str:
@@ -44,7 +41,7 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-def abridged(items: Sequence[Item], head: int, tail: int) -> list[Item | None]:
+def abridged[Item](items: Sequence[Item], head: int, tail: int) -> list[Item | None]:
     """The first and last of `items`, with None in place of any gap."""
     return list(items) if len(items) <= head + tail + 1 else [*items[:head], None, *items[-tail:]]
 
