@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+lazy from compression import zstd
 
 from bellmark.errors import BellmarkError
 
@@ -131,9 +132,7 @@ def _unpacking(data: bytes, stream: io.BytesIO) -> Any:
     if data.startswith(b"\xfd7zXZ"):
         return lzma.open(stream)
     if data.startswith(b"\x28\xb5\x2f\xfd"):
-        import pyarrow as pa
-
-        return pa.CompressedInputStream(pa.PythonFile(stream, "r"), "zstd")
+        return zstd.open(stream)
     if data.startswith(b"PK\x03\x04") and not is_workbook(data):
         with zipfile.ZipFile(stream) as packed:
             names = [name for name in packed.namelist() if not re.search(r"/$|(^|/)(\.|__MACOSX)", name)]

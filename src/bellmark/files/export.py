@@ -7,6 +7,7 @@ import json
 import lzma
 import zipfile
 from collections.abc import Callable
+from compression import zstd
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -125,5 +126,5 @@ _COMPRESSORS: dict[str, Callable[[bytes], bytes]] = {
     ".gz": partial(gzip.compress, compresslevel=6, mtime=0),
     ".bz2": bz2.compress,
     ".xz": lzma.compress,
-    ".zst": partial(pa.compress, codec="zstd", asbytes=True),
+    ".zst": zstd.compress,
 }
