@@ -14,6 +14,8 @@ from pathlib import Path
 from typing import Any
 lazy from compression import zstd
 
+lazy from charset_normalizer import from_bytes
+
 from bellmark.errors import BellmarkError
 
 MAX_BYTES = 2 * 2**30
@@ -114,8 +116,6 @@ def as_utf8(data: bytes) -> bytes:
     with suppress(UnicodeDecodeError):
         if b"\0" not in data[:4] and (data.isascii() or data.decode()):
             return data.removeprefix(codecs.BOM_UTF8)
-    from charset_normalizer import from_bytes
-
     matches = from_bytes(data, cp_isolation=_WINDOWS_ENCODINGS, threshold=0.5)
     if not matches:
         raise BellmarkError("This is not text in any known encoding. Save it as CSV UTF-8, .xlsx or .parquet.")

@@ -1,15 +1,10 @@
 """Saving figures."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy from matplotlib.figure import Figure
 
 from bellmark.errors import BellmarkError
 from bellmark.files.byte_input import FilePath, as_path
 from bellmark.storage.atomic import atomic_file
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 def figure_format(path: FilePath) -> str:

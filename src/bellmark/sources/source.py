@@ -1,6 +1,6 @@
 """Where experience comes from: a model, stepped in compiled code, or transitions that are given."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -19,9 +19,7 @@ from bellmark.model.policy import Policy
 from bellmark.model.policy_forms import as_policy
 from bellmark.model.simulator import Simulator
 from bellmark.model.spaces import Space
-
-if TYPE_CHECKING:
-    from bellmark.runs.run import Run
+lazy from bellmark.runs.run import Run
 
 MAX_KEYS = 200_000_000
 _CANNOT_ACT = "This learner has only transitions, and cannot act. Give it a model or an environment."
@@ -92,7 +90,7 @@ class Source:
         """As `loop.advance`."""
         raise BellmarkError(_CANNOT_ACT)
 
-    def restore(self, run: "Run") -> None:
+    def restore(self, run: Run) -> None:
         """Get ready to go on from an earlier run."""
 
 
