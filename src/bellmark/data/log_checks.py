@@ -26,7 +26,7 @@ def refuse_strays(table: Table, labels: Labels, columns: Sequence[Indices], name
     stems = Stems(labels.texts())
 
     @cache
-    def uses() -> list[Indices]:
+    def uses() -> list[Floats]:
         """Per column, the rows that have each stem. Most logs never need to count them."""
         counts = (np.bincount(column + 1, minlength=len(labels) + 1)[1:] for column in columns)
         return [np.bincount(stems.of_label, count) for count in counts]

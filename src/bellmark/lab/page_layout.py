@@ -47,7 +47,7 @@ class PageLayout:
     def ordered(self, actions: Sequence[Any]) -> list[Any]:
         return [actions[action] for action in np.arange(len(actions))[self.moves]]
 
-    def at_places(self, states: Indices, **arrays: Floats | Flags | None) -> dict[str, Any]:
+    def at_places(self, states: Indices, **arrays: Floats | Indices | Flags | None) -> dict[str, Any]:
         """Arrays by state as arrays by place. A place with no state gets NaN, or False."""
         placed = {}
         for name, array in arrays.items():
