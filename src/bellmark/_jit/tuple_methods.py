@@ -12,6 +12,7 @@ from numba.extending import infer_getattr, overload, overload_method
 
 from bellmark._jit.compile import INLINED, inline, uncached
 from bellmark._jit.internals import HOOKS, find, refcounts
+from bellmark._util.user_code import loaded_globals
 from bellmark.errors import BellmarkError
 
 _FOREIGN = {"boundscheck": True, "error_model": "numpy", **refcounts(True)}
@@ -75,7 +76,9 @@ def _register(name: str, arity: int, is_foreign: bool) -> None:
 
 def jit_user[Function: Callable[..., Any]](function: Function) -> Function:
     """A user's function, compiled for kernels to call. Unlike ours it may allocate, and its indices are checked."""
-    compiled: Function = numba.njit(**_FOREIGN)(getattr(function, "py_func", function))
+    if isfunction(plain := getattr(function, "py_func", function)):
+        loaded_globals(plain)  # Numba cannot type a lazy import
+    compiled: Function = numba.njit(**_FOREIGN)(plain)
     return compiled
 
 

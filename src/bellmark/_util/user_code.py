@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from inspect import getattr_static, isclass
-from types import CodeType, FunctionType
+from types import CodeType, FunctionType, LazyImportType
 from typing import Any
 
 from bellmark.errors import BellmarkError, nearest
@@ -67,10 +68,20 @@ def _reached(kind: type, roots: Iterable[str]) -> set[str]:
             found |= {text for text in function.__code__.co_consts if isinstance(text, str)}  # for getattr
             waiting += [method for name in found - names for method in _methods(kind, name)]
             names |= found
-            outside = [function.__globals__.get(name) for name in found]
+            outside = [*map(loaded_globals(function).get, found)]
             outside += [_content(cell) for cell in function.__closure__ or ()]
             waiting += [other for thing in outside for other in _functions(thing)]
     return names
+
+
+def loaded_globals(function: FunctionType) -> dict[str, Any]:
+    """Its globals, with the lazy imports that it names carried out, as they would be if it ran."""
+    space = function.__globals__
+    for name in code_names(function.__code__):
+        if isinstance(value := space.get(name), LazyImportType):
+            with suppress(ImportError):  # the line that names it may never run
+                space[name] = value.resolve()
+    return space
 
 
 def code_names(code: CodeType) -> Iterator[str]:

@@ -16,7 +16,7 @@ from pydantic import BaseModel
 
 import bellmark
 from bellmark._util.env_copies import reduced
-from bellmark._util.user_code import code_names
+from bellmark._util.user_code import code_names, loaded_globals
 from bellmark.runs.stored_keys import to_stored
 from bellmark.studies.stored_names import stored_entry_point, stored_name
 
@@ -100,7 +100,8 @@ class _Describer(pickle.Pickler):
             dunder = [(name, it) for name, it in members if name.startswith("__") and isinstance(it, FunctionType)]
             plain = [(name, it) for name, it in members if not name.startswith(("__", *skipped))]
             return [code.__bases__, dunder, plain]
-        used = [(name, code.__globals__[name]) for name in code_names(code.__code__) if name in code.__globals__]
+        space = loaded_globals(code)
+        used = [(name, space[name]) for name in code_names(code.__code__) if name in space]
         enclosed = [cell.cell_contents for cell in code.__closure__ or ()]
         return [code.__code__, code.__defaults__, code.__kwdefaults__, enclosed, used]
 
