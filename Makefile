@@ -17,6 +17,7 @@ lint: .venv/.dev
 	$(BIN)/lint-imports
 
 bench: .venv/.bench
+	$(BIN)/python -m pip install --quiet --no-deps "sbx-rl>=0.28"
 	$(BIN)/python -m benchmarks
 
 installs: | $(BIN)/uv
