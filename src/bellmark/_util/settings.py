@@ -20,6 +20,13 @@ else:
 _OF_THE_RUN = {"gamma": "gamma", "seed": "rng", "rng": "rng", "steps": "steps", "episodes": "episodes"}
 
 
+class _UnwrappedSignature(Signature):
+    """help() would give each setting a line here, though the docstring below already lists them."""
+
+    def format(self, *, max_width: int | None = None, quote_annotation_strings: bool = True) -> str:
+        return super().format(quote_annotation_strings=quote_annotation_strings)
+
+
 class _Signed(ModelMetaclass):
     """Shows the settings to help() and to notebooks. Pydantic would only once a first instance had been made."""
 
@@ -39,7 +46,7 @@ class _Signed(ModelMetaclass):
 
     @property
     def __signature__(cls: Any) -> Signature:
-        return Signature(cls.parameters())
+        return _UnwrappedSignature(cls.parameters())
 
     @__signature__.setter
     def __signature__(cls, _: object) -> None:
