@@ -12,6 +12,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+lazy from compression import zstd
+
+lazy from charset_normalizer import from_bytes
 
 from bellmark.errors import BellmarkError
 
@@ -74,7 +77,7 @@ def parsing(what: str) -> Iterator[None]:
     """Turn a library's failure on damaged bytes, whatever it raises, into a refusal."""
     try:
         yield
-    except (BellmarkError, MemoryError):
+    except BellmarkError, MemoryError:
         raise
     except Exception as error:
         raise BellmarkError(
@@ -113,8 +116,6 @@ def as_utf8(data: bytes) -> bytes:
     with suppress(UnicodeDecodeError):
         if b"\0" not in data[:4] and (data.isascii() or data.decode()):
             return data.removeprefix(codecs.BOM_UTF8)
-    from charset_normalizer import from_bytes
-
     matches = from_bytes(data, cp_isolation=_WINDOWS_ENCODINGS, threshold=0.5)
     if not matches:
         raise BellmarkError("This is not text in any known encoding. Save it as CSV UTF-8, .xlsx or .parquet.")
@@ -131,9 +132,7 @@ def _unpacking(data: bytes, stream: io.BytesIO) -> Any:
     if data.startswith(b"\xfd7zXZ"):
         return lzma.open(stream)
     if data.startswith(b"\x28\xb5\x2f\xfd"):
-        import pyarrow as pa
-
-        return pa.CompressedInputStream(pa.PythonFile(stream, "r"), "zstd")
+        return zstd.open(stream)
     if data.startswith(b"PK\x03\x04") and not is_workbook(data):
         with zipfile.ZipFile(stream) as packed:
             names = [name for name in packed.namelist() if not re.search(r"/$|(^|/)(\.|__MACOSX)", name)]

@@ -7,6 +7,7 @@ import json
 import lzma
 import zipfile
 from collections.abc import Callable
+from compression import zstd
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+lazy import xlsxwriter
 
 from bellmark.errors import BellmarkError
 from bellmark.files.byte_input import format_suffix
@@ -68,8 +70,6 @@ def _delimited(frame: pd.DataFrame, separator: str) -> bytes:
 
 
 def _workbook(frame: pd.DataFrame) -> bytes:
-    import xlsxwriter
-
     if len(frame) > MAX_SHEET_ROWS or len(frame.columns) > MAX_SHEET_COLUMNS:
         raise BellmarkError(
             f"The table has {len(frame):,} rows and {len(frame.columns):,} columns, and a sheet holds "
@@ -125,5 +125,5 @@ _COMPRESSORS: dict[str, Callable[[bytes], bytes]] = {
     ".gz": partial(gzip.compress, compresslevel=6, mtime=0),
     ".bz2": bz2.compress,
     ".xz": lzma.compress,
-    ".zst": partial(pa.compress, codec="zstd", asbytes=True),
+    ".zst": zstd.compress,
 }

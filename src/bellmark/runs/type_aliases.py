@@ -1,15 +1,14 @@
-"""What the public functions take as a problem and as a policy. Only type checkers import what these name."""
+"""What the public functions take as a problem and as a policy."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
-if TYPE_CHECKING:
-    import gymnasium
-    import pandas as pd
-    from numpy.typing import NDArray
+lazy import gymnasium
+lazy import pandas as pd
+lazy from numpy.typing import NDArray
 
-    from bellmark.model.mdp import MDP
-    from bellmark.model.simulator import Simulator
+lazy from bellmark.model.mdp import MDP
+lazy from bellmark.model.simulator import Simulator
 
 
 class HasPolicy(Protocol):
@@ -25,8 +24,8 @@ class Predictor(Protocol):
     def predict(self, observation: Any, /, *, deterministic: bool) -> Any: ...
 
 
-ProblemLike: TypeAlias = "MDP | Simulator | gymnasium.Env[Any, Any]"
-PolicyLike: TypeAlias = (
-    "Mapping[Any, Any] | Callable[[Any], Any] | Sequence[Any] | NDArray[Any] | pd.DataFrame | HasPolicy | Predictor"
+type ProblemLike = MDP | Simulator | gymnasium.Env[Any, Any]
+type PolicyLike = (
+    Mapping[Any, Any] | Callable[[Any], Any] | Sequence[Any] | NDArray[Any] | pd.DataFrame | HasPolicy | Predictor
 )
 """The text "uniform" is among the sequences."""

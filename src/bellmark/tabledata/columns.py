@@ -233,11 +233,11 @@ def _in_order(codes: Indices, count: int) -> bool:
     return np.array_equal(firsts, np.arange(count))
 
 
-def factorized(column: "pd.Series[Any]") -> tuple[Indices, Any]:
+def factorized(column: pd.Series[Any]) -> tuple[Indices, Any]:
     """As `pd.factorize`, but lists, which is how Parquet keeps tuples, count as tuples."""
     try:
         return pd.factorize(column)
-    except (TypeError, NotImplementedError):
+    except TypeError, NotImplementedError:
         present, codes = column.notna().to_numpy(), np.full(len(column), -1)
         labels, codes[present] = numbered(str(column.name), column[present])
         return codes, pd.Index(list(labels), dtype=object, tupleize_cols=False)
@@ -248,7 +248,7 @@ def _renumbered(codes: Indices, positions: Indices) -> Indices:
     return codes.astype(np.int32) if unchanged else np.append(positions, np.int32(-1))[codes]
 
 
-def _written(column: "pd.Series[Any]") -> tuple[Indices, Readings]:
+def _written(column: pd.Series[Any]) -> tuple[Indices, Readings]:
     """Each cell's position among the distinct ones, and what those may mean."""
     if not isinstance(column.dtype, pd.StringDtype):
         column = column.astype(object).map(_cell_text)
