@@ -36,7 +36,7 @@ class Stage:
     last: bool = False
 
     @classmethod
-    def of(cls, solution: Solution) -> "Stage":
+    def of(cls, solution: Solution) -> Stage:
         values = solution.values
         return cls(kind="optimum", step=0, values=values, q=solution.q, policy=solution.best, ahead=values, last=True)
 

@@ -54,7 +54,9 @@ def _solved_bound(iterate: Iterate, residual: float, useful: float) -> float:
     if found:
         _split_cycles(problem, near_best, new_search(problem), found := found.copy())
     found = found or strong_components(problem, near_best)
-    solve_task(Task(whole.restricted(near_best), found, errors, iterate.choice.copy(), spare / 4, spare), iterate.report)
+    solve_task(
+        Task(whole.restricted(near_best), found, errors, iterate.choice.copy(), spare / 4, spare), iterate.report
+    )
     return float(errors.max()) if all(in_parallel(_no_backup_raises, parts, whole, errors)) else np.inf
 
 

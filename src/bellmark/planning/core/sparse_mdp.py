@@ -30,11 +30,11 @@ class SparseMDP(NamedTuple):
     can_end: bool  # False spares the search for endings
 
     @classmethod
-    def of(cls, mdp: MDP, gamma: float) -> "SparseMDP":
+    def of(cls, mdp: MDP, gamma: float) -> SparseMDP:
         return cls.of_dynamics(mdp.dynamics, gamma)
 
     @classmethod
-    def of_dynamics(cls, given: Dynamics, gamma: float) -> "SparseMDP":
+    def of_dynamics(cls, given: Dynamics, gamma: float) -> SparseMDP:
         transitions = given.first_pair, given.first_outcome, given.successor, given.probability
         return cls(*transitions, given.reward, gamma, given.reward_noise, given.can_end)
 
@@ -42,12 +42,12 @@ class SparseMDP(NamedTuple):
     def size(self) -> int:
         return len(self.first_pair) - 1
 
-    def with_rewards(self, reward: Floats, error: Floats | None = None, *, gamma: float | None = None) -> "SparseMDP":
+    def with_rewards(self, reward: Floats, error: Floats | None = None, *, gamma: float | None = None) -> SparseMDP:
         """The same transitions with other rewards, which are exact unless their `error` is given."""
         reward, error = frozen(reward, np.float64), frozen(np.empty(0) if error is None else error, np.float64)
         return self._replace(reward=reward, reward_error=error, gamma=self.gamma if gamma is None else gamma)
 
-    def with_transitions(self, first_outcome: Indices, successor: Indices, probability: Floats) -> "SparseMDP":
+    def with_transitions(self, first_outcome: Indices, successor: Indices, probability: Floats) -> SparseMDP:
         starts, successor = frozen(first_outcome, np.uint32), frozen(successor, np.uint32)
         return self._replace(first_outcome=starts, successor=successor, probability=frozen(probability, np.float64))
 
@@ -72,7 +72,7 @@ class SparseMDP(NamedTuple):
         """Each state's first pair, which in a Markov chain is its only one."""
         return np.where(self.acting(), self.first_pair[:-1].astype(np.int64), NONE)
 
-    def restricted(self, allowed: Flags) -> "SparseMDP":
+    def restricted(self, allowed: Flags) -> SparseMDP:
         return self.with_rewards(np.where(allowed, self.reward, -np.inf), self.reward_error)
 
     def endings(self) -> tuple[Indices, Floats]:
@@ -109,7 +109,7 @@ class SparseMDP(NamedTuple):
         cuts = np.searchsorted(self.first_pair, np.searchsorted(self.first_outcome, shares).astype(np.uint32))
         return list(pairwise([0, *cuts.tolist(), self.size]))
 
-    def select(self, pairs: Indices, first_pair: Indices) -> "SparseMDP":
+    def select(self, pairs: Indices, first_pair: Indices) -> SparseMDP:
         """A compact problem in which state s has the pairs `pairs[first_pair[s]:first_pair[s + 1]]`."""
         pairs = pairs.astype(np.int64, copy=False)
         first_outcome = offsets(self.first_outcome[1:][pairs] - self.first_outcome[pairs])
@@ -120,12 +120,12 @@ class SparseMDP(NamedTuple):
         in_parallel(_copy_outcomes, chosen.parts(), self, pairs, chosen, successor, probability)
         return chosen
 
-    def policy_chain(self, choice: Indices) -> "SparseMDP":
+    def policy_chain(self, choice: Indices) -> SparseMDP:
         """The Markov chain of the policy that takes the pair `choice[s]` in state s."""
         acting = choice != NONE
         return self.select(choice[acting], offsets(acting))
 
-    def mixed(self, weights: Floats) -> "SparseMDP":
+    def mixed(self, weights: Floats) -> SparseMDP:
         """The Markov chain of the policy that takes each pair with the probability in `weights`."""
         used = weights > 0
         chain = self.select(np.flatnonzero(used), offsets(used)[self.first_pair])

@@ -7,8 +7,8 @@ import numpy as np
 from bellmark._util.arrays import Flags, Floats, Indices
 from bellmark.planning.core.sparse_mdp import SparseMDP
 from bellmark.planning.graph.incoming import Incoming, steps_to
-from bellmark.planning.graph.reachability import has_closed_component
 from bellmark.planning.graph.predecessors import Predecessors, predecessors
+from bellmark.planning.graph.reachability import has_closed_component
 from bellmark.planning.graph.scc import Components, strong_components
 from bellmark.planning.linalg.gth import DENSE_SIZE
 
@@ -61,7 +61,9 @@ class Structure:
             return not has_closed_component(self.problem, self.components)
         self._graph = graph = predecessors(self.problem)
         on = self.problem.reward > -np.inf
-        steps = steps_to(Incoming(graph.first, graph.state, graph.state[:0], on), on, self.problem.owners_of(self.endings[0], on))
+        steps = steps_to(
+            Incoming(graph.first, graph.state, graph.state[:0], on), on, self.problem.owners_of(self.endings[0], on)
+        )
         return bool(steps[self.problem.acting()].all())
 
     @cached_property

@@ -12,12 +12,12 @@ from bellmark.planning.core.sparse_mdp import NONE, SparseMDP
 from bellmark.planning.core.structure import Structure
 from bellmark.planning.criteria.average_reward import bound_gains
 from bellmark.planning.criteria.extreme_values import ending_worths, extreme_values
-from bellmark.planning.linalg.gth import DENSE_SIZE
 from bellmark.planning.criteria.two_sided_bound import two_sided_bound
 from bellmark.planning.graph.cut_out import cut_out
 from bellmark.planning.graph.end_components import end_components
 from bellmark.planning.graph.quotient import Quotient, collapse, expand
 from bellmark.planning.graph.reachability import sure_to_end
+from bellmark.planning.linalg.gth import DENSE_SIZE
 from bellmark.planning.solve_certified import RawSolution, SolveOptions, solve_certified
 
 
@@ -26,7 +26,11 @@ def total_optimum(problem: SparseMDP, states: Labels, options: SolveOptions) -> 
     structure = Structure(problem)
     # Small components are solved in less time than these searches take.
     worths = ending_worths(problem, structure.endings)
-    if worths is None or 16 * worths[1] > min(options.tolerance, 1e-9 * np.abs(worths[0]).max(initial=0.0)) or (structure.small_components and problem.size > DENSE_SIZE):
+    if (
+        worths is None
+        or 16 * worths[1] > min(options.tolerance, 1e-9 * np.abs(worths[0]).max(initial=0.0))
+        or (structure.small_components and problem.size > DENSE_SIZE)
+    ):
         return _without_free_cycles(structure, states.__getitem__, options)
     known, values, choice, error = extreme_values(problem, structure.endings[0], *worths)
     if not known.any():

@@ -11,7 +11,9 @@ from bellmark.planning.graph.scc import Components, Search, is_inside, new_searc
 _Pruning = tuple[Flags, Flags, Indices, Indices]
 
 
-def end_components(problem: SparseMDP, allowed: Flags | bool = True, on_cycle: Flags | bool = True) -> tuple[Indices, Flags]:
+def end_components(
+    problem: SparseMDP, allowed: Flags | bool = True, on_cycle: Flags | bool = True
+) -> tuple[Indices, Flags]:
     """The largest sets of states in which `allowed` pairs can stay for ever and reach every member.
 
     Returns each state's component, named by its first member or NONE, and the pairs that stay inside. De Alfaro, 1997.

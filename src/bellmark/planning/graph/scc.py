@@ -52,7 +52,9 @@ def new_search(problem: SparseMDP) -> Search:
     return Search(first_edge, end_edge, edges, index, *stacks)
 
 
-def strong_components(problem: SparseMDP, allowed: Flags | bool = True, largest: int | None = None) -> Components | None:
+def strong_components(
+    problem: SparseMDP, allowed: Flags | bool = True, largest: int | None = None
+) -> Components | None:
     """The components under the `allowed` pairs that are on, or None as soon as one has more than `largest` states."""
     size, found, search = problem.size, new_components(problem.size), new_search(problem)
     # Models are mostly numbered from the start onwards, so from the last state back the search stays in the cache.

@@ -47,7 +47,9 @@ class _Part(NamedTuple):
     work: Elimination
 
 
-def by_components(task: Task, solve_whole: Callable[[SparseMDP], tuple[Floats, Indices]], report: Callable[[], None]) -> int:
+def by_components(
+    task: Task, solve_whole: Callable[[SparseMDP], tuple[Floats, Indices]], report: Callable[[], None]
+) -> int:
     """Returns the most rounds that a component took. Those too hard to eliminate are handed to `solve_whole`."""
     problem, size, part = task.problem, task.problem.size, _room_for_any_part(task.problem)
     first = most_rounds = 0
