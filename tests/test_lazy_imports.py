@@ -44,6 +44,8 @@ def prize():
 
 @pytest.fixture
 def own(tmp_path, monkeypatch):
+    if sys.version_info < (3, 15):
+        pytest.skip("lazy import is new in Python 3.15")
     (tmp_path / "own_helpers.py").write_text(HELPERS)
     (tmp_path / "own_code.py").write_text(OWN_CODE)
     monkeypatch.syspath_prepend(tmp_path)

@@ -6,10 +6,6 @@ from typing import Any, Self
 
 from bellmark._util.calls import has_version
 from bellmark.errors import BellmarkError
-lazy from bellmark.envs.import_table import from_gymnasium, make_environment, table_or_environment
-lazy from bellmark.envs.inspection import describe
-lazy from bellmark.model.mdp import GYMNASIUM_GAMMA
-lazy from bellmark.worlds.registry import world
 
 
 @dataclass(frozen=True)
@@ -36,8 +32,14 @@ def named_problem(
     name: str, settings: dict[str, Any], limit: int | None = None, *, needs_model: bool = False, described: bool = True
 ) -> NamedProblem:
     """An id gives its table if that imports, and else its environment, with `limit` in place of its time limit."""
+    from bellmark.model.mdp import GYMNASIUM_GAMMA
+    from bellmark.worlds.registry import world
+
     if not has_version(name):
         return NamedProblem(world(name, **settings), name)
+    from bellmark.envs.import_table import from_gymnasium, make_environment, table_or_environment
+    from bellmark.envs.inspection import describe
+
     settings = settings | ({"max_episode_steps": limit} if limit else {})
     gamma, start = settings.pop("gamma", GYMNASIUM_GAMMA), settings.pop("start", None)
     env = make_environment(name, **settings)

@@ -4,8 +4,7 @@ import os
 import re
 from collections.abc import Callable, Mapping
 from functools import lru_cache, wraps
-from inspect import Signature, signature, unwrap
-from types import FunctionType
+from inspect import Signature, signature
 from typing import Any, cast
 
 from bellmark.errors import BellmarkError, CallError, suggestion, whole_number
@@ -15,7 +14,7 @@ _AGENT_SETTINGS = ("learning_rate", "exploration", "epsilon", "temperature", "bo
 
 def checked_call[Function: Callable[..., Any]](function: Function) -> Function:
     """`function`, with its own signature, but giving a remedy for arguments that are misnamed or unfit."""
-    shape, title = _bare_signature(function), function.__qualname__.removesuffix(".__init__")
+    shape, title = signature(function), function.__qualname__.removesuffix(".__init__")
     placed = [name for name, each in shape.parameters.items() if each.kind < each.VAR_POSITIONAL]
 
     @lru_cache(64)  # binding takes longer than some of the functions do
@@ -33,12 +32,6 @@ def checked_call[Function: Callable[..., Any]](function: Function) -> Function:
         return function(*map(_read, placed, values, strict=False), **named)
 
     return cast("Function", call)
-
-
-def _bare_signature(function: Callable[..., Any]) -> Signature:
-    """Without annotations: reading them in any format would load the lazy imports that they name, such as pandas."""
-    it = unwrap(function)
-    return signature(FunctionType(it.__code__, {}, None, it.__defaults__, it.__closure__, it.__kwdefaults__))
 
 
 def _read(name: str, value: Any) -> Any:

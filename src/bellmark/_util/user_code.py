@@ -1,14 +1,17 @@
 """Refusing what a user wrote into a class for Bellmark to use, where nothing would ever use it."""
 
 import re
+import types
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from inspect import getattr_static, isclass
-from types import CodeType, FunctionType, LazyImportType
+from types import CodeType, FunctionType
 from typing import Any
 
 from bellmark.errors import BellmarkError, nearest
+
+_LAZY_IMPORT: Any = getattr(types, "LazyImportType", ())  # new in Python 3.15
 
 _FOR_PEOPLE = re.compile(r"_*(render|show|draw|plot|print|display|describe|format|summary|repr)(_.*)?")
 
@@ -78,7 +81,7 @@ def loaded_globals(function: FunctionType) -> dict[str, Any]:
     """Its globals, with the lazy imports that it names carried out, as they would be if it ran."""
     space = function.__globals__
     for name in code_names(function.__code__):
-        if isinstance(value := space.get(name), LazyImportType):
+        if isinstance(value := space.get(name), _LAZY_IMPORT):
             with suppress(ImportError):  # the line that names it may never run
                 space[name] = value.resolve()
     return space

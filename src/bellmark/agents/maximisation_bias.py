@@ -1,8 +1,12 @@
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from bellmark._util.arrays import Flags, Floats, Indices, offsets, row_ids
 from bellmark.model.mdp import MDP
-lazy from bellmark.data.log_steps import Steps
+
+if TYPE_CHECKING:
+    from bellmark.data.log_steps import Steps
 
 MANY_ACTIONS = 10
 _SLIGHT_DRAIN = 0.04  # the share of the greatest reward that a step takes from a value
@@ -17,7 +21,7 @@ def bias_persists_in_model(mdp: MDP) -> bool:
     return _persists(*shape, rewards, model.reward == 0, mdp.discount)
 
 
-def bias_persists_in_log(steps: Steps, gamma: float) -> bool:
+def bias_persists_in_log(steps: "Steps", gamma: float) -> bool:
     """Each row counts as an outcome."""
     rows, size = slice(None, None, len(steps.state) // _ROWS_READ + 1), len(steps.states)
     keys = steps.state[rows] * np.int64(len(steps.actions)) + steps.action[rows]

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 from bellmark._util.user_code import calls, check_settings
 from bellmark.errors import BellmarkError, suggestion
-lazy from bellmark._util.settings import Settings
-lazy from bellmark.agents.base import Agent
 
 if TYPE_CHECKING:
+    from bellmark._util.settings import Settings
+    from bellmark.agents.base import Agent
     from bellmark.training.engine import Engine
 
 AGENTS = {
@@ -32,7 +32,7 @@ AGENTS = {
 }
 
 
-def agent_class(name: str) -> type[Agent]:
+def agent_class(name: str) -> type["Agent"]:
     """By its name, however that is spelled: `q-learning`, `q_learning` or `QLearning`."""
     key = next((known for known in AGENTS if known.replace("-", "") == re.sub(r"[\s_-]", "", name.lower())), None)
     if key is None:
@@ -41,7 +41,7 @@ def agent_class(name: str) -> type[Agent]:
     return resolve_name(f"bellmark.agents.{AGENTS[key]}")  # type: ignore[no-any-return]
 
 
-def engine_class(agent: Agent) -> type[Engine]:
+def engine_class(agent: "Agent") -> type["Engine"]:
     """Imported only now, as the libraries of deep learning are slow to load and may not be installed."""
     try:
         return resolve_name(agent.engine_path)  # type: ignore[no-any-return]
@@ -52,8 +52,10 @@ def engine_class(agent: Agent) -> type[Engine]:
         ) from None
 
 
-def as_agent(agent: Any) -> Agent:
+def as_agent(agent: Any) -> "Agent":
     """An agent, its class or its name. None is Q-learning."""
+    from bellmark.agents.base import Agent
+
     kind = agent_class("q-learning" if agent is None else agent) if isinstance(agent, str | None) else agent
     agent = kind() if isinstance(kind, type) and issubclass(kind, Agent) else kind
     if not isinstance(agent, Agent):
@@ -68,7 +70,9 @@ def as_agent(agent: Any) -> Agent:
     return agent
 
 
-def _check_parts(settings: Settings) -> None:
+def _check_parts(settings: "Settings") -> None:
+    from bellmark._util.settings import Settings
+
     for name, part in settings:
         if isinstance(part, Settings):
             remedy = f"Only the settings of {name} are read. Remove it, and give those, or a built-in schedule."

@@ -1,4 +1,4 @@
-"""The command line: arguments in, one library call, a view out. Heavy imports are lazy."""
+"""The command line: arguments in, one library call, a view out. Heavy imports wait inside the commands."""
 
 import gc
 import os

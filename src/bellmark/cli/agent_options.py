@@ -1,7 +1,9 @@
 """An agent's settings as flags. They are read off its class, so a new agent or setting needs nothing here."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -10,8 +12,9 @@ from bellmark.cli.commands import Flag
 from bellmark.cli.messages import flag_of
 from bellmark.errors import BellmarkError
 from bellmark.files.resolve import literal, open_policy, open_run
-lazy from bellmark._util.settings import setting_text
-lazy from bellmark.agents.base import Agent
+
+if TYPE_CHECKING:
+    from bellmark.agents.base import Agent
 
 NAMES = ", ".join(AGENTS)
 _OBJECTS = ("exploration", "network")  # which only Python can give
@@ -31,6 +34,8 @@ def agent_flags() -> dict[str, Flag]:
 
 
 def _flag(setting: str, kinds: Sequence[type[Agent]]) -> Flag:
+    from bellmark._util.settings import setting_text
+
     fields = [kind.model_fields[setting] for kind in kinds if setting in kind.model_fields]
     text = kinds[0].description(setting)
     defaults = {setting_text(field.default) for field in fields}

@@ -11,7 +11,6 @@ from typer.core import TyperCommand
 
 from bellmark.cli.messages import flag_of, in_flags
 from bellmark.errors import BellmarkError, nearest
-lazy from bellmark.cli.agent_options import agent_flags
 
 
 @dataclass(frozen=True)
@@ -38,6 +37,8 @@ def flattened(command: Callable[..., None]) -> Callable[..., None]:
     for each in signature(command, eval_str=True).parameters.values():
         group: Any = each.annotation
         if each.kind == each.VAR_KEYWORD:
+            from bellmark.cli.agent_options import agent_flags
+
             flags = agent_flags()
             agent_names = list(flags)
         elif is_dataclass(each.annotation):

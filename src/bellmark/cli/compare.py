@@ -1,5 +1,7 @@
 """`bellmark compare`."""
 
+from __future__ import annotations
+
 import logging
 import math
 import re
@@ -22,8 +24,6 @@ from bellmark.cli.terminal import say
 from bellmark.errors import BellmarkError
 from bellmark.files.byte_input import as_path, read_bytes
 from bellmark.files.resolve import literal
-lazy from bellmark.studies.study_problems import StudyProblem
-lazy from bellmark.views.studies import study_json, study_report
 
 _COMMA = re.compile(r",(?![^(\[]*[)\]])")  # one that is not inside brackets, as those of a schedule are
 _PROBLEMS = f"{options.PROBLEM} Or several, or a study file (.toml)."
@@ -76,6 +76,8 @@ def compare(
         logging.getLogger("distributed.client").addFilter(lambda record: not record.exc_info)
 
     def work(progress: Progress) -> bm.Study:
+        from bellmark.studies.study_problems import StudyProblem
+
         def tell(done: int, total: int) -> None:
             stop.armed = True
             if stop.requested:  # raised in the study's own thread, so that it releases its workers
@@ -95,6 +97,7 @@ def compare(
         return bm.compare(**keywords, folder=folder, workers=workers, client=cluster, progress=tell)
 
     study = watched(work, stop)
+    from bellmark.views.studies import study_json, study_report
 
     def write_page(path: Path) -> None:
         command = shlex.join(["bellmark", *context.obj, *["--seed", str(study.plan.rng)] * (seed is None)])

@@ -1,5 +1,7 @@
 """`bellmark estimate`."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -11,8 +13,6 @@ from bellmark.cli import options
 from bellmark.cli.output import A_TABLE, TABLES, Output, file_option
 from bellmark.cli.progress import Progress, watched
 from bellmark.files.byte_input import about
-lazy from bellmark.model.mdp import checked_gamma
-lazy from bellmark.views.advice import advice_json, advice_report
 
 _LOG = (
     "A table of state, action, reward or cost, and optionally next_state, terminated, truncated and episode. "
@@ -43,6 +43,8 @@ def estimate(
     output: AdviceOutput,
 ) -> None:
     """Recommend a policy from recorded steps, and say what it is really worth."""
+    from bellmark.model.mdp import checked_gamma
+
     output.check(log)
     checked_gamma(gamma)
 
@@ -55,5 +57,7 @@ def estimate(
             )
 
     advice = watched(work)
+    from bellmark.views.advice import advice_json, advice_report
+
     savers = {"out_model": lambda path: bm.save(advice.mdp, path)}
     output.deliver(advice, lambda _: advice_report(advice, title=log), lambda: advice_json(advice), savers, title=log)

@@ -1,5 +1,7 @@
 """`bellmark evaluate`."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any
@@ -14,9 +16,6 @@ from bellmark.cli.terminal import say
 from bellmark.errors import BellmarkError
 from bellmark.files.resolve import open_policy
 from bellmark.problem_names import NamedProblem
-lazy from bellmark.views.as_json import json_pieces
-lazy from bellmark.views.reports import evaluation_report
-lazy from bellmark.views.runs import sampled_json, sampled_report
 
 _EPISODES = "Sample N episodes, in place of the exact value. Default without a model: 100."
 
@@ -61,11 +60,16 @@ def evaluate(
     named, result = watched(work)
     title = f"Policy {source} on {named.title}"
     if isinstance(result, bm.Evaluation):
+        from bellmark.views.as_json import json_pieces
+        from bellmark.views.reports import evaluation_report
+
         if result.gap is None:
             say(f"There is no optimum to compare with. {result.optimum}")
         to_json = partial(json_pieces, result, optimal_start_value=result.optimal_start_value, gap=result.gap)
         output.deliver(result, lambda width: evaluation_report(result, title=title, width=width), to_json, title=title)
     else:
+        from bellmark.views.runs import sampled_json, sampled_report
+
         costs = isinstance(named.problem, bm.MDP) and named.problem.costs
         report = sampled_report(result, title=title, seed=rng, costs=costs)
         to_json = partial(sampled_json, result, seed=rng, costs=costs)

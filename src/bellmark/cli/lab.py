@@ -2,14 +2,11 @@
 
 from threading import Thread
 from typing import Annotated
-lazy import webbrowser
 
 from typer import Argument, Option
 
 from bellmark.cli import options
 from bellmark.cli.terminal import say
-lazy from bellmark.lab.lab_problem import StartupProblem
-lazy from bellmark.lab.server import serve
 
 
 def lab(
@@ -20,6 +17,11 @@ def lab(
     spec: options.ProblemOptions,
 ) -> None:
     """Draw a world in the browser, and watch it being solved and learned."""
+    import webbrowser
+
+    from bellmark.lab.lab_problem import StartupProblem
+    from bellmark.lab.server import serve
+
     named = spec.open(problem, needs_model=True)
 
     def announce(address: str) -> None:

@@ -1,5 +1,7 @@
 """`bellmark learn`."""
 
+from __future__ import annotations
+
 import math
 import time
 from dataclasses import dataclass, replace
@@ -19,8 +21,6 @@ from bellmark.cli.terminal import say
 from bellmark.errors import BellmarkError
 from bellmark.files.byte_input import as_path
 from bellmark.files.resolve import open_run
-lazy from bellmark.training.recording import check_recordable
-lazy from bellmark.views.runs import run_json, run_report
 
 COMPILED_STEPS, STEPPED_STEPS = 1_000_000, 100_000
 _PROBLEM = f"{options.PROBLEM} Or give --log or --resume."
@@ -75,6 +75,8 @@ def learn(
     output.check(*inputs)
     output.check_rows("record", math.inf if steps is None else steps)
     if output.record:
+        from bellmark.training.recording import check_recordable
+
         check_recordable(steps, episodes)
     if checkpoint:
         check_file("--checkpoint", checkpoint, (".npz",), {as_path(name): "the input" for name in inputs})
@@ -111,6 +113,8 @@ def learn(
         return opened.title if is_compiled else opened.title.replace(" and compiled", ""), run, worked
 
     title, run, worked = watched(work, stop)
+    from bellmark.views.runs import run_json, run_report
+
     if saver:
         saver.save(run)
     output.deliver(

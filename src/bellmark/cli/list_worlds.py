@@ -7,12 +7,13 @@ from typing import Annotated
 from typer import Option
 
 from bellmark.cli.terminal import output_width
-lazy from bellmark.labels import label_text
-lazy from bellmark.worlds.registry import WORLDS
 
 
 def worlds(as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False) -> None:
     """List the built-in worlds and their settings."""
+    from bellmark.labels import label_text
+    from bellmark.worlds.registry import WORLDS
+
     if as_json:
         facts = {name: {"description": world.description, "settings": world.settings} for name, world in WORLDS.items()}
         print(json.dumps(facts), flush=True)

@@ -1,5 +1,7 @@
 """The arguments and options that commands share."""
 
+from __future__ import annotations
+
 import os
 import re
 from collections.abc import Iterator
@@ -12,9 +14,6 @@ import bellmark as bm
 from bellmark.errors import BellmarkError, whole_number
 from bellmark.files.resolve import literal, open_problem
 from bellmark.problem_names import NamedProblem
-lazy from bellmark.data.transitions import read_transitions
-lazy from bellmark.files import log_files
-lazy from bellmark.files.byte_input import about
 
 
 def count(text: str) -> Any:
@@ -70,6 +69,8 @@ def final_states(texts: list[str] | None) -> str | list[str] | None:
 
 def read_log(path: str, columns: list[str] | None, sheet: str | None) -> Any:
     """Here --columns may give several titles for one name."""
+    from bellmark.files import log_files
+
     titles = {name: title and re.split(r"\s*,\s*", title) for name, title in column_titles(columns).items()}
     return log_files.read_log(path, columns=titles, sheet=sheet)
 
@@ -121,6 +122,9 @@ class ProblemOptions:
 
     def log(self, path: str) -> NamedProblem:
         """The steps of a log, to learn from."""
+        from bellmark.data.transitions import read_transitions
+        from bellmark.files.byte_input import about
+
         if replace(self, gamma=None, final=None, columns=None, sheet=None).given:
             raise BellmarkError("A log takes --gamma, --final, --columns and --sheet. Leave out the other settings.")
         frame = read_log(path, self.columns, self.sheet)

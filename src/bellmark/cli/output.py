@@ -1,5 +1,7 @@
 """Where a result goes: the terminal, JSON, a file or a figure."""
 
+from __future__ import annotations
+
 import os
 import sys
 import warnings
@@ -8,10 +10,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from typer import Option
-lazy from rich.console import RenderableType
 
 import bellmark as bm
 from bellmark.cli.messages import flag_of
@@ -19,8 +20,9 @@ from bellmark.cli.terminal import output_width, say, show
 from bellmark.errors import BellmarkError
 from bellmark.files.byte_input import as_path, format_suffix
 from bellmark.storage.attempts import UnsavedWarning
-lazy from bellmark.files.export import MAX_SHEET_ROWS
-lazy from bellmark.storage.atomic import atomic_file
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
 
 # Named here too, since help must not wait for the libraries that write them.
 TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
@@ -56,9 +58,12 @@ class Output:
 
     def check_rows(self, name: str, rows: float) -> None:
         """Refuse a workbook for the field `name`, if it would need more rows than a sheet has."""
-        if (path := getattr(self, name)) and format_suffix(path) == ".xlsx" and rows > MAX_SHEET_ROWS:
-            fault = f"A sheet holds {MAX_SHEET_ROWS:,} rows, and this may need more."
-            raise BellmarkError(f"{flag_of(name)} {path}: {fault} End the name in .csv or .parquet.")
+        if (path := getattr(self, name)) and format_suffix(path) == ".xlsx":
+            from bellmark.files.export import MAX_SHEET_ROWS
+
+            if rows > MAX_SHEET_ROWS:
+                fault = f"A sheet holds {MAX_SHEET_ROWS:,} rows, and this may need more."
+                raise BellmarkError(f"{flag_of(name)} {path}: {fault} End the name in .csv or .parquet.")
 
     def check_states(self, problem: Any) -> None:
         self.check_rows("out", len(problem.states) if isinstance(problem, bm.MDP) else 0)
@@ -144,5 +149,7 @@ def _is_same(file: Path, other: Path) -> bool:
 
 
 def _write_pieces(pieces: Callable[[], Iterable[str]], path: Path) -> None:
+    from bellmark.storage.atomic import atomic_file
+
     with atomic_file(as_path(path)) as stream:
         stream.writelines(piece.encode() for piece in pieces())

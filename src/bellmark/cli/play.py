@@ -1,10 +1,12 @@
 """`bellmark play`."""
 
+from __future__ import annotations
+
 import math
 import sys
 from contextlib import nullcontext, suppress
 from functools import partial
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -16,12 +18,10 @@ from bellmark.cli.terminal import say
 from bellmark.errors import BellmarkError, whole_number
 from bellmark.files.resolve import open_run
 from bellmark.problem_names import NamedProblem
-lazy from bellmark.cli.animation import HELP, Stopped, animate, keys_at_once, steered_actions
-lazy from bellmark.data.transitions import Transition
-lazy from bellmark.rollouts.actors import Actor
-lazy from bellmark.rollouts.runner import RolloutRunner
-lazy from bellmark.rollouts.trajectories import Trajectories
-lazy from bellmark.views.trajectories import trajectories_json, trajectories_report
+
+if TYPE_CHECKING:
+    from bellmark.data.transitions import Transition
+    from bellmark.rollouts.runner import RolloutRunner
 
 _SOURCE = f"{options.PROBLEM} Its optimal policy is played. Or a saved run, whose greedy policy is."
 
@@ -45,6 +45,9 @@ def play(
         raise BellmarkError(f"--fps is {fps:g}. Give steps a second, such as 8, or 0 for no animation.")
 
     def prepare(progress: Progress) -> tuple[NamedProblem, str, RolloutRunner]:
+        from bellmark.rollouts.actors import Actor
+        from bellmark.rollouts.runner import RolloutRunner
+
         saved = open_run(source) if on else bm.load(source) if source.lower().endswith(".npz") else None
         run, limit = saved if isinstance(saved, bm.Run) else None, max_episode_steps
         if run and not on:
@@ -54,6 +57,8 @@ def play(
             opened = spec.open(on or source, limit)
         policy: Any
         if steer:
+            from bellmark.cli.animation import steered_actions
+
             actions = steered_actions()
             who, policy = "You", Actor(lambda *_: next(actions))
         elif run:
@@ -66,6 +71,9 @@ def play(
         return opened, f"{who} on {opened.title}", RolloutRunner(opened.problem, policy, seed, limit)
 
     opened, title, runner = watched(prepare)
+    from bellmark.rollouts.trajectories import Trajectories
+    from bellmark.views.trajectories import trajectories_json, trajectories_report
+
     with opened:
         steps = _play(runner, count, fps, steer, shown=sys.stdout.isatty() and not output.as_json)
         played = Trajectories(steps, runner.mdp, runner.simulator if runner.is_builtin else None)
@@ -78,6 +86,8 @@ def play(
 
 
 def _play(runner: RolloutRunner, count: int, fps: float, steer: bool, shown: bool) -> list[list[Transition]]:
+    from bellmark.cli.animation import HELP, Stopped, animate, keys_at_once
+
     scene, episodes = getattr(runner.env.unwrapped, "scene", None), dict[int, list["Transition"]]()
     if steer and scene is None:
         raise BellmarkError("--steer needs a board: a map, a maze or cat and mouse.")

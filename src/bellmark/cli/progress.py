@@ -10,12 +10,7 @@ from dataclasses import dataclass
 from functools import cache
 from threading import Thread
 
-lazy from rich.console import Console
-lazy from rich.live import Live
-lazy from rich.text import Text
-
 from bellmark.cli.terminal import say
-lazy from bellmark._jit.compile import on_compile
 
 Progress = Callable[[str, float], None]
 
@@ -37,6 +32,8 @@ def watched[Result](work: Callable[[Progress], Result], stop: StopFlag | None = 
 
     Python notices Ctrl-C only between compiled calls, so the work gets a thread and this one merely waits.
     """
+    from bellmark._jit.compile import on_compile
+
     began, latest = math.inf, ("", math.inf)
     future: Future[Result] = Future()
 
@@ -83,5 +80,9 @@ def _display() -> Iterator[tuple[Callable[[str], None], float]]:
     if not sys.stderr.isatty():
         yield say, LOG_SECONDS
         return
+    from rich.console import Console
+    from rich.live import Live
+    from rich.text import Text
+
     with Live(console=Console(stderr=True), auto_refresh=False, transient=True, redirect_stdout=False) as live:
         yield lambda text: live.update(Text(text), refresh=True), 0.2

@@ -1,19 +1,17 @@
 """`bellmark solve`."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from typing import Annotated, Any
 
 from typer import Argument, Option
-lazy from rich.console import Group
 
 import bellmark as bm
 from bellmark.cli import options
 from bellmark.cli.output import Output
 from bellmark.cli.progress import Progress, watched
 from bellmark.errors import BellmarkError
-lazy from bellmark.views.as_json import json_pieces
-lazy from bellmark.views.reports import solution_report
-lazy from bellmark.views.sensitivity import sensitivity_facts, sensitivity_view
 
 _METHODS = "auto, value-iteration, q-value-iteration, policy-iteration or modified-policy-iteration. Default auto."
 _BREAK_EVEN = "Also show how far each reward or cost can move before the policy changes."
@@ -51,6 +49,11 @@ def solve(
         return title, solution, bm.regrets(solution, states=state or None) if regret else None
 
     title, solution, sensitivity = watched(work)
+    from rich.console import Group
+
+    from bellmark.views.as_json import json_pieces
+    from bellmark.views.reports import solution_report
+    from bellmark.views.sensitivity import sensitivity_facts, sensitivity_view
 
     def report(width: int) -> Group:
         more = [sensitivity_view(sensitivity)] if sensitivity else []

@@ -7,10 +7,10 @@ import re
 import shutil
 import sys
 import warnings
+from typing import TYPE_CHECKING
 
-lazy from rich.console import Console, RenderableType
-
-lazy from bellmark.views.formats import printable
+if TYPE_CHECKING:
+    from rich.console import RenderableType
 
 _COLOURS = re.compile(r"\x1b\[[\d;]*m")  # Gymnasium colours its warnings, even in a pipe
 _STAND_INS = dict(zip("↑→↓←−×′·█", "^>v<-x'*#", strict=True))
@@ -40,11 +40,15 @@ def output_width() -> int:
     return shutil.get_terminal_size((120, 24)).columns
 
 
-def show(view: RenderableType) -> None:
+def show(view: "RenderableType") -> None:
     """Print a result. Nothing is cropped or wrapped, so no digit is lost and any line can be copied."""
+    from rich.console import Console
+
     Console(width=100_000, height=25).print(view)
 
 
 def say(message: str) -> None:
     """Print a message. It may quote users' text, which must not drive the terminal."""
+    from bellmark.views.formats import printable
+
     print(printable(message), file=sys.stderr, flush=True)

@@ -1,11 +1,12 @@
 """Transitions that are given one by one, or as a log."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-lazy import pandas as pd
 
 from bellmark._util.arrays import Indices
 from bellmark.errors import BellmarkError
@@ -14,7 +15,11 @@ from bellmark.model.dynamics import MAX_REWARD
 from bellmark.model.mdp import MDP
 from bellmark.model.spaces import Space
 from bellmark.tabledata.numbering import numbered
-lazy from bellmark.data.log_steps import Steps, read_steps
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from bellmark.data.log_steps import Steps
 
 
 class Transition(NamedTuple):
@@ -38,6 +43,8 @@ def read_transitions(
 
     A learner's `first` log gives it its states, and so has to say which of them end an episode.
     """
+    from bellmark.data.log_steps import Steps, read_steps
+
     if isinstance(given, Steps):
         return given
     if hasattr(given, "columns"):
@@ -74,6 +81,8 @@ ROW = np.dtype({"names": ["episode", *Transition._fields], "formats": ["i8", "u4
 
 
 def log_frame(parts: tuple[NDArray[np.void], ...], space: Space | MDP) -> pd.DataFrame:
+    import pandas as pd
+
     rows = np.concatenate([np.empty(0, ROW), *parts])
     frame = pd.DataFrame({name: rows[name] for name in ROW.names or ()})
     for name, labels in (("state", space.states), ("action", space.actions), ("next_state", space.states)):
@@ -83,5 +92,7 @@ def log_frame(parts: tuple[NDArray[np.void], ...], space: Space | MDP) -> pd.Dat
 
 
 def _labelled(positions: Indices, labels: Labels) -> Any:
+    import pandas as pd
+
     names = pd.Index(list(labels), tupleize_cols=False)
     return names[positions] if names.dtype.kind == "i" else pd.Categorical.from_codes(positions, names)

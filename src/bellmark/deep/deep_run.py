@@ -1,10 +1,11 @@
 """The run of an agent that learns a network."""
 
+from __future__ import annotations
+
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-lazy import pandas as pd
 
 from bellmark._util.arrays import Floats, Indices
 from bellmark.agents.dqn import DQN
@@ -20,6 +21,9 @@ from bellmark.model.policy import Policy
 from bellmark.planning.greedy import gap_evaluator
 from bellmark.planning.results import action_choices
 from bellmark.runs.run import ActionFunction, Run
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class DeepRun(Run):
@@ -163,12 +167,16 @@ class DeepRun(Run):
 
     def curve(self) -> pd.DataFrame:
         """The gap at each evaluation, and last that of the kept network. Without a model, the `greedy_return`."""
+        import pandas as pd
+
         if not len(self.evaluations):
             return super().curve()
         return pd.DataFrame(self.evaluations, columns=["step", "greedy_return"]).astype({"step": int})
 
     def to_frame(self) -> pd.DataFrame:
         """One row per state, with the greedy action and the learned value; or, with no states to list, per episode."""
+        import pandas as pd
+
         if self.is_enumerated:
             return super().to_frame()
         return pd.DataFrame({"step": self.return_steps, "return": self.returns})

@@ -14,7 +14,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
-lazy import equinox
 
 from bellmark._util.forks import check_jax_runs
 from bellmark.agents.dqn import DQN
@@ -148,6 +147,8 @@ class CustomNetwork(Network):
 
     @cached_property
     def _partition(self) -> tuple[Any, Any]:
+        import equinox
+
         return equinox.partition(self.module, equinox.is_inexact_array)
 
     @cached_property
@@ -162,6 +163,8 @@ class CustomNetwork(Network):
         return [np.array(array, np.float32) for array in jax.tree.leaves(self._partition[0])]
 
     def with_weights(self, weights: Weights) -> Any:
+        import equinox
+
         return equinox.combine(jax.tree.unflatten(jax.tree.structure(self._partition[0]), weights), self._partition[1])
 
     def __call__(self, weights: Weights, observations: Any, xp: Any = jnp) -> Any:

@@ -15,10 +15,6 @@ from bellmark.errors import BellmarkError, whole_number
 from bellmark.labels import label_text
 from bellmark.model.mdp import MDP
 from bellmark.model.simulator import Simulator
-lazy from bellmark._jit.rng import SplitMix64
-lazy from bellmark._jit.tuple_methods import bind
-lazy from bellmark.model import simulator_kernels
-lazy from bellmark.worlds import registry
 
 Observation = Literal["state", "image"]
 
@@ -141,6 +137,8 @@ class SimulatorEnv(ProblemEnv):
     """A state is observed as its array of whole numbers."""
 
     def __init__(self, simulator: Simulator, **settings: Any) -> None:
+        from bellmark._jit.rng import SplitMix64
+
         self.simulator, self.observation_space = simulator, MultiDiscrete(list(simulator.sizes))
         super().__init__(simulator, **settings)
         self.state, self.random = np.zeros(len(simulator.sizes), np.int64), SplitMix64(np.zeros(1, np.uint64))
@@ -162,6 +160,9 @@ class SimulatorEnv(ProblemEnv):
 
     def _kernels(self) -> Any:
         if self._bound is None:
+            from bellmark._jit.tuple_methods import bind
+            from bellmark.model import simulator_kernels
+
             rules, rest = self.simulator.compiled_rules, (self.random, self.allowed)
             reset = bind(simulator_kernels.reset, rules, self.state, *rest)
             self._bound = rules, reset, bind(simulator_kernels.step, rules, self.state, 0, *rest)
@@ -238,4 +239,6 @@ def world_environment(
     world: str, observation: Observation = "state", render_mode: str | None = None, scale: int = 1, **settings: Any
 ) -> ProblemEnv:
     """What `gymnasium.make` calls. It adds the time limit itself."""
+    from bellmark.worlds import registry
+
     return environment(registry.world(world, **settings), observation=observation, render_mode=render_mode, scale=scale)

@@ -16,7 +16,6 @@ from bellmark.labels import Labels
 from bellmark.model.mdp import MDP
 from bellmark.model.simulator import Simulator
 from bellmark.model.spaces import Space
-lazy from bellmark.envs.gym_spaces import bounds
 
 
 def inner_problem(problem: Any) -> Any:
@@ -65,6 +64,8 @@ def _bounds(problem: Any) -> tuple[Floats, Floats]:
     if isinstance(problem, MDP | Space):
         numbers = numbers_of(problem.states.sequence)
         return numbers.min(axis=0), numbers.max(axis=0)
+    from bellmark.envs.gym_spaces import bounds
+
     if (ends := bounds(space := problem.observation_space)) is None:
         raise BellmarkError(f"Tile coding needs a Box of numbers, not {space!s:.80}. Give features of your own.")
     return np.ravel(ends[0]).astype(np.float64), np.ravel(ends[1]).astype(np.float64)

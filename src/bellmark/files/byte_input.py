@@ -12,9 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
-lazy from compression import zstd
-
-lazy from charset_normalizer import from_bytes
+from compression import zstd
 
 from bellmark.errors import BellmarkError
 
@@ -116,6 +114,8 @@ def as_utf8(data: bytes) -> bytes:
     with suppress(UnicodeDecodeError):
         if b"\0" not in data[:4] and (data.isascii() or data.decode()):
             return data.removeprefix(codecs.BOM_UTF8)
+    from charset_normalizer import from_bytes
+
     matches = from_bytes(data, cp_isolation=_WINDOWS_ENCODINGS, threshold=0.5)
     if not matches:
         raise BellmarkError("This is not text in any known encoding. Save it as CSV UTF-8, .xlsx or .parquet.")

@@ -14,15 +14,6 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
-lazy from python_calamine import (
-    CalamineError,
-    CalamineWorkbook,
-    CellError,
-    MergedCellsNotSupported,
-    SheetTypeEnum,
-    SheetVisibleEnum,
-)
-
 from bellmark.errors import BellmarkError, suggestion
 from bellmark.files.byte_input import parsing
 from bellmark.files.header_search import MAX_TITLE_ROWS, Row, likeliest_header, regular_csv, wanted_cells
@@ -69,6 +60,8 @@ def _answer() -> None:
 
 
 def _find_sheet(data: bytes, schema: TableSchema, wanted: str | None) -> Worksheet:
+    from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     worksheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     shown = {sheet.name: sheet.visible == SheetVisibleEnum.Visible for sheet in worksheets}
@@ -92,6 +85,8 @@ def _find_sheet(data: bytes, schema: TableSchema, wanted: str | None) -> Workshe
 
 def _sound(rows: Iterator[tuple[Any, ...]], titles: dict[str, str], schema: TableSchema) -> Iterator[tuple[Any, ...]]:
     """Refuse a formula that failed, in any column that is read. Each row ends in its line."""
+    from python_calamine import CellError
+
     for cells in rows:
         if CellError in map(type, cells):
             for (name, title), cell in zip(titles.items(), cells, strict=False):
@@ -104,6 +99,8 @@ def _sound(rows: Iterator[tuple[Any, ...]], titles: dict[str, str], schema: Tabl
 
 def _loaded(book: Any, name: str) -> tuple[Any, list[Any]]:
     """A sheet, and its merged ranges."""
+    from python_calamine import CalamineError, MergedCellsNotSupported
+
     try:
         sheet = book.get_sheet_by_name(name, load_merged_cells=True)
         return sheet, sheet.merged_cell_ranges

@@ -15,7 +15,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-lazy import xlsxwriter
 
 from bellmark.errors import BellmarkError
 from bellmark.files.byte_input import format_suffix
@@ -70,6 +69,8 @@ def _delimited(frame: pd.DataFrame, separator: str) -> bytes:
 
 
 def _workbook(frame: pd.DataFrame) -> bytes:
+    import xlsxwriter
+
     if len(frame) > MAX_SHEET_ROWS or len(frame.columns) > MAX_SHEET_COLUMNS:
         raise BellmarkError(
             f"The table has {len(frame):,} rows and {len(frame.columns):,} columns, and a sheet holds "

@@ -1,10 +1,15 @@
 """Saving figures."""
 
-lazy from matplotlib.figure import Figure
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 from bellmark.errors import BellmarkError
 from bellmark.files.byte_input import FilePath, as_path
 from bellmark.storage.atomic import atomic_file
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 def figure_format(path: FilePath) -> str:

@@ -10,11 +10,6 @@ from bellmark.files.byte_input import FilePath, about, as_utf8, format_suffix, r
 from bellmark.model.endings import declared_final
 from bellmark.model.mdp import MDP, Start
 from bellmark.model.simulator import Simulator
-lazy from bellmark.files.archived_models import KIND, VERSION, from_archive
-lazy from bellmark.files.tables import parse_table
-lazy from bellmark.model.from_frame import OUTCOMES, from_frame
-lazy from bellmark.storage.archives import read_archive
-lazy from bellmark.worlds.maps import map_problem
 
 # No map has these words on one line. They tell a table saved as .txt, without the table reader's slow imports.
 _TABLE_WORDS = re.compile(rb"(?im)^(?=.*state|.*obs|.*\bs\b)(?=.*act|.*\ba\b)(?=.*next|.*prob|.*\bp\b)")
@@ -64,6 +59,9 @@ def read_model(
     settings = grid_settings | {"columns": columns, "sheet": sheet}
     with about(path) as file:
         if file.suffix.lower() == ".npz":
+            from bellmark.files.archived_models import KIND, VERSION, from_archive
+            from bellmark.storage.archives import read_archive
+
             _refuse_settings(settings, "a saved model")
             mdp = from_archive(read_archive(file, {KIND: VERSION}))
             return _declaring(mdp, final).replace(gamma=gamma, start=start)
@@ -72,7 +70,12 @@ def read_model(
         if format_suffix(file) in (".txt", ".map"):
             data = as_utf8(data)
             if columns is None and not _TABLE_WORDS.search(data, 0, 2**16):
+                from bellmark.worlds.maps import map_problem
+
                 return map_problem(data.decode(), gamma=gamma, start=start, final=final, **settings)
+
+        from bellmark.files.tables import parse_table
+        from bellmark.model.from_frame import OUTCOMES, from_frame
 
         _refuse_settings(grid_settings, "a table")
         frame = parse_table(data, OUTCOMES.mapped(columns), sheet)

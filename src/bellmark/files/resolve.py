@@ -3,36 +3,41 @@
 import ast
 import os
 import re
-from typing import Any
-
-lazy from gymnasium import registry
+from typing import TYPE_CHECKING, Any
 
 from bellmark._util.calls import has_version
 from bellmark.errors import BellmarkError, suggestion
 from bellmark.problem_names import NamedProblem, named_problem
-lazy from bellmark.files.model_files import read_model
-lazy from bellmark.files.policy_files import read_policy
-lazy from bellmark.files.saving import load
-lazy from bellmark.runs.run import Run
-lazy from bellmark.worlds.registry import WORLDS
+
+if TYPE_CHECKING:
+    from bellmark.runs.run import Run
 
 
 def open_problem(
     name: str, settings: dict[str, Any], limit: int | None = None, *, needs_model: bool = False
 ) -> NamedProblem:
     """As `named_problem`, but the name may also be a file's."""
+    from bellmark.worlds.registry import WORLDS
+
     if name in WORLDS or is_id(name):
         return named_problem(name, settings, limit, needs_model=needs_model)
     if not _exists(name) and not re.search(r"[./\\]", name):
+        from gymnasium import registry
+
         ids = [key for key, spec in registry.items() if spec.name.casefold() == name.casefold()]
         remedy = f"Did you mean {ids[-1]!r}?" if ids else suggestion(name, WORLDS)
         raise BellmarkError(f"{name!r} is no file, built-in world or Gymnasium id with its version. {remedy}")
+    from bellmark.files.model_files import read_model
+
     if "path" in settings:
         raise BellmarkError(f"{name} has no setting 'path'. Give the file's name as the problem.")
     return NamedProblem(read_model(name, **settings), name)
 
 
-def open_run(path: str) -> Run:
+def open_run(path: str) -> "Run":
+    from bellmark.files.saving import load
+    from bellmark.runs.run import Run
+
     if not path.lower().endswith(".npz") or not isinstance(run := load(path), Run):
         raise BellmarkError(f"{path} is not a saved run. Make one with: bellmark learn PROBLEM --out run.npz")
     return run
@@ -46,6 +51,8 @@ def open_policy(source: str) -> Any:
         return open_run(source)
     if not _exists(source) and "." not in source:
         raise BellmarkError(f"There is no policy {source!r}. Give the word uniform, a saved run or a table.")
+    from bellmark.files.policy_files import read_policy
+
     return read_policy(source)
 
 

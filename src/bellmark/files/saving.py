@@ -2,9 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
-
-lazy import pandas as pd
+from typing import TYPE_CHECKING, Any
 
 from bellmark.errors import BellmarkError
 from bellmark.files import archived_models
@@ -13,12 +11,9 @@ from bellmark.labels import Labels
 from bellmark.model.mdp import MDP
 from bellmark.storage.archives import read_archive, write_archive
 from bellmark.tabledata.numbering import numbered_cells
-lazy from bellmark.files import archived_runs
-lazy from bellmark.files.export import write_table
-lazy from bellmark.files.tables import tidy
-lazy from bellmark.model.from_frame import to_frame
-lazy from bellmark.runs.run import Run
-lazy from bellmark.tabledata.columns import ERROR_CELLS
+
+if TYPE_CHECKING:
+    from bellmark.runs.run import Run
 
 TABLE_FORMATS = (".csv", ".tsv", ".xlsx", ".parquet")
 
@@ -44,12 +39,19 @@ def save(thing: Any, path: FilePath) -> None:
     if file.suffix.lower() == ".npz" and isinstance(thing, MDP):
         write_archive(file, archived_models.to_archive(thing))
     elif file.suffix.lower() == ".npz" and hasattr(thing, "state_dict"):
+        from bellmark.files import archived_runs
+
         write_archive(file, archived_runs.to_archive(thing))
     else:
         _save_table(thing, file)
 
 
 def _save_table(thing: Any, file: Path) -> None:
+    import pandas as pd
+
+    from bellmark.files.export import write_table
+    from bellmark.model.from_frame import to_frame
+
     if isinstance(thing, MDP):
         _check_format(file, "model", ".npz")
         writable = replace(thing, states=_writable(thing.states), actions=_writable(thing.actions))
@@ -62,7 +64,7 @@ def _save_table(thing: Any, file: Path) -> None:
     write_table(frame, file)
 
 
-def load(path: FilePath) -> MDP | Run:
+def load(path: FilePath) -> "MDP | Run":
     """Read back a model or a run that `save` wrote. Nothing is unpickled, so a file cannot run code.
 
     Parameters
@@ -84,6 +86,8 @@ def load(path: FilePath) -> MDP | Run:
     with about(path) as file:
         if file.suffix.lower() != ".npz":
             raise BellmarkError("load reads .npz files. Use read_model for a table or a map, read_policy for a policy.")
+        from bellmark.files import archived_runs
+
         archive = read_archive(file, {module.KIND: module.VERSION for module in (archived_models, archived_runs)})
         is_run = archive.kind == archived_runs.KIND
         return archived_runs.from_archive(archive) if is_run else archived_models.from_archive(archive)
@@ -96,6 +100,9 @@ def _check_format(file: Path, what: str, other: str) -> None:
 
 def _writable(labels: Labels) -> Labels:
     """Whole numbers as they are and other labels as text, provided that reading will still tell them apart."""
+    from bellmark.files.tables import tidy
+    from bellmark.tabledata.columns import ERROR_CELLS
+
     if all(type(label) is int for label in labels):
         return labels
     texts = labels.texts()

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-lazy from pyarrow import parquet
 
 from bellmark._util.arrays import Flags
 from bellmark.errors import BellmarkError
@@ -55,6 +54,8 @@ def tidy(label: str) -> str:
 
 
 def _parquet(data: bytes, schema: TableSchema) -> pd.DataFrame:
+    from pyarrow import parquet
+
     with parsing("Parquet file"):
         file = parquet.ParquetFile(pa.BufferReader(data))
         if file.metadata.num_rows > MAX_PARQUET_ROWS:

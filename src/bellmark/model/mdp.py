@@ -1,15 +1,14 @@
 """The Markov decision process that every other layer works on."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Real
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
-lazy import gymnasium
-lazy import pandas as pd
-lazy from numpy.typing import ArrayLike
 
 from bellmark._util.arrays import Flags, Floats, Indices, frozen, row_ids
 from bellmark._util.calls import checked_call
@@ -18,11 +17,13 @@ from bellmark.errors import BellmarkError, CallError, whole_number
 from bellmark.labels import Labels, label_text
 from bellmark.model.action_sets import ActionSets
 from bellmark.model.dynamics import EXACT_SUM, SUM_TOLERANCE, Dynamics, Outcomes
-lazy from bellmark.envs.import_table import from_gymnasium
-lazy from bellmark.model.from_arrays import from_arrays, from_pairs
-lazy from bellmark.model.from_frame import OUTCOMES, from_frame, to_frame
-lazy from bellmark.model.from_function import from_function
-lazy from bellmark.model.simulator import Simulator
+
+if TYPE_CHECKING:
+    import gymnasium
+    import pandas as pd
+    from numpy.typing import ArrayLike
+
+    from bellmark.model.simulator import Simulator
 
 GYMNASIUM_GAMMA = 0.99
 """For an environment, which has no discount of its own."""
@@ -88,7 +89,7 @@ class MDP(Displayed):
     max_episode_steps: int | None = None
     board: Board | None = None
     notes: tuple[str, ...] = ()
-    simulator: "Simulator | None" = None  # noqa: UP037 - dataclass would import it, and it imports this module
+    simulator: Simulator | None = None
     """The rules that it was listed from, if any. Its states' labels are then that simulator's states."""
     past_edge: tuple[int, ...] = ()
     """The positions of states that have no rows, lie just past the numbering of the others, and are not declared."""
@@ -158,6 +159,8 @@ class MDP(Displayed):
         >>> bm.MDP.from_frame(frame, gamma=0.9)
         MDP(2 states, 2 actions, 3 outcomes, gamma=0.9)
         """
+        from bellmark.model.from_frame import OUTCOMES, from_frame
+
         return from_frame(frame, gamma, start, final, OUTCOMES.mapped(columns))
 
     @classmethod
@@ -198,6 +201,8 @@ class MDP(Displayed):
         >>> bm.solve(bm.MDP.from_arrays(P, R, layout="action_first", gamma=0.9)).policy
         {0: 0, 1: 1}
         """
+        from bellmark.model.from_arrays import from_arrays
+
         return from_arrays(P, R, layout, gamma, start)
 
     @classmethod
@@ -231,6 +236,8 @@ class MDP(Displayed):
         >>> bm.MDP.from_pairs([0, 0, 1], ["run", "rest", "mend"], P, [1, 0, -5], gamma=0.9).actions
         ['run', 'rest', 'mend']
         """
+        from bellmark.model.from_arrays import from_pairs
+
         return from_pairs(states, actions, P, R, gamma, start)
 
     @classmethod
@@ -273,6 +280,8 @@ class MDP(Displayed):
         >>> bm.MDP.from_function(0, lambda stock: range(3 - stock), outcomes, gamma=0.9).states
         [0, 1, 2]
         """
+        from bellmark.model.from_function import from_function
+
         return from_function(start, actions, outcomes, gamma, max_states)
 
     @classmethod
@@ -301,10 +310,14 @@ class MDP(Displayed):
         >>> len(bm.MDP.from_gymnasium("FrozenLake-v1").states)
         16
         """
+        from bellmark.envs.import_table import from_gymnasium
+
         return from_gymnasium(env, gamma, start)
 
     def to_frame(self) -> pd.DataFrame:
         """The table of outcomes that `from_frame` reads."""
+        from bellmark.model.from_frame import to_frame
+
         return to_frame(self)
 
     @checked_call

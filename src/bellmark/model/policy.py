@@ -1,18 +1,22 @@
 """Policies by label: deterministic, stochastic, or changing from step to step."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-lazy import pandas as pd
 
 from bellmark._util.arrays import EPS, Floats, Indices, offsets, row_ids
 from bellmark.errors import BellmarkError, NoActionError, whole_number
 from bellmark.labels import Labels
 from bellmark.model.action_sets import ActionSets
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Policy(Mapping[Any, Any]):
@@ -151,6 +155,8 @@ class NonstationaryPolicy(Policy):
 
 def policy_frame(policy: Policy, values: Floats | None = None) -> pd.DataFrame:
     """`values` has one entry per state, or a row of them per step if the policy is nonstationary."""
+    import pandas as pd
+
     steps = [_rows(policy.at_step(step)) for step in range(policy.horizon or 1)]
     state, action, probability = map(np.concatenate, zip(*steps, strict=True))
     step = np.repeat(np.arange(len(steps)), [len(rows[0]) for rows in steps])

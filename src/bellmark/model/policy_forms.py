@@ -17,7 +17,6 @@ from bellmark.model.action_sets import ActionSets, DecisionSpace, are_positions,
 from bellmark.model.policy import NonstationaryPolicy, Policy, weighted_policy
 from bellmark.model.rounding import beyond_rounding
 from bellmark.tabledata.numbering import numbered, plain
-lazy from bellmark.model.policy_frames import from_frame
 
 REPEATED_CALLS = 200
 """How often a user's function is asked again, to see that it does not draw its answers at random."""
@@ -49,6 +48,8 @@ def as_policy(space: DecisionSpace, given: Any, *, partial: bool = False, any_ac
 def bare_policy(space: Any, given: Any) -> Any:
     """The policy within a result or a table, and a list of decision rules as one policy. Other forms stay."""
     if hasattr(given, "columns"):
+        from bellmark.model.policy_frames import from_frame
+
         return from_frame(given)
     if hasattr(given, "policy_on"):
         return given.policy_on(space)

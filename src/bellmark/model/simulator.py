@@ -1,5 +1,7 @@
 """Problems that are given by rules, with no stored model."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Hashable, Iterable, Sequence
 from copy import copy
@@ -14,8 +16,6 @@ from bellmark._util.user_code import check_rules
 from bellmark.errors import BellmarkError, whole_number
 from bellmark.labels import Labels
 from bellmark.model.mdp import MDP, checked_gamma
-lazy from bellmark.model.enumerate import enumerate_model
-lazy from bellmark.model.simulator_kernels import RuleFeatures, compiled_rules
 
 MAX_LISTED = 2_000_000
 _ONLY_THESE = (
@@ -114,11 +114,15 @@ class Simulator:
     @property
     def compiled_rules(self) -> Any:
         """The rules as kernels take them."""
+        from bellmark.model.simulator_kernels import compiled_rules
+
         return compiled_rules(self.rules)
 
     @property
     def describer(self) -> Any:
         """Its compiled method `describe(state, out)` writes the features of every action, a row each."""
+        from bellmark.model.simulator_kernels import RuleFeatures
+
         return RuleFeatures(self.compiled_rules)
 
     def won(self, state: Sequence[int]) -> bool | None:
@@ -151,6 +155,8 @@ class Simulator:
         Without `max_states`, a simulator that could have over 2,000,000 states is refused without trying.
         """
         if max_states is not None:
+            from bellmark.model.enumerate import enumerate_model
+
             return enumerate_model(self, whole_number("max_states", max_states, least=1))
         if self.size > MAX_LISTED:
             raise BellmarkError(

@@ -4,8 +4,6 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
-lazy from scipy.sparse.csgraph import dijkstra
-lazy from scipy.special import stdtrit
 
 from bellmark._util.arrays import Floats, Indices, row_ids
 from bellmark.errors import BellmarkError
@@ -140,6 +138,8 @@ def _starts(chooser: Chooser, count: int, rng: np.random.Generator) -> Floats:
 
 def _upper_end(draws: Floats) -> float:
     """Only a large model has too few draws for a quantile, and its value is a sum of many small errors."""
+    from scipy.special import stdtrit
+
     level, count = (1 + LEVEL) / 2, len(draws)
     if count >= 200:
         return float(np.quantile(draws, level, method="weibull"))
@@ -148,6 +148,8 @@ def _upper_end(draws: Floats) -> float:
 
 def _can_get_lost(chooser: Chooser, choice: Indices) -> bool:
     """Whether the policy can come to an unknown state, or to a cycle that the log never leaves."""
+    from scipy.sparse.csgraph import dijkstra
+
     chain = chooser.sample.problem.policy_chain(choice)
     lost = chooser.counts.unknown | (end_components(chain)[0] != NONE)
     origins = np.flatnonzero(chooser.counts.mdp.start_probabilities)

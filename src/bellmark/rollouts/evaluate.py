@@ -1,19 +1,21 @@
 """`evaluate`: exactly on a model, and by sampling elsewhere."""
 
-from collections.abc import Callable
-from typing import Any, TypedDict, Unpack, overload
+from __future__ import annotations
 
-lazy from gymnasium import Env
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack, overload
 
 from bellmark.errors import BellmarkError
 from bellmark.model.mdp import MDP
-lazy from bellmark._jit.rng import Seed
-lazy from bellmark.model.simulator import Simulator
-lazy from bellmark.planning.policy_evaluation import evaluate as exactly
-lazy from bellmark.planning.results import Evaluation
-lazy from bellmark.rollouts.runner import SampledEvaluation
-lazy from bellmark.rollouts.sampling import sample_returns
-lazy from bellmark.runs.type_aliases import PolicyLike, ProblemLike
+
+if TYPE_CHECKING:
+    from gymnasium import Env
+
+    from bellmark._jit.rng import Seed
+    from bellmark.model.simulator import Simulator
+    from bellmark.planning.results import Evaluation
+    from bellmark.rollouts.runner import SampledEvaluation
+    from bellmark.runs.type_aliases import PolicyLike, ProblemLike
 
 
 class _Options(TypedDict, total=False):
@@ -95,6 +97,8 @@ def evaluate(
     -13.0
     """
     if isinstance(problem, MDP) and episodes is None:
+        from bellmark.planning.policy_evaluation import evaluate as exactly
+
         if max_episode_steps is not None:
             raise BellmarkError(
                 "An exact value ignores max_episode_steps. Give horizon= in its place, or episodes= too."
@@ -106,5 +110,7 @@ def evaluate(
             "Sampled episodes give no exact values. Leave out sweeps, average and tol, or give a model: "
             "simulator.to_mdp() lists a simulator's."
         )
+    from bellmark.rollouts.sampling import sample_returns
+
     episodes, gamma = 100 if episodes is None else episodes, 1.0 if gamma is None else gamma
     return sample_returns(problem, policy, episodes, gamma, rng, max_episode_steps, horizon, progress)

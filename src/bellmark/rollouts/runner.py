@@ -3,11 +3,9 @@
 from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-lazy import pandas as pd
-lazy from scipy.special import stdtrit
 
 from bellmark._jit.rng import Seed, draw_index, generator
 from bellmark._util.arrays import Floats
@@ -19,6 +17,9 @@ from bellmark.features.basis_factory import simulator_of
 from bellmark.model.mdp import MDP
 from bellmark.model.simulator import Simulator
 from bellmark.rollouts.actors import Decision, actor_for
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -59,12 +60,16 @@ class SampledEvaluation(Displayed):
     @property
     def interval(self) -> tuple[float, float]:
         """Student's 95% interval for the true mean."""
+        from scipy.special import stdtrit
+
         count = len(self.returns)
         half = stdtrit(count - 1, 0.975) * self.returns.std(ddof=1) / count**0.5 if count > 1 else np.inf
         return float(self.mean - half), float(self.mean + half)
 
-    def to_frame(self) -> pd.DataFrame:
+    def to_frame(self) -> "pd.DataFrame":
         """One row per episode."""
+        import pandas as pd
+
         return pd.DataFrame({"episode": np.arange(len(self.returns)) + 1, "return": self.returns})
 
     def __repr__(self) -> str:

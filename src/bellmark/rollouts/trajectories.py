@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import Any
 
-lazy import pandas as pd
-
 from bellmark.data.transitions import Transition
 from bellmark.model.mdp import MDP
 from bellmark.model.simulator import Simulator
@@ -34,6 +32,8 @@ class Trajectories:
 
     def to_frame(self) -> Any:
         """One row per step, with the columns of a run's `log`."""
+        import pandas as pd
+
         rows = [(number, *plain_label(step)) for number, episode in enumerate(self.episodes, 1) for step in episode]
         frame = pd.DataFrame(rows, columns=["episode", *Transition._fields])
         return frame.rename(columns={"reward": "cost"}) if self.costs else frame

@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-lazy import pandas as pd
 
 from bellmark._util.arrays import Floats
 from bellmark.agents.linear import LinearAgent
@@ -89,6 +88,8 @@ class LinearRun(TableRun):
 
     def to_frame(self) -> Any:
         """One row per state; or, where they are not listed, per weight."""
+        import pandas as pd
+
         if self.is_enumerated:
             return super().to_frame()
         return pd.DataFrame(self.weights.items(), columns=["feature", "weight"])

@@ -1,14 +1,15 @@
 """What learning returns: plain data, from which it can also go on."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
-lazy import pandas as pd
 
 from bellmark._util.arrays import Flags, Floats, Indices
 from bellmark._util.display import Displayed
@@ -25,8 +26,11 @@ from bellmark.planning.greedy import gap_evaluator
 from bellmark.planning.policy_evaluation import evaluate
 from bellmark.planning.results import Evaluation, best_sets
 from bellmark.runs.predicting import with_exploration, with_masks
-lazy from bellmark.envs.import_table import make_environment
-lazy from bellmark.model.simulator import Simulator
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from bellmark.model.simulator import Simulator
 
 RECENT_EPISODES = 100
 
@@ -141,6 +145,8 @@ class Run(Displayed):
             return self.simulator
         if self.environment is None:
             raise BellmarkError("This run does not say what it learned on. Give the environment or simulator.")
+        from bellmark.envs.import_table import make_environment
+
         # Gymnasium imports whatever stands before a colon, and a file must not be able to ask for that.
         name = str(self.environment["id"]).rpartition(":")[2]
         env: Any = make_environment(name, **self.environment["settings"] | changes)
@@ -206,6 +212,8 @@ class Run(Displayed):
 
     def curve(self) -> pd.DataFrame:
         """The gap, and any error, at each checkpoint and at the end."""
+        import pandas as pd
+
         frame = pd.DataFrame(self.scores, columns=["step", "gap", "error"])
         return frame.astype({"step": int}).dropna(axis=1, how="all")
 

@@ -4,8 +4,6 @@ from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
-lazy from scipy.sparse import csr_array
-lazy from scipy.sparse.csgraph import dijkstra
 
 from bellmark._util.arrays import Flags, Floats, row_ids
 from bellmark.agents.base import CompiledAgent
@@ -43,6 +41,9 @@ class Scorer:
     @cached_property
     def _exact(self) -> tuple[Flags, Floats]:
         """Which estimates the agent's own wandering can reach, and their true values."""
+        from scipy.sparse import csr_array
+        from scipy.sparse.csgraph import dijkstra
+
         mdp, rows, sets = self.mdp, self.mdp.outcomes(), self.mdp.action_sets
         evaluation = evaluate(mdp, weighted_policy(mdp.states, mdp.actions, sets, self.policy))
         taken = (self.policy > 0) | bool(getattr(self.agent, "epsilon", 0))

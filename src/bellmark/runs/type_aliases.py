@@ -1,14 +1,15 @@
 """What the public functions take as a problem and as a policy."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
-lazy import gymnasium
-lazy import pandas as pd
-lazy from numpy.typing import NDArray
+if TYPE_CHECKING:
+    import gymnasium
+    import pandas as pd
+    from numpy.typing import NDArray
 
-lazy from bellmark.model.mdp import MDP
-lazy from bellmark.model.simulator import Simulator
+    from bellmark.model.mdp import MDP
+    from bellmark.model.simulator import Simulator
 
 
 class HasPolicy(Protocol):

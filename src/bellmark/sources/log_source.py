@@ -1,9 +1,10 @@
 """Experience that is given, not sampled: a log, or a list of transitions."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-lazy import pandas as pd
 
 from bellmark._jit.tuple_methods import bind, call_bound
 from bellmark._util.arrays import Floats, Indices, frozen
@@ -17,14 +18,18 @@ from bellmark.model.action_sets import ActionSets, positions_in
 from bellmark.model.mdp import MDP
 from bellmark.model.spaces import LogSpace, Space
 from bellmark.sources.source import Source
-lazy from bellmark.data.log_steps import END, Steps
-lazy from bellmark.runs.run import Run
+
+if TYPE_CHECKING:
+    from bellmark.data.log_steps import Steps
+    from bellmark.runs.run import Run
 
 
 class LogSource(Source):
     """It has the states and actions of a log, and cannot be stepped."""
 
     def __init__(self, steps: Steps, gamma: float | None, limit: int | None) -> None:
+        import pandas as pd
+
         if gamma is None:
             raise BellmarkError("Transitions have no discount. Give gamma, from 0 to 1.")
         shape = len(steps.states), len(steps.actions)
@@ -57,6 +62,8 @@ class LogReplay:
     """A log's steps in the numbers of one learner. None is learned from unless all of them fit."""
 
     def __init__(self, steps: Steps, space: Space | MDP, learner: LearnerState) -> None:
+        from bellmark.data.log_steps import END
+
         states, actions = positions_in(space.states, steps.states), positions_in(space.actions, steps.actions)
         state, next_state, action = states[steps.state], states[steps.next_state], actions[steps.action]
         if steps.states[-1] == END:  # where a step led is not needed once the episode has ended

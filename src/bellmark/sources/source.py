@@ -1,6 +1,6 @@
 """Where experience comes from: a model, stepped in compiled code, or transitions that are given."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -19,7 +19,9 @@ from bellmark.model.policy import Policy
 from bellmark.model.policy_forms import as_policy
 from bellmark.model.simulator import Simulator
 from bellmark.model.spaces import Space
-lazy from bellmark.runs.run import Run
+
+if TYPE_CHECKING:
+    from bellmark.runs.run import Run
 
 MAX_KEYS = 200_000_000
 _CANNOT_ACT = "This learner has only transitions, and cannot act. Give it a model or an environment."
@@ -90,7 +92,7 @@ class Source:
         """As `loop.advance`."""
         raise BellmarkError(_CANNOT_ACT)
 
-    def restore(self, run: Run) -> None:
+    def restore(self, run: "Run") -> None:
         """Get ready to go on from an earlier run."""
 
 

@@ -9,8 +9,6 @@ from bellmark.model.mdp import MDP
 from bellmark.model.simulator import Simulator
 from bellmark.sources.log_source import LogSource
 from bellmark.sources.source import ModelSource, Source
-lazy from bellmark.sources.gym_source import DiscreteGymSource
-lazy from bellmark.sources.simulator_source import TabularSimulatorSource
 
 
 def open_source(problem: Any, gamma: float | None, limit: int | None, randomness: np.random.Generator) -> Source:
@@ -19,7 +17,11 @@ def open_source(problem: Any, gamma: float | None, limit: int | None, randomness
     if isinstance(problem, MDP):
         return ModelSource(problem, limit, randomness)
     if isinstance(problem, Simulator):
+        from bellmark.sources.simulator_source import TabularSimulatorSource
+
         return TabularSimulatorSource(problem, limit, randomness)
     if is_log(problem):
         return LogSource(read_transitions(problem), gamma, limit)
+    from bellmark.sources.gym_source import DiscreteGymSource
+
     return DiscreteGymSource(problem, gamma, limit, randomness)

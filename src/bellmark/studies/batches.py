@@ -11,7 +11,6 @@ from bellmark.errors import BellmarkError, DivergenceError
 from bellmark.runs.run import Run
 from bellmark.studies.plans import MEASURES, StudyPlan
 from bellmark.training.learner import Learner
-lazy from bellmark.rollouts.runner import RolloutRunner
 
 FINISHED, DIVERGED, FAILED, MISSING = range(4)
 STATUSES = ("finished", "diverged", "failed")
@@ -76,6 +75,8 @@ def _measure(run: Run, eval_steps: Indices, curves: Floats) -> None:
 
 def _greedy_return(source: Any, run: Run, seed: int, stepped: bool) -> float:
     """Agents explore differently, so the returns that they learned from say little of which learned more."""
+    from bellmark.rollouts.runner import RolloutRunner
+
     limit = min(run.max_episode_steps, max(run.steps, 1000))  # a policy that goes in circles must not outlast the run
     runner, returns = RolloutRunner(source, run, np.random.default_rng([seed, 2]), limit), list[float]()
     left = run.steps // _GREEDY_SHARE if stepped else min(run.steps // _GREEDY_SHARE, _MOST_SIMULATED)

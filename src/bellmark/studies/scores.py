@@ -4,7 +4,6 @@ from functools import cached_property
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-lazy from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
 from bellmark._util.arrays import Flags, Floats, Indices
 from bellmark.planning.solve import solve
@@ -128,6 +127,8 @@ class Scores:
 
         A gap can be small in most seeds and stay as large as ever in one, so there the whole curve counts.
         """
+        from scipy.ndimage import maximum_filter1d, minimum_filter1d
+
         lows, highs = curve.min(axis=1), curve.max(axis=1)
         if measure == "gap":
             worst = highs.max(axis=1, keepdims=True)

@@ -4,7 +4,6 @@ import math
 from itertools import count
 
 import numpy as np
-lazy from scipy.special import betaincinv, comb, stdtr, stdtrit
 
 from bellmark._util.arrays import Flags, Floats
 
@@ -25,6 +24,8 @@ def interval(values: Floats, least: Floats | float = np.inf, most: Floats | floa
     Student's interval alone is too short on the side of a long tail, and has no width where a few seeds happen to
     agree. So each end is the furthest of Student's, its correction for skew, and Gaffke's bound.
     """
+    from scipy.special import stdtrit
+
     seeds, middle = values.shape[-1], mean(values)
     if seeds < 2:
         return middle + np.nan, middle + np.nan
@@ -56,6 +57,8 @@ def _gaffke(seeds: int, below: Floats, above: Floats, spread: Floats) -> Floats:
     Gaffke's (2005) bound is a quantile of the Bayesian bootstrap with one more seed at the top. A beta distribution
     with the same two moments stands in for resampling, which for two-valued scores is exactly Clopper and Pearson's.
     """
+    from scipy.special import betaincinv
+
     with np.errstate(all="ignore"):  # NaN where there is no room above
         width, lift = below + above, above / (seeds + 1)
         centre = (below + lift) / width
@@ -101,6 +104,8 @@ def _chances(own: Floats, others: Floats, sums: Floats) -> Floats:
     It is exact for scores of any shape, but its least p-value can be too large for a level that many pairs share.
     There Student's test takes over, down to the chance that all of one agent's scores beat all of the other's.
     """
+    from scipy.special import comb, stdtr
+
     seeds, differences = len(own), others - own
     rounding = 1e-12 * np.abs(own).max()
     wins, losses = (np.count_nonzero(sign * differences > rounding, axis=1) for sign in (1, -1))

@@ -1,11 +1,12 @@
 """What a study returns: every run's curves, and the tables that are made from them."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-lazy import pandas as pd
 
 from bellmark._util.arrays import Floats, Indices
 from bellmark._util.display import Displayed
@@ -14,6 +15,9 @@ from bellmark.studies import statistics
 from bellmark.studies.batches import DIVERGED, FAILED, STATUSES
 from bellmark.studies.plans import MEASURES, StudyPlan
 from bellmark.studies.scores import METRICS, Scores
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -99,6 +103,8 @@ class Study(Displayed):
 
     @cached_property
     def _curves(self) -> pd.DataFrame:
+        import pandas as pd
+
         eval_steps, parts = self.plan.eval_steps, []
         for first, scores in self._blocks():
             for measure in MEASURES:
@@ -126,6 +132,8 @@ class Study(Displayed):
 
     @cached_property
     def _ranking(self) -> pd.DataFrame:
+        import pandas as pd
+
         parts = [self._ranked(first, scores, metric) for first, scores in self._blocks() for metric in scores.metrics]
         return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=[*self._conditions, "metric"])
 
@@ -149,6 +157,8 @@ class Study(Displayed):
 
     @cached_property
     def _conditions(self) -> pd.DataFrame:
+        import pandas as pd
+
         rows = [{"problem": name, "agent": it.name, **it.point, "label": it.label} for name, it in self.plan.conditions]
         frame = pd.DataFrame(rows, columns=["problem", "agent", *self.varied, "label"])
         # A column of numbers and schedules alike has to be text, for files with typed columns.

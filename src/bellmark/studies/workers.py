@@ -12,9 +12,6 @@ from multiprocessing import current_process
 from threading import Event, Thread
 from typing import Any, NamedTuple
 
-lazy import cloudpickle
-lazy from loky import BrokenProcessPool, ProcessPoolExecutor
-
 from bellmark._util.env_copies import reduced
 from bellmark.errors import BellmarkError
 from bellmark.studies.batches import SeedBatch, Task, run_batch
@@ -54,7 +51,9 @@ def _threads(plan: StudyPlan, count: int) -> Iterator[Workers]:
 
 @contextmanager
 def _processes(plan: StudyPlan, count: int) -> Iterator[Workers]:
-    """Unlike the standard pool, loky's does not run the user's script again, and can send a notebook's classes."""
+    # Unlike the standard pool, loky's does not run the user's script again, and can send a notebook's classes.
+    from loky import BrokenProcessPool, ProcessPoolExecutor
+
     payload = packed(plan)
 
     def start() -> ProcessPoolExecutor:
@@ -78,6 +77,7 @@ def _processes(plan: StudyPlan, count: int) -> Iterator[Workers]:
 
 def packed(plan: StudyPlan) -> bytes:
     """The plan for another process. Protocol 5 keeps read-only arrays so, which the compiled kernels rely on."""
+    import cloudpickle
 
     class Packer(cloudpickle.Pickler):  # type: ignore[misc]
         def reducer_override(self, thing: Any) -> Any:

@@ -6,7 +6,6 @@ from itertools import islice
 from typing import Any, cast
 
 import numpy as np
-lazy from gymnasium.spaces import Discrete
 
 from bellmark._util.arrays import Floats, frozen
 from bellmark.agents.exploration import ExplorationBonus
@@ -35,10 +34,6 @@ from bellmark.sources.source import Source
 from bellmark.sources.source_factory import open_source
 from bellmark.training.engine import RunOptions
 from bellmark.training.tabular_engine import TabularEngine
-lazy from bellmark.envs.adapters import SimulatorEnv
-lazy from bellmark.envs.inspection import action_labels
-lazy from bellmark.sources.feature_source import CustomFeatureSimulatorSource, FeatureGymSource
-lazy from bellmark.sources.gym_source import LISTED_STATES
 
 
 class LinearEngine(TabularEngine):
@@ -134,6 +129,11 @@ class LinearEngine(TabularEngine):
 def _can_enumerate(problem: Any) -> bool:
     if isinstance(problem, MDP | Simulator) or is_log(problem):
         return not isinstance(problem, Simulator)
+    from gymnasium.spaces import Discrete
+
+    from bellmark.envs.inspection import action_labels
+    from bellmark.sources.gym_source import LISTED_STATES
+
     action_labels(problem)
     return isinstance(problem.observation_space, Discrete) and problem.observation_space.n <= LISTED_STATES
 
@@ -142,6 +142,10 @@ def _open_unenumerated(
     problem: Any, features: Any, gamma: float | None, limit: int | None, randomness: np.random.Generator
 ) -> tuple[Source, Basis, LinearValues, int]:
     """The source, the basis, the features of a first state, and the number of an observation's axes."""
+    from bellmark.envs.adapters import SimulatorEnv
+    from bellmark.envs.inspection import action_labels
+    from bellmark.sources.feature_source import CustomFeatureSimulatorSource, FeatureGymSource
+
     is_simulator = isinstance(problem, Simulator)
     env: Any = SimulatorEnv(problem) if is_simulator else problem
     basis = basis_for(features, problem, problem.actions if is_simulator else action_labels(env))

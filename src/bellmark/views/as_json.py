@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain, compress
 from json.encoder import encode_basestring_ascii as quoted
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,9 @@ from pydantic_core import to_json
 from bellmark._util.arrays import Floats, Indices
 from bellmark.model.action_sets import ActionSets
 from bellmark.planning.results import Evaluation, Solution, Values
-lazy from bellmark.runs.run import Run
+
+if TYPE_CHECKING:
+    from bellmark.runs.run import Run
 
 Members = dict[str, Iterable[str]]
 Texts = NDArray[np.object_]
@@ -62,7 +64,7 @@ def object_pieces(facts: Mapping[str, Any], members: Members | None = None) -> I
     return chain(_object((members or {}) | _written(facts)), "\n")
 
 
-def policy_members(result: Values | Run, keys: Texts | None = None) -> Members:
+def policy_members(result: "Values | Run", keys: Texts | None = None) -> Members:
     """The values, the policy and its ties. `keys` are those of the states, where the caller has them."""
     policy, acting = result.policy, np.flatnonzero(result.policy.choices >= 0)
     keys = _keys(policy.states.texts()) if keys is None else keys

@@ -1,5 +1,7 @@
 """A model laid out on a board: a grid's own, the lectures' rooms, or the grid behind a table such as FrozenLake's."""
 
+from __future__ import annotations
+
 from itertools import chain
 from typing import Any, NamedTuple
 

@@ -3,7 +3,7 @@
 "Sutton and Barto" is Reinforcement Learning: An Introduction, 2nd edition, whose examples these restate.
 """
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from functools import partial
 from itertools import product
 from math import comb
@@ -24,7 +24,7 @@ _LECTURE = """
     .  .  .     .
     S  X  -100  -100
 """
-lecture: Callable[..., MDP] = partial(parse_map, _LECTURE, gamma=0.9, slip=0.2, step_reward=-2.0)
+lecture = partial(parse_map, _LECTURE, gamma=0.9, slip=0.2, step_reward=-2.0)
 
 # Russell and Norvig, Artificial Intelligence: A Modern Approach, 3rd edition, figure 17.1.
 _FOUR_BY_THREE = """
@@ -32,7 +32,7 @@ _FOUR_BY_THREE = """
     .  X  .  -1
     S  .  .  .
 """
-four_by_three: Callable[..., MDP] = partial(parse_map, _FOUR_BY_THREE, gamma=1.0, slip=0.2, step_reward=-0.04)
+four_by_three = partial(parse_map, _FOUR_BY_THREE, gamma=1.0, slip=0.2, step_reward=-0.04)
 
 
 FLOOR_PLANS = {

@@ -1,8 +1,6 @@
 """Mazes of any size, from a seed."""
 
 import numpy as np
-lazy from scipy.sparse import coo_array
-lazy from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
 
 from bellmark._util.arrays import Flags
 from bellmark.errors import BellmarkError, whole_number
@@ -64,6 +62,9 @@ def maze(
 
 def _kruskal_walls(height: int, width: int, loops: float, rng: np.random.Generator) -> Flags:
     """Rooms lie on even rows and columns. The doors of a spanning tree with random weights are opened (Kruskal)."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import minimum_spanning_tree
+
     walls = np.ones((height, width), np.bool_)
     walls[::2, ::2] = False
     # Where a side is even, the doors on the edge lead to no room, and stay as alcoves.
@@ -82,6 +83,9 @@ def _kruskal_walls(height: int, width: int, loops: float, rng: np.random.Generat
 
 def _on_shortest_paths(mdp: MDP, goal: Cell) -> Flags:
     """The states on one shortest path from each start to the goal."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import breadth_first_order
+
     rows, on_path = mdp.outcomes(), np.zeros(len(mdp.states), np.bool_)
     links = coo_array((np.ones(len(rows.state)), (rows.state, rows.next_state)), shape=(len(on_path),) * 2)
     _, onward = breadth_first_order(links.tocsr(), mdp.states.index(goal), directed=False)

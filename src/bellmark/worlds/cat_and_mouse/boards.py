@@ -1,10 +1,15 @@
 """Cat and mouse: its boards and its settings. The rules are in rules.py."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from bellmark.errors import BellmarkError, suggestion
 from bellmark.worlds.grid import Cell
-lazy from bellmark.model.mdp import MDP
-lazy from bellmark.model.simulator import Simulator
-lazy from bellmark.worlds.cat_and_mouse.rules import CatAndMouse
+
+if TYPE_CHECKING:
+    from bellmark.model.mdp import MDP
+    from bellmark.model.simulator import Simulator
 
 MOST_LISTED = 500_000
 
@@ -82,6 +87,8 @@ def cat_and_mouse(
     `layout` is a built-in board's name or the text of a map, and `start` moves the mouse. `cats` keeps the first so
     many of a map's cats: by default one on a built-in board, and all on yours.
     """
+    from bellmark.worlds.cat_and_mouse.rules import CatAndMouse
+
     if isinstance(layout, str) and layout in LAYOUTS:
         layout, cats = LAYOUTS[layout], 1 if cats is None else cats
     elif not isinstance(layout, str) or not {"M", "*"} & set(layout):

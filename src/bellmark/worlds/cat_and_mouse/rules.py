@@ -19,7 +19,6 @@ from bellmark.model.simulator import Simulator
 from bellmark.worlds.grid import MOVES, Cell, open_cell
 from bellmark.worlds.map_parser import read_chase
 from bellmark.worlds.parameters import amount, count
-lazy from bellmark.worlds.cat_and_mouse.features import chase_features
 
 MAX_OPEN_CELLS = 10_000
 MAX_CATS = 32
@@ -168,6 +167,8 @@ class CatAndMouse(Simulator):
 
     @cached_property
     def describer(self) -> Any:
+        from bellmark.worlds.cat_and_mouse.features import chase_features
+
         return chase_features(self.rules)
 
     def won(self, state: Sequence[int]) -> bool:
