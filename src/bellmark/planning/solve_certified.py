@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -60,8 +62,19 @@ class RawSolution(NamedTuple):
     tied: Flags | None = None  # pairs that the proof covers as well as `choice`, where that was worked out
 
 
-def solve_certified(problem: SparseMDP, options: SolveOptions, structure: Structure | None = None) -> RawSolution:
-    """At γ = 1, every state with a pair must be able to end the episode, and every cycle must lose."""
+type SecondProof = Callable[[SparseMDP, RawSolution, SolveOptions], RawSolution]
+
+
+def solve_certified(
+    problem: SparseMDP,
+    options: SolveOptions,
+    structure: Structure | None = None,
+    second_proof: SecondProof | None = None,
+) -> RawSolution:
+    """At γ = 1, every state with a pair must be able to end the episode, and every cycle must lose.
+
+    `second_proof` is given the answer if residuals do not prove it, and may return a better one.
+    """
     iterate = Iterate(problem, options.tolerance, options.progress, structure)
     # Where all rewards are smaller than the tolerance, values of 0 would be right, but would point nowhere.
     tolerance = iterate.tol = min(options.tolerance, 1e-3 * iterate.residual_radius or np.inf)
@@ -76,16 +89,19 @@ def solve_certified(problem: SparseMDP, options: SolveOptions, structure: Struct
     slack = _slack(iterate, scale) if flat else 0.0
     bound = prove(iterate, slack, options.allowed(scale)) + (2 * EPS * scale if iterate.residual_midpoint else 0.0)
     answer = RawSolution(values, iterate.choice, bound, iterate.method, iterate.iterations)
-    needs_refining = bound > options.tolerance and iterate.exhausted
-    if needs_refining and (finer := _refined(problem, answer, flat, options)).bound < bound:
-        answer = finer
-    elif flat:
+    if flat:
         answer = answer._replace(tied=_break_ties(iterate, slack, values))
+    proofs: list[SecondProof] = [partial(_refined, flat=flat)] * bool(iterate.exhausted)
+    if second_proof:  # with no bound at all, episodes are too long, and more digits seldom help
+        proofs.insert(len(proofs) if bound < np.inf else 0, second_proof)
+    for proof in proofs:
+        if answer.bound > (options.allowed(scale) if proof is second_proof else options.tolerance):
+            answer = min(answer, proof(problem, answer, options), key=attrgetter("bound"))
     options.require_bound(answer.bound, scale)
     return answer._replace(bound=min(answer.bound + _decimal_allowance(problem.gamma, scale), options.allowed(scale)))
 
 
-def _refined(problem: SparseMDP, rough: RawSolution, flat: bool, options: SolveOptions) -> RawSolution:
+def _refined(problem: SparseMDP, rough: RawSolution, options: SolveOptions, *, flat: bool) -> RawSolution:
     """Find the digits beyond the precision of the values: with the advantages as rewards, the values are V* − V.
 
     Rounded up they bound it from above, and rounded down the policy's from below. Each rounding error then counts as
@@ -109,11 +125,11 @@ def _refined(problem: SparseMDP, rough: RawSolution, flat: bool, options: SolveO
     if not np.isfinite(width := float(np.max(top - bottom))):
         return rough
     values = rough.values + (top + bottom) / 2 * upper.acting
-    return rough._replace(values=values, choice=upper.choice, bound=width / 2 + 2 * EPS * scale)
+    return rough._replace(values=values, choice=upper.choice, bound=width / 2 + 2 * EPS * scale, tied=None)
 
 
 def _break_ties(iterate: Iterate, slack: float, values: Floats) -> Flags:
-    """Point the choices towards the best states, or at γ = 1 the end, along pairs within `slack` of the best. Returns those."""
+    """Point the choices to the best states, or at γ = 1 to the end, along pairs within `slack`. Returns those."""
     problem, structure = iterate.problem, iterate.structure
     tied = near_best_pairs(iterate, slack)
     if problem.gamma < 1:

@@ -101,6 +101,13 @@ def gauss_seidel_backup(problem: SparseMDP, values: Floats, state: int, gain_off
     return best
 
 
+def alternate_sweeps(problem: SparseMDP, values: Floats, count: int) -> None:
+    """So many Gauss-Seidel sweeps there and back."""
+    states = np.arange(problem.size * (count > 0), dtype=np.uint32)
+    for order in (states[::-1].copy(), states) * count:
+        sweep_in_place(problem, values, order)
+
+
 @fast_kernel
 def sweep_in_place(problem: SparseMDP, values: Floats, order: Indices) -> None:
     """A Gauss-Seidel sweep."""

@@ -49,14 +49,14 @@ def _solved_bound(iterate: Iterate, residual: float, useful: float) -> float:
     step_errors, errors = np.empty(len(problem.reward)), problem.padded()
     in_parallel(_step_errors, parts, problem, iterate.values, residual, step_errors)
     # A pair that loses more than any e that is of use cannot matter. Without those, the components are smaller.
-    near_best, spare = step_errors > -max(useful, 1e9 * residual), max(iterate.residual_radius / 16, 1e-200)
+    ceiling = max(useful, 1e9 * residual)
+    near_best, spare = step_errors > -ceiling, max(iterate.residual_radius / 16, 1e-200)
     whole, found = problem.with_rewards(step_errors), iterate.structure.components
     if found:
         _split_cycles(problem, near_best, new_search(problem), found := found.copy())
     found = found or strong_components(problem, near_best)
-    solve_task(
-        Task(whole.restricted(near_best), found, errors, iterate.choice.copy(), spare / 4, spare), iterate.report
-    )
+    task = Task(whole.restricted(near_best), found, errors, iterate.choice.copy(), spare / 4, spare)
+    solve_task(task, iterate.report, ceiling=ceiling)
     return float(errors.max()) if all(in_parallel(_no_backup_raises, parts, whole, errors)) else np.inf
 
 

@@ -24,8 +24,8 @@ class Iterate(Residuals):
         self.structure = structure or Structure(problem)
         super().__init__(problem, ends=len(self.structure.endings[0]) > 0)
         self.tol = tol
-        self.enough = 0.0
-        """A residual that will do, whatever it proves."""
+        self.enough, self.ceiling = 0.0, np.inf
+        """A residual that will do, whatever it proves; and a size of the values at which there is no use going on."""
         self.is_solved = False
         """Whether a method has found the optimum but for rounding, so that only the proof can tell if more is needed."""
         self.progress = progress
@@ -70,12 +70,17 @@ class Iterate(Residuals):
     @property
     def done(self) -> bool:
         stalled = self.exhausted and self._stalled_updates > 8
-        return self.residual_radius <= max(self.target(self.scale), self._floor) or stalled or self.is_solved
+        return (
+            self.residual_radius <= max(self.target(self.scale), self._floor)
+            or stalled
+            or self.is_solved
+            or self.scale > self.ceiling
+        )
 
     @property
     def exhausted(self) -> bool:
         """Whether rounding, and not the method, is what stands in the way."""
-        return self.residual_radius <= 100 * self._floor
+        return self.is_solved or self.residual_radius <= 100 * self._floor
 
     @property
     def _floor(self) -> float:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from bellmark._util.arrays import row_ids
-from bellmark.errors import BellmarkError, UnprovenError
+from bellmark.errors import BellmarkError
 from bellmark.labels import Labels
 from bellmark.planning.core.sparse_mdp import NONE, SparseMDP
 from bellmark.planning.core.structure import Structure
@@ -76,12 +76,7 @@ def _without_dead_ends(structure: Structure, options: SolveOptions) -> RawSoluti
         structure = Structure(region := problem.restricted(allowed))
     dead = acting & ~safe
     if safe.any():
-        try:
-            answer = solve_certified(region, options, structure)
-        except UnprovenError:
-            if options.name or (bounded := two_sided_bound(region, options)) is None:
-                raise
-            answer = bounded
+        answer = solve_certified(region, options, structure, None if options.name else two_sided_bound)
     else:
         answer = RawSolution(np.zeros(problem.size), np.full(problem.size, NONE), 0.0, "graph search", 0)
     answer.values[dead], answer.choice[dead] = -np.inf, problem.first_pair[:-1][dead]

@@ -11,26 +11,26 @@ import numpy as np
 from bellmark._util.arrays import EPS, Flags, Floats, Indices, row_ids
 from bellmark.errors import UnprovenError
 from bellmark.planning.core.iterate import Iterate
+from bellmark.planning.core.residuals import compute_advantages
 from bellmark.planning.core.sparse_mdp import NONE, SparseMDP
 from bellmark.planning.graph.attractor import attractor_policy
 from bellmark.planning.graph.end_components import end_components
 from bellmark.planning.graph.quotient import collapse, expand
 from bellmark.planning.linalg.gth import eliminated_values
-from bellmark.planning.methods.auto import automatic
+from bellmark.planning.methods.auto import automatic, step_penalty
 from bellmark.planning.solve_certified import RawSolution, SolveOptions, solve_certified
 
 
-def two_sided_bound(problem: SparseMDP, options: SolveOptions) -> RawSolution | None:
-    """Needs what `solve_certified` needs. Returns None if the two bounds do not meet."""
+def two_sided_bound(problem: SparseMDP, rough: RawSolution, options: SolveOptions) -> RawSolution:
+    """Needs what `solve_certified` needs. Returns `rough` if the two bounds do not meet."""
     part = SolveOptions(options.tolerance / 4, progress=options.progress)
+    if np.diff(problem.first_pair).max() == 1:
+        values, bound = eliminated_values(problem, rough.choice)
+        return rough._replace(values=values, bound=bound) if np.isfinite(values).all() else rough
     with suppress(UnprovenError):
-        if np.diff(problem.first_pair).max() == 1:
-            return _policy_lower_bound(problem, Iterate(problem, 0.0).choice, options)
-        size = float(np.abs(problem.reward).max(where=problem.reward > -np.inf, initial=0.0))
-        step_penalised = Iterate(problem.with_rewards(problem.reward - 1e-13 * size), 0.0, options.progress)
-        automatic(step_penalised)
-        lower, top = _policy_lower_bound(problem, step_penalised.choice, part), np.full(problem.size, np.inf)
-        for flatness in options.tolerance * np.array([1e-2, 1e-2, 1e-4, 1e-4, 1e-6, 1e-6, 1e-2, 1e-4]):
+        lower = _policy_lower_bound(problem, _brisk_policy(problem, rough.values, options), part)
+        top = np.full(problem.size, np.inf)
+        for flatness in options.tolerance * np.array([1e-4, 1e-2, 1e-6, 1e-4, 1e-2, 1e-6]):
             with suppress(UnprovenError):
                 upper, choice = _relaxed(problem, lower, flatness, part)
                 top = np.minimum(top, upper)
@@ -38,16 +38,22 @@ def two_sided_bound(problem: SparseMDP, options: SolveOptions) -> RawSolution | 
                     lower = _better_of(problem, lower, _policy_lower_bound(problem, choice, part), part)
             bottom = lower.values - lower.bound
             if (bound := float(np.max(top - bottom) / 2 + 4 * EPS * np.abs(bottom).max())) <= options.tolerance:
-                values = (top + bottom) / 2 * step_penalised.acting
-                return RawSolution(values, lower.choice, bound, step_penalised.method, step_penalised.iterations)
-    return None
+                values = (top + bottom) / 2 * problem.acting()
+                return rough._replace(values=values, choice=lower.choice, bound=bound, tied=None)
+    return rough
+
+
+def _brisk_policy(problem: SparseMDP, values: Floats, options: SolveOptions) -> Indices:
+    """The best under a slight penalty per step. With the advantages as rewards, the search starts from `values`."""
+    penalty, advantages = step_penalty(problem), compute_advantages(problem, problem.padded(values))[0]
+    iterate = Iterate(problem.with_rewards(advantages - penalty), 0.0, options.progress)
+    iterate.enough = penalty / 2
+    automatic(iterate)
+    return iterate.choice
 
 
 def _policy_lower_bound(problem: SparseMDP, choice: Indices, options: SolveOptions) -> RawSolution:
-    values, bound = eliminated_values(problem, choice)
-    if np.isfinite(values).all() and bound <= options.allowed(float(np.abs(values).max())):
-        return RawSolution(values, choice, bound, "elimination", 1)
-    return solve_certified(problem.policy_chain(choice), options)._replace(choice=choice)
+    return solve_certified(problem.policy_chain(choice), options, None, two_sided_bound)._replace(choice=choice)
 
 
 def _better_of(problem: SparseMDP, first: RawSolution, second: RawSolution, options: SolveOptions) -> RawSolution:
@@ -60,13 +66,17 @@ def _relaxed(problem: SparseMDP, lower: RawSolution, flatness: float, options: S
     """An upper bound, and a policy that tries to earn it by walking to each region's best way out."""
     merged = collapse(problem, *_level_regions(problem, lower.values, flatness), stops=False)
     relaxed = collapse(merged.problem, *end_components(merged.problem, merged.problem.reward == 0), stops=False)
-    upper = solve_certified(relaxed.problem, options)
+    # With advantages as rewards, the search starts from the lower bound, and finds what there is to add to it.
+    representative, start = relaxed.representative[merged.representative], np.full(problem.size, -np.inf)
+    np.maximum.at(start, representative, lower.values)
+    start = problem.padded(np.where(relaxed.problem.acting(), start, 0.0))
+    upper = solve_certified(relaxed.problem.with_rewards(np.add(*compute_advantages(relaxed.problem, start))), options)
     ways_out = expand(merged.problem, relaxed, upper._replace(tied=None))
     pairs, choice = merged.origin[ways_out[ways_out != NONE]], lower.choice.copy()
     exits = row_ids(problem.first_pair)[pairs]
     choice[exits] = pairs
     attractor_policy(problem, merged.zero_reward_internal, exits, choice)
-    return upper.values[relaxed.representative][merged.representative] + upper.bound, choice
+    return start[representative] + upper.values[representative] + upper.bound, choice
 
 
 def _level_regions(problem: SparseMDP, values: Floats, flatness: float) -> tuple[Indices, Flags]:

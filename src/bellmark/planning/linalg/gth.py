@@ -13,7 +13,7 @@ from bellmark.planning.graph.scc import Components, Search, depth_first, follow,
 DENSE_SIZE = 200
 """So many states are eliminated even if each leads to all the others."""
 
-_WORK_A_STATE = 300
+_WORK_A_STATE = 600  # multiplications; about half of what SuperLU would take
 
 
 class Rows(NamedTuple):

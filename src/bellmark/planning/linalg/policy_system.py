@@ -30,8 +30,9 @@ class LinearSystems:
     def __init__(self, problem: SparseMDP, report: Callable[[], None] = lambda: None, budget: float = np.inf) -> None:
         self.problem = problem._replace(gamma=min(problem.gamma, POLICY_SYSTEM_GAMMA))
         self.report = report
-        self.budget = budget
-        """The work that is left to spend, in plain sweeps. Once it is gone, solutions may be rough."""
+        self.budget, self.spent = budget, 0.0
+        """In plain sweeps. Once the budget is spent, solutions may be rough."""
+        self._factors: tuple[Indices, Callable[[Floats], Floats]] | None = None
         self._place = np.arange(problem.size, dtype=np.uint32)
         self._krylov_steps, self._eliminates, self._splits, self._cuts_out = _KRYLOV_STEPS, True, False, False
 
@@ -40,13 +41,16 @@ class LinearSystems:
         problem = self.problem
         if problem.size > DENSE_SIZE and (width := _bandwidth(problem, choice, self._place)) <= _NARROW_BAND:
             return self._banded(choice, right, width)
+        if self._factors and np.array_equal(choice, self._factors[0]):
+            self.spent += 2 * _STEP_COST
+            return self._factors[1](right)
         if self._eliminates and (solution := self._by_elimination(choice, right, accuracy)) is not None:
             return solution
         chain = problem.policy_chain(choice)
         if self._krylov_steps:
             solution, converged = self._krylov(chain, right, accuracy)
-            if converged or self.budget < 3 * _FACTORING_COST:
-                self.budget = self.budget if converged else 0.0
+            if converged or self.budget - self.spent < 3 * _FACTORING_COST:
+                self.budget = self.budget if converged else self.spent
                 return solution
         if self._splits:
             self._eliminates = self._cuts_out = True
@@ -57,7 +61,7 @@ class LinearSystems:
     def _by_elimination(self, choice: Indices, right: Floats, accuracy: float) -> Floats | None:
         """One strongly connected component after another. Returns None if the whole system had better be solved."""
         size, states = self.problem.size, np.arange(self.problem.size, dtype=np.uint32)
-        self.budget -= 2 * _STEP_COST
+        self.spent += 2 * _STEP_COST
         reward, acting = np.full(len(self.problem.reward), -np.inf), choice != NONE
         reward[choice[acting]] = right[acting]
         system = self.problem.with_rewards(reward)
@@ -73,14 +77,14 @@ class LinearSystems:
             part, own = LinearSystems(chain, self.report), chain.first_choice()
             part._eliminates = False
             work.values[members] = part.solve(own, np.where(own == NONE, 0.0, chain.reward[own]), accuracy)
-            self.budget -= _FACTORING_COST * len(members) / size
+            self.spent += _FACTORING_COST * len(members) / size
             first, work.credit[0] = first + len(members), 0
         return work.values[:size]
 
     def _banded(self, choice: Indices, right: Floats, width: int) -> Floats:
         from scipy.linalg import solve_banded
 
-        self.budget -= 2 * _STEP_COST
+        self.spent += 2 * _STEP_COST
         bands, ordered = np.zeros((2 * width + 1, len(right))), np.empty(len(right))
         bands[width], ordered[self._place] = 1.0, right
         _subtract_moves(self.problem, choice, self._place, bands, width)
@@ -89,7 +93,7 @@ class LinearSystems:
 
     def _krylov(self, chain: SparseMDP, right: Floats, accuracy: float) -> tuple[Floats, bool]:
         def each_step() -> None:
-            self.budget -= 2 * _STEP_COST
+            self.spent += 2 * _STEP_COST
             self.report()
 
         return bicgstab(chain, right, accuracy, self._krylov_steps, each_step)
@@ -116,8 +120,9 @@ class LinearSystems:
             if converged or hopeless:
                 return solution
         self._krylov_steps = 0
-        self.budget -= _FACTORING_COST
-        return splu(matrix.tocsc(), "MMD_AT_PLUS_A", 0.0, relax=1, panel_size=1).solve(right)
+        self.spent += _FACTORING_COST
+        self._factors = choice.copy(), splu(matrix.tocsc(), "MMD_AT_PLUS_A", 0.0, relax=1, panel_size=1).solve
+        return self._factors[1](right)
 
 
 def _front(matrix: csr_array[np.float64], place: Indices) -> Floats:

@@ -8,6 +8,7 @@ from bellmark._jit.compile import kernel
 from bellmark._util.arrays import Flags, Floats, Indices
 from bellmark.planning.core.iterate import Iterate
 from bellmark.planning.core.sparse_mdp import SparseMDP, row_range
+from bellmark.planning.core.structure import Structure
 from bellmark.planning.linalg.gth import DENSE_SIZE
 from bellmark.planning.methods.backward_propagation import BackwardPropagation
 from bellmark.planning.methods.gauss_seidel.sweeps import ordered_sweeps
@@ -24,50 +25,70 @@ def automatic(iterate: Iterate) -> None:
     if not iterate.done and (found := iterate.structure.components):
         problem, values = iterate.problem, iterate.problem.padded()
         iterate.method = "one backward pass" if found.alone().all() else "policy iteration by components"
-        rounds = solve_task(Task(problem, found, values, iterate.choice, iterate.target(0.0) / 2, 0.0), iterate.report)
+        accuracy = max(iterate.enough, iterate.tol * (1 - problem.gamma) / 2)
+        task = Task(problem, found, values, iterate.choice, accuracy, spare=0.0)
+        rounds = solve_task(task, iterate.report, tol=iterate.tol / 4)
         iterate.improve_from(values, iterations=rounds)
-        iterate.is_solved = problem.gamma == 1 and iterate.exhausted
+        iterate.is_solved = problem.gamma == 1
     _as_a_whole(iterate)
 
 
-def solve_task(task: Task, report: Callable[[], None]) -> int:
-    """Solve by components, with the methods for whole models where one is too hard. Returns the rounds."""
+def solve_task(task: Task, report: Callable[[], None], *, tol: float = 0.0, ceiling: float = np.inf) -> int:
+    """Solve by components, with the methods for whole models where one is too hard. Returns the rounds.
+
+    Those also stop once they could prove `tol`, or a value is above the `ceiling`.
+    """
 
     def solve(part: SparseMDP) -> tuple[Floats, Indices]:
-        iterate = Iterate(part, 0.0, lambda *_: report())
-        iterate.enough = task.accuracy
+        may_dawdle = not task.accuracy and Structure(part).ssp_constants is None
+        penalty = step_penalty(part) if may_dawdle else 0.0
+        iterate = Iterate(part.with_rewards(part.reward - penalty), 0.0 if may_dawdle else tol, lambda *_: report())
+        iterate.enough, iterate.ceiling = max(task.accuracy, penalty / 2), ceiling
         _as_a_whole(iterate)
         return iterate.centred_values(), iterate.choice
 
     return by_components(task, solve, report)
 
 
+def step_penalty(problem: SparseMDP) -> float:
+    """A cost just above rounding. At γ = 1 it keeps a policy from taking ages over gains that are smaller still."""
+    return 1e-13 * Iterate(problem, 0.0).residual_radius
+
+
 def _as_a_whole(iterate: Iterate) -> None:
     """Try the methods that the model's shape favours, cheapest first. Each goes on from where the last one stopped."""
-    problem = iterate.problem
-    propagation = BackwardPropagation(iterate)
+    problem, propagation = iterate.problem, None
     if problem.size > DENSE_SIZE and not iterate.done:
         if _is_deep(problem):
-            ordered_sweeps(iterate)
+            propagation = BackwardPropagation(iterate)
+            if _has_distances(iterate):
+                ordered_sweeps(iterate)
         if not iterate.done:
             iterate.method = "modified policy iteration"
-            modified_policy_iteration(iterate, propagation)
+            modified_policy_iteration(iterate, probing=True, propagation=propagation)
         if not iterate.done and (sweeps := _sweeps_at_most(iterate)) < _AFFORDABLE_SWEEPS:
             # Solving is often far quicker than sweeping, but may spend only a part of what sweeps are sure to cost.
             iterate.method = "policy iteration"
-            policy_iteration(iterate, propagation, budget=sweeps / 2)
+            policy_iteration(iterate, hastened=True, propagation=propagation, budget=sweeps / 2)
             if not iterate.done:
                 iterate.method = "modified policy iteration"
                 modified_policy_iteration(iterate)
     if not iterate.done:
         iterate.method = "policy iteration"
-        policy_iteration(iterate, propagation)
+        policy_iteration(iterate, hastened=True, propagation=propagation)
 
 
 def _sweeps_at_most(iterate: Iterate) -> float:
     if (gamma := iterate.problem.gamma) == 1:
         return np.inf
     return float(np.log(iterate.residual_radius / iterate.target(iterate.scale)) / (1 - gamma))
+
+
+def _has_distances(iterate: Iterate) -> bool:
+    """Whether values fall with the distance from a goal: by the discount, or as a best step costs in most states."""
+    return iterate.problem.gamma < 1 or 2 * np.count_nonzero(iterate.problem.reward[iterate.choice] < 0) > len(
+        iterate.choice
+    )
 
 
 def _is_deep(problem: SparseMDP) -> bool:

@@ -15,19 +15,21 @@ _PROBE_SWEEPS = 14
 _SLOW_RATE = 0.88  # of the error left by one sweep
 
 
-def modified_policy_iteration(iterate: Iterate, propagation: BackwardPropagation | None = None) -> None:
+def modified_policy_iteration(
+    iterate: Iterate, *, probing: bool = False, propagation: BackwardPropagation | None = None
+) -> None:
     """Evaluate the policy in part, V ← r_π + γ P_π V for m sweeps; improve it, π ← argmax_a (r + γ P V); and repeat.
 
-    Puterman, section 6.5; Sutton and Barto, section 4.4, as truncated policy iteration. The automatic method adds
-    `propagation`, and is then handed back the work once sweeps prove slower than a linear solve would be.
+    Puterman, section 6.5; Sutton and Barto, section 4.4, as truncated policy iteration. The automatic method may add
+    `propagation`. It is only `probing`, and is handed back the work once sweeps prove slower than a linear solve.
     """
-    evaluation = _PartialEvaluation(iterate, probing=propagation is not None)
+    evaluation = _PartialEvaluation(iterate, probing=probing)
     while not iterate.done and evaluation.sweeps < sweep_limit(iterate.problem):
         values = evaluation.sweep()  # partial policy evaluation
         iterate.improve_from(values, evaluation.policy)  # policy improvement
+        if probing and evaluation.proves_slow():
+            return
         if propagation:
-            if evaluation.proves_slow():
-                return
             propagation.propagate()
 
 

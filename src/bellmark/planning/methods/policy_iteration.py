@@ -3,19 +3,25 @@
 from math import inf
 
 from bellmark._util.arrays import Floats
+from bellmark.planning.core.bellman import alternate_sweeps
 from bellmark.planning.core.iterate import Iterate
 from bellmark.planning.linalg.policy_system import LinearSystems
 from bellmark.planning.methods.backward_propagation import BackwardPropagation
 
+_SOLVING_TO_SWEEPING = 8  # plain sweeps of a policy, for each sweep of all pairs there and back
 
-def policy_iteration(iterate: Iterate, propagation: BackwardPropagation | None = None, budget: float = inf) -> None:
+
+def policy_iteration(
+    iterate: Iterate, *, hastened: bool = False, propagation: BackwardPropagation | None = None, budget: float = inf
+) -> None:
     """Evaluate the policy, (I − γ P_π) V = r_π; improve it, π ← argmax_a (r + γ P V); and repeat.
 
-    Howard, 1960; Puterman, section 6.4; Sutton and Barto, section 4.3. The automatic method adds `propagation`, with
-    which a policy that is about to change is evaluated only roughly, and a `budget` of work, in plain sweeps.
+    Howard, 1960; Puterman, section 6.4; Sutton and Barto, section 4.3. The automatic method is `hastened`:
+    a policy that is about to change is evaluated only roughly, and sweeps carry on from each costly evaluation. It may
+    add `propagation`, and a `budget` of work, in plain sweeps.
     `walkthroughs.PolicyIteration` is the same method with no safeguards, stage by stage.
     """
-    evaluation = _ExactEvaluation(iterate, budget, may_be_rough=propagation is not None)
+    evaluation = _ExactEvaluation(iterate, budget, hastened=hastened)
     while not iterate.done and not evaluation.gives_up():
         values = evaluation.solve()  # policy evaluation, as a correction to the last values
         iterate.improve_from(values)  # policy improvement: see core/residuals.py
@@ -27,9 +33,10 @@ def policy_iteration(iterate: Iterate, propagation: BackwardPropagation | None =
 class _ExactEvaluation:
     """The linear solves of policy iteration, with the safeguards that rounding and γ = 1 call for."""
 
-    def __init__(self, iterate: Iterate, budget: float, *, may_be_rough: bool) -> None:
+    def __init__(self, iterate: Iterate, budget: float, *, hastened: bool) -> None:
         self.iterate, self.systems = iterate, LinearSystems(iterate.problem, iterate.report, budget)
-        self.may_be_rough = may_be_rough and iterate.problem.gamma < 1 - 1e-6  # else it can pick an improper policy
+        self.may_be_rough = hastened and iterate.problem.gamma < 1 - 1e-6  # else it can pick an improper policy
+        self.hastened = hastened
         self.rounds = self.stalls = self.value_falls = self.residual_rises = 0
 
     def solve(self) -> Floats:
@@ -40,6 +47,7 @@ class _ExactEvaluation:
         if self.may_be_rough and self.residual_rises < 4:  # rough rounds can go in circles
             accuracy = max(accuracy, self.last_radius * min(0.3, iterate.changed / size))
         residual = (iterate.residual - iterate.residual_midpoint) * iterate.acting
+        spent = self.systems.spent
         correction = self.systems.solve(iterate.choice, residual, accuracy)
         if gamma == 1 and not iterate.exhausted:
             correction *= 1000**self.stalls  # a policy that never ends has to sink until a way out looks better
@@ -48,6 +56,8 @@ class _ExactEvaluation:
         values[:size] += correction
         if not iterate.ends:  # a constant changes nothing but the precision
             values[:size] -= values[iterate.acting.argmax()] * iterate.acting
+        elif self.hastened and iterate.changed and not self.stalls:
+            alternate_sweeps(iterate.problem, values, int(self.systems.spent - spent) // _SOLVING_TO_SWEEPING)
         return values
 
     def record_round(self) -> None:
@@ -56,5 +66,5 @@ class _ExactEvaluation:
         self.stalls = self.stalls + 1 if not self.iterate.changed and radius > 0.9 * self.last_radius else 0
 
     def gives_up(self) -> bool:
-        spent = self.systems.budget <= 0 or self.rounds >= 1000 + 10 * self.iterate.problem.size
+        spent = self.systems.spent >= self.systems.budget or self.rounds >= 1000 + 10 * self.iterate.problem.size
         return spent or self.stalls > 3 or self.value_falls > 20

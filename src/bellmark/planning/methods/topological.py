@@ -15,13 +15,15 @@ from bellmark.planning.core.bellman import action_value
 from bellmark.planning.core.sparse_mdp import NONE, SparseMDP, prefetch_outcomes, row_range
 from bellmark.planning.graph.cut_out import cut_out
 from bellmark.planning.graph.scc import Components, batch, is_inside
-from bellmark.planning.linalg.gth import Elimination, eliminate, new_elimination, search_policy
+from bellmark.planning.linalg.gth import DENSE_SIZE, Elimination, eliminate, new_elimination, search_policy
 
 _ENDLESS = -1e200  # finite, so that a smaller chance of a closed loop counts as an improvement
 _NOISE = 64 * EPS
 _SWEEPS_PER_ROUND = 3
-_MOST_ROUNDS = 60
+_MOST_ROUNDS, _MOST_SWEEPS = 60, 1000
 _STATES_BETWEEN_REPORTS = 500_000
+
+type WholeSolver = Callable[[SparseMDP], tuple[Floats, Indices]]
 
 
 class Task(NamedTuple):
@@ -47,9 +49,7 @@ class _Part(NamedTuple):
     work: Elimination
 
 
-def by_components(
-    task: Task, solve_whole: Callable[[SparseMDP], tuple[Floats, Indices]], report: Callable[[], None]
-) -> int:
+def by_components(task: Task, solve_whole: WholeSolver, report: Callable[[], None]) -> int:
     """Returns the most rounds that a component took. Those too hard to eliminate are handed to `solve_whole`."""
     problem, size, part = task.problem, task.problem.size, _room_for_any_part(task.problem)
     first = most_rounds = 0
@@ -62,7 +62,7 @@ def by_components(
             hard, pairs = cut_out(problem, members, task.values)
             task.values[members], chosen = solve_whole(hard.with_rewards(hard.reward + task.spare))
             task.choice[members] = np.append(pairs, NONE)[chosen]
-            first, part.work.credit[0] = first + len(members), 0
+            first += len(members)
         report()
     return most_rounds
 
@@ -177,18 +177,37 @@ def _policy_iteration(problem: SparseMDP, states: Indices, work: Elimination, ac
     """Each improvement is a few Gauss-Seidel sweeps, which carry it much further than one backup would."""
     for rounds in range(1, _MOST_ROUNDS):
         for sweep in range(_SWEEPS_PER_ROUND):
-            if not _improve(problem, len(states), work.values, work.choice, accuracy) and sweep == 0:
+            if _improve(problem, len(states), work.values, work.choice, accuracy) <= 0 and sweep == 0:
                 return rounds
         search_policy(problem, work, states, states, 0)
+        work.credit[0] = min(max(work.credit[0], 0), DENSE_SIZE**3)
         if eliminate(problem, work, 0, len(states)) < len(states):
-            break
+            return _value_iteration(problem, len(states), work, accuracy)
+    return 0
+
+
+@inline
+def _value_iteration(problem: SparseMDP, count: int, work: Elimination, accuracy: float) -> int:
+    """Gauss-Seidel sweeps, for as long as they converge quickly. Returns their number, or 0 if it gave up."""
+    before = np.inf
+    for sweeps in range(1, _MOST_SWEEPS):
+        change = _improve(problem, count, work.values, work.choice, accuracy)
+        if change <= 0:
+            return sweeps
+        if sweeps % 8 == 1:
+            if change > before / 3:
+                break
+            before = change
     return 0
 
 
 @kernel
-def _improve(problem: SparseMDP, count: int, values: Floats, choice: Indices, accuracy: float) -> bool:
-    """A sweep in which each state keeps its choice unless another is surely better. Returns whether any value moved."""
-    moved = False
+def _improve(problem: SparseMDP, count: int, values: Floats, choice: Indices, accuracy: float) -> float:
+    """A sweep in which each state keeps its choice unless another is surely better.
+
+    Returns the most by which a value moved, beyond `accuracy` and rounding.
+    """
+    moved = 0.0
     for state in range(unsigned(count)):
         best, best_pair, own = -np.inf, choice[state], -np.inf
         for pair in row_range(problem.first_pair, state):
@@ -199,7 +218,7 @@ def _improve(problem: SparseMDP, count: int, values: Floats, choice: Indices, ac
             own = select(signed(pair) == choice[state], value, own)
             best_pair, best = select(value > best, signed(pair), best_pair), select(value > best, value, best)
         noise = _NOISE * (abs(best) + abs(problem.reward[unsigned(best_pair)]))
-        moved |= abs(best - values[state]) > accuracy + 2 * noise
+        moved = max(moved, abs(best - values[state]) - accuracy - 2 * noise)
         if own < best - noise:
             choice[state], own = best_pair, best
         # Equal values stay equal, which lets the proof pass over the moves between them.

@@ -64,12 +64,8 @@ def _sweep_once(iterate: Iterate, goals: Goals) -> tuple[Floats, int]:
 
 
 def _sweep_outwards(iterate: Iterate, goals: Goals) -> tuple[Floats, int]:
-    problem, size, graph, estimate = (
-        iterate.problem,
-        iterate.problem.size,
-        iterate.structure.predecessors(),
-        goals.estimate,
-    )
+    problem, size, estimate = iterate.problem, iterate.problem.size, goals.estimate
+    graph = iterate.structure.predecessors()
     order, front = outward_order(problem, graph, estimate)
     place = np.empty(size, np.uint32)
     place[order] = np.arange(size, dtype=np.uint32)
