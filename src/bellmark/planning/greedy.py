@@ -191,8 +191,8 @@ def _score(
         if not _choose(problem, graph, tables[row], preferred, workspace, _SLACKS[-1]) and row > first:
             gaps[row] = gaps[row - 1]
             continue
-        count, work.credit[0] = search_policy(problem, work, states, optimal.starts, 0), SMALL**3 // 2
-        if eliminate(problem, work, 0, count) < count:
+        count, work.credit[0] = search_policy(problem, work, states, optimal.starts), SMALL**3 // 2
+        if eliminate(problem, work, signed(0), count) < count:
             return row
         gaps[row] = _loss(optimal, work.values)
     return len(tables)

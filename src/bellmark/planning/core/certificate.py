@@ -97,7 +97,7 @@ def _no_backup_raises(problem: SparseMDP, values: Floats, begin: int, end: int) 
 
 @kernel
 def _split_cycles(problem: SparseMDP, allowed: Flags, search: Search, found: Components) -> None:
-    first = 0
+    first = signed(0)
     while first < len(found.order):
         end = signed(found.end[first])
         if end > first + 1:

@@ -6,7 +6,7 @@ from bellmark._jit.compile import in_parallel, kernel, unsigned
 from bellmark._util.arrays import Floats, Indices, offsets
 from bellmark.planning.core.sparse_mdp import NONE, SparseMDP, prefetch_outcomes, row_range
 
-_SHORT_ROW, _LONG_ROW = 4, 32  # outcomes; rows outside this range are read about as fast in place
+_SHORT_ROW, _LONG_ROW = 2, 32  # outcomes; rows outside this range are read about as fast in place
 _Arrays = tuple[Indices, Indices, Floats, Floats, Floats]
 
 

@@ -10,6 +10,7 @@ from bellmark.planning.graph.incoming import Incoming, steps_to
 from bellmark.planning.graph.predecessors import Predecessors, predecessors
 from bellmark.planning.graph.reachability import has_closed_component
 from bellmark.planning.graph.scc import Components, strong_components
+from bellmark.planning.graph.surroundings import Shape, shape_of
 from bellmark.planning.linalg.gth import DENSE_SIZE
 
 
@@ -34,15 +35,31 @@ class Structure:
 
     @cached_property
     def components(self) -> Components | None:
-        """None if a large one is better swept than eliminated.
+        """None if the model had better be solved as a whole.
 
-        Sweeps need a known horizon to tell when to stop. Elimination is cheap where most moves are certain.
+        Sweeps need a known horizon to tell when to stop, and elimination is cheap where most moves are certain.
         """
         problem = self.problem
+        if problem.size > DENSE_SIZE and self.shape.is_map and self.has_distances:
+            return None
+        if self.small_components:
+            return self.small_components
         mostly_certain = len(problem.reward) < len(problem.successor) < 1.9 * len(problem.reward)
-        if not self.small_components and (mostly_certain or (problem.gamma == 1 and self.ssp_constants is None)):
-            return strong_components(problem)
-        return self.small_components
+        wanted = (mostly_certain and self.shape.is_deep) or (problem.gamma == 1 and self.ssp_constants is None)
+        return strong_components(problem) if wanted else None
+
+    @cached_property
+    def shape(self) -> Shape:
+        return shape_of(self.problem)
+
+    @cached_property
+    def has_distances(self) -> bool:
+        """Whether values fall with the distance from a goal: by the discount, or as most states have no free step."""
+        problem = self.problem
+        if problem.gamma < 1:
+            return True
+        best = np.maximum.reduceat(problem.reward, problem.first_pair[:-1][problem.acting()])
+        return bool(2 * np.count_nonzero(best < 0) > len(best))
 
     @cached_property
     def is_alone(self) -> Flags:

@@ -19,7 +19,7 @@ def end_components(
     Returns each state's component, named by its first member or NONE, and the pairs that stay inside. De Alfaro, 1997.
     Pairs that are known not to be `on_cycle` are spared the search.
     """
-    size, allowed = problem.size, allowed & (problem.reward > -np.inf) & ~problem.is_ending()
+    size, allowed = problem.size, (problem.reward > -np.inf) & ~problem.is_ending() & allowed
     stays = np.zeros_like(allowed)
     _mark_staying(problem, allowed, stays)
     graph, component, none = incoming(problem, allowed & on_cycle), np.full(size, NONE), np.zeros(size, np.bool_)
@@ -53,8 +53,8 @@ def _narrow(
     component: Indices,
 ) -> None:
     """Drop the pairs that risk leaving a strongly connected component, and split it again, until none is dropped."""
-    (search, found), first = searched, 0
-    _drop_crossings(problem, found, inside, 0, len(component))
+    (search, found), first = searched, signed(0)
+    _drop_crossings(problem, found, inside, first, len(component))
     while first < len(component):
         end = signed(found.end[first])
         members = found.order[first:end]

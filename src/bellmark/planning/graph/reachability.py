@@ -33,7 +33,7 @@ def sure_to_end(problem: SparseMDP, goals: Flags | bool = False) -> tuple[Flags,
 @kernel
 def has_closed_component(problem: SparseMDP, found: Components) -> bool:
     """Whether some states that have pairs can never leave their component. If none, all are sure to reach an end."""
-    first = 0
+    first = signed(0)
     while first < len(found.order):
         if not _has_way_out(problem, found, first):
             return True

@@ -6,7 +6,7 @@ import numpy as np
 
 from bellmark._jit.compile import inline, kernel, signed, unsigned
 from bellmark._jit.intrinsics import no_unroll
-from bellmark._util.arrays import Flags, Indices
+from bellmark._util.arrays import Flags, Indices, frozen
 from bellmark.planning.core.sparse_mdp import NONE, SparseMDP, row_range
 
 UNSEEN, CLOSED = 0, 2**32 - 1
@@ -33,6 +33,7 @@ class Search(NamedTuple):
     first_edge: Indices
     end_edge: Indices
     edges: Indices  # room for a graph that leaves some pairs out
+    read_only_edges: Indices  # the same, so that one compiled search serves these and a problem's successors
     index: Indices  # per state, and one for all endings: UNSEEN, CLOSED, or its rank among the open states
     starts: Indices
     path: Indices
@@ -49,19 +50,19 @@ def new_search(problem: SparseMDP) -> Search:
     """Only the pages that are written take up memory."""
     first_edge, end_edge, *stacks = np.empty((7, problem.size + 1), np.uint32)
     edges, index = np.empty(len(problem.successor), np.uint32), np.full(problem.size + 1, CLOSED, np.uint32)
-    return Search(first_edge, end_edge, edges, index, *stacks)
+    return Search(first_edge, end_edge, edges, frozen(edges, np.uint32), index, *stacks)
 
 
 def strong_components(
-    problem: SparseMDP, allowed: Flags | bool = True, largest: int | None = None
+    problem: SparseMDP, allowed: Flags | None = None, largest: int | None = None
 ) -> Components | None:
-    """The components under the `allowed` pairs that are on, or None as soon as one has more than `largest` states."""
+    """The components under the `allowed` pairs, or all that are on, or None as soon as one has more than `largest` states."""
     size, found, search = problem.size, new_components(problem.size), new_search(problem)
     # Models are mostly numbered from the start onwards, so from the last state back the search stays in the cache.
     states, edges = np.arange(size - 1, -1, -1, dtype=np.uint32), problem.successor
-    if not (allowed := allowed & (problem.reward > -np.inf)).all():
-        _list_edges(problem, allowed, states, search)
-        edges = search.edges
+    if allowed is not None or problem.reward.min(initial=0.0) == -np.inf:
+        _list_edges(problem, problem.reward > -np.inf if allowed is None else allowed, states, search)
+        edges = search.read_only_edges
     else:
         starts = problem.first_outcome[problem.first_pair]
         search = search._replace(first_edge=starts[:-1], end_edge=starts[1:])
@@ -77,7 +78,7 @@ def split_component(problem: SparseMDP, allowed: Flags, search: Search, found: C
         members[position] = state = found.order[first + position]
         search.index[state] = UNSEEN
     _list_edges(problem, allowed, members, search)
-    depth_first(search.edges, members, search, found, first, len(members))
+    depth_first(search.read_only_edges, members, search, found, first, len(members))
 
 
 @kernel
@@ -116,7 +117,10 @@ def depth_first(edges: Indices, starts: Indices, search: Search, found: Componen
         state, at, root = unsigned(start), unsigned(search.first_edge[start]), one
         index[state] = opened = one
         while True:
-            if at < search.end_edge[state]:
+            end = unsigned(search.end_edge[state])
+            while at < end and index[min(unsigned(edges[at]), ending)] >= root:  # closed, or already joined
+                at += one
+            if at < end:
                 successor = min(unsigned(edges[at]), ending)
                 at += one
                 if index[successor] == UNSEEN:
@@ -152,6 +156,14 @@ def _close(search: Search, found: Components, held: int, count: int, first: int)
         search.index[state], found.place[state], found.order[position] = CLOSED, position, state
     found.end[unsigned(first)] = first + signed(count)
     return first + signed(count)
+
+
+@kernel
+def largest_size(found: Components) -> int:
+    first = largest = 0
+    while first < len(found.end):
+        first, largest = signed(found.end[first]), max(largest, found.end[first] - first)
+    return largest
 
 
 @inline

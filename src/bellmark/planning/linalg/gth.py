@@ -37,6 +37,7 @@ class Elimination(NamedTuple):
     found: Components
     rows: Rows
     credit: Indices  # the multiplications that may yet be spent, to which each state adds; and those spent
+    longest_row: int  # one that is longer shows that the states are too well connected
     endless: float  # the value of a closed loop that loses
 
 
@@ -47,7 +48,7 @@ def new_elimination(
     first, pending = np.zeros((2, size + 1), np.uint32)
     rows = Rows(first, np.empty(room, np.uint32), np.empty(room), *np.zeros((3, size)), pending)
     credit = np.array([dense_size**3 // 2, 0])
-    return Elimination(choice, values, new_search(problem), new_components(size), rows, credit, endless)
+    return Elimination(choice, values, new_search(problem), new_components(size), rows, credit, dense_size, endless)
 
 
 def eliminated_values(problem: SparseMDP, choice: Indices) -> tuple[Floats, float]:
@@ -60,7 +61,7 @@ def eliminated_values(problem: SparseMDP, choice: Indices) -> tuple[Floats, floa
 
     def solved(reward: Floats) -> tuple[Floats, float]:
         work = new_elimination(problem, choice, np.zeros(problem.size), 1200)
-        search_policy(problem, work, states, states, 0)
+        search_policy(problem, work, states, states)
         whole = eliminate(problem.with_rewards(reward), work, 0, problem.size) == problem.size
         return work.values, 8 * EPS * float(work.credit[1]) if whole else np.inf
 
@@ -73,11 +74,11 @@ def eliminated_values(problem: SparseMDP, choice: Indices) -> tuple[Floats, floa
 
 
 @kernel
-def search_policy(problem: SparseMDP, work: Elimination, members: Indices, starts: Indices, first: int) -> int:
+def search_policy(problem: SparseMDP, work: Elimination, members: Indices, starts: Indices) -> int:
     """List the policy's components among those `members` that it reaches from `starts`. Returns where they end."""
     for state in members:
         follow(problem, work.search, state, work.choice[state])
-    return depth_first(problem.successor, starts, work.search, work.found, first, len(members))
+    return depth_first(problem.successor, starts, work.search, work.found, signed(0), len(members))
 
 
 @kernel
@@ -116,12 +117,14 @@ def _eliminate_state(problem: SparseMDP, work: Elimination, first: int, row: int
             away, earned = away + share * rows.leaving[earlier], earned + share * rows.earned[earlier]
             for entry in row_range(rows.first, earlier):
                 length = _add(rows, length, unsigned(rows.column[entry]), share * rows.chance[entry])
-            spent += unsigned(len(row_range(rows.first, earlier))) + one
+            spent += length + one
+            if length > work.longest_row:
+                break
     total, at = away, unsigned(rows.first[row])
     for position in range(length):
         no_unroll()
         total += rows.share[rows.pending[position]]
-    fits = at + length <= len(rows.column)
+    fits = at + length <= len(rows.column) and length <= work.longest_row
     for position in range(length):
         column = rows.pending[position]
         if fits:

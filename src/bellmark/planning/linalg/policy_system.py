@@ -66,7 +66,7 @@ class LinearSystems:
         reward[choice[acting]] = right[acting]
         system = self.problem.with_rewards(reward)
         work, first = new_elimination(system, choice, system.padded()), 0
-        search_policy(system, work, states, states, 0)
+        search_policy(system, work, states, states)
         while (first := eliminate(system, work, first, size)) < size:
             members = batch(work.found, first)
             self._splits = len(members) <= 0.75 * size
@@ -123,6 +123,11 @@ class LinearSystems:
         self.spent += _FACTORING_COST
         self._factors = choice.copy(), splu(matrix.tocsc(), "MMD_AT_PLUS_A", 0.0, relax=1, panel_size=1).solve
         return self._factors[1](right)
+
+
+def is_banded(problem: SparseMDP, choice: Indices) -> bool:
+    """Whether the policy moves only between states with nearly the same number. A solve then costs but a few sweeps."""
+    return _bandwidth(problem, choice, np.arange(problem.size, dtype=np.uint32)) <= _NARROW_BAND
 
 
 def _front(matrix: csr_array[np.float64], place: Indices) -> Floats:

@@ -4,24 +4,27 @@ from collections.abc import Callable
 
 import numpy as np
 
-from bellmark._jit.compile import kernel
-from bellmark._util.arrays import Flags, Floats, Indices
+from bellmark._util.arrays import Floats, Indices
 from bellmark.planning.core.iterate import Iterate
-from bellmark.planning.core.sparse_mdp import SparseMDP, row_range
+from bellmark.planning.core.sparse_mdp import SparseMDP
 from bellmark.planning.core.structure import Structure
+from bellmark.planning.graph.scc import largest_size
 from bellmark.planning.linalg.gth import DENSE_SIZE
+from bellmark.planning.linalg.policy_system import is_banded
 from bellmark.planning.methods.backward_propagation import BackwardPropagation
 from bellmark.planning.methods.gauss_seidel.sweeps import ordered_sweeps
 from bellmark.planning.methods.modified_policy_iteration import modified_policy_iteration
 from bellmark.planning.methods.policy_iteration import policy_iteration
 from bellmark.planning.methods.topological import Task, by_components
 
-_DEEP = 8
-_AFFORDABLE_SWEEPS = 100_000
+_FEW_STATES = 48
+_FEW_SWEEPS, _AFFORDABLE_SWEEPS = 500, 100_000
 
 
 def automatic(iterate: Iterate) -> None:
     """Solve the model component by component if it falls apart, and as a whole if it does not."""
+    if not iterate.done and _mixes_quickly(iterate):
+        _by_sweeps(iterate)
     if not iterate.done and (found := iterate.structure.components):
         problem, values = iterate.problem, iterate.problem.padded()
         iterate.method = "one backward pass" if found.alone().all() else "policy iteration by components"
@@ -44,6 +47,8 @@ def solve_task(task: Task, report: Callable[[], None], *, tol: float = 0.0, ceil
         penalty = step_penalty(part) if may_dawdle else 0.0
         iterate = Iterate(part.with_rewards(part.reward - penalty), 0.0 if may_dawdle else tol, lambda *_: report())
         iterate.enough, iterate.ceiling = max(task.accuracy, penalty / 2), ceiling
+        if not iterate.done and not iterate.structure.shape.is_deep:
+            _by_sweeps(iterate)
         _as_a_whole(iterate)
         return iterate.centred_values(), iterate.choice
 
@@ -55,17 +60,31 @@ def step_penalty(problem: SparseMDP) -> float:
     return 1e-13 * Iterate(problem, 0.0).residual_radius
 
 
+def _mixes_quickly(iterate: Iterate) -> bool:
+    """Whether a few sweeps may be all that it takes, while elimination would join every state to every other."""
+    structure = iterate.structure
+    if iterate.problem.size <= _FEW_STATES or structure.shape.is_deep:
+        return False
+    return not structure.small_components or largest_size(structure.small_components) > _FEW_STATES
+
+
+def _by_sweeps(iterate: Iterate, propagation: BackwardPropagation | None = None) -> None:
+    """Modified policy iteration, for as long as it is quick."""
+    iterate.method = "modified policy iteration"
+    is_sure = propagation is None and _sweeps_at_most(iterate) < _FEW_SWEEPS
+    modified_policy_iteration(iterate, probing=not is_sure, propagation=propagation)
+
+
 def _as_a_whole(iterate: Iterate) -> None:
     """Try the methods that the model's shape favours, cheapest first. Each goes on from where the last one stopped."""
-    problem, propagation = iterate.problem, None
-    if problem.size > DENSE_SIZE and not iterate.done:
-        if _is_deep(problem):
+    structure, propagation = iterate.structure, None
+    if iterate.problem.size > DENSE_SIZE and not iterate.done:
+        if structure.shape.is_deep:
             propagation = BackwardPropagation(iterate)
-            if _has_distances(iterate):
+            if structure.has_distances:
                 ordered_sweeps(iterate)
-        if not iterate.done:
-            iterate.method = "modified policy iteration"
-            modified_policy_iteration(iterate, probing=True, propagation=propagation)
+            if not iterate.done and not is_banded(iterate.problem, iterate.choice):
+                _by_sweeps(iterate, propagation)
         if not iterate.done and (sweeps := _sweeps_at_most(iterate)) < _AFFORDABLE_SWEEPS:
             # Solving is often far quicker than sweeping, but may spend only a part of what sweeps are sure to cost.
             iterate.method = "policy iteration"
@@ -82,38 +101,3 @@ def _sweeps_at_most(iterate: Iterate) -> float:
     if (gamma := iterate.problem.gamma) == 1:
         return np.inf
     return float(np.log(iterate.residual_radius / iterate.target(iterate.scale)) / (1 - gamma))
-
-
-def _has_distances(iterate: Iterate) -> bool:
-    """Whether values fall with the distance from a goal: by the discount, or as a best step costs in most states."""
-    return iterate.problem.gamma < 1 or 2 * np.count_nonzero(iterate.problem.reward[iterate.choice] < 0) > len(
-        iterate.choice
-    )
-
-
-def _is_deep(problem: SparseMDP) -> bool:
-    """Whether values have far to propagate, as in a grid or a chain, judged by the surroundings of a few states."""
-    seen, queue = np.zeros(problem.size, np.bool_), np.empty(4000, np.uint32)
-    roots = np.linspace(0, problem.size - 1, 7)[1:-1].astype(np.int64)
-    return sum(_depth_around(problem, root, seen, queue) >= _DEEP for root in roots) >= 2
-
-
-@kernel
-def _depth_around(problem: SparseMDP, root: int, seen: Flags, queue: Indices) -> int:
-    """The number of steps that it takes to fill `queue` with states, or to read ten times as many outcomes."""
-    queue[0], seen[root] = root, True
-    head, tail, level_end, depth, budget = 0, 1, 1, 0, 10 * len(queue)
-    while head < tail < len(queue) and depth < _DEEP and budget > 0:
-        for pair in row_range(problem.first_pair, queue[head]):
-            for outcome in row_range(problem.first_outcome, pair):
-                successor = problem.successor[outcome]
-                budget -= 1
-                if successor < len(seen) and not seen[successor] and tail < len(queue):
-                    queue[tail], seen[successor] = successor, True
-                    tail += 1
-        head += 1
-        if head == level_end:
-            level_end, depth = tail, depth + 1
-    for position in range(tail):
-        seen[queue[position]] = False
-    return depth

@@ -10,11 +10,11 @@ import numpy as np
 
 from bellmark._jit.compile import inline, kernel, signed, unsigned
 from bellmark._jit.intrinsics import no_unroll, prefetch, select
-from bellmark._util.arrays import EPS, Floats, Indices
+from bellmark._util.arrays import EPS, Floats, Indices, frozen
 from bellmark.planning.core.bellman import action_value
 from bellmark.planning.core.sparse_mdp import NONE, SparseMDP, prefetch_outcomes, row_range
 from bellmark.planning.graph.cut_out import cut_out
-from bellmark.planning.graph.scc import Components, batch, is_inside
+from bellmark.planning.graph.scc import Components, batch, is_inside, largest_size
 from bellmark.planning.linalg.gth import DENSE_SIZE, Elimination, eliminate, new_elimination, search_policy
 
 _ENDLESS = -1e200  # finite, so that a smaller chance of a closed loop counts as an improvement
@@ -44,6 +44,7 @@ class _Part(NamedTuple):
     """
 
     problem: SparseMDP
+    writable: SparseMDP  # the same arrays; kernels are compiled for read-only ones
     origin: Indices  # per pair
     states: Indices  # 0, 1, 2, …
     work: Elimination
@@ -51,7 +52,7 @@ class _Part(NamedTuple):
 
 def by_components(task: Task, solve_whole: WholeSolver, report: Callable[[], None]) -> int:
     """Returns the most rounds that a component took. Those too hard to eliminate are handed to `solve_whole`."""
-    problem, size, part = task.problem, task.problem.size, _room_for_any_part(task.problem)
+    problem, size, part = task.problem, task.problem.size, _room_for_any_part(task.problem, largest_size(task.found))
     first = most_rounds = 0
     while first < size:
         last = min(first + _STATES_BETWEEN_REPORTS, size)
@@ -67,28 +68,38 @@ def by_components(task: Task, solve_whole: WholeSolver, report: Callable[[], Non
     return most_rounds
 
 
-def _room_for_any_part(problem: SparseMDP) -> _Part:
-    """Only the pages that are written take up memory."""
-    size, pairs, outcomes = problem.size, len(problem.reward), len(problem.successor) + len(problem.reward)
+def _room_for_any_part(problem: SparseMDP, size: int) -> _Part:
+    """For components of up to `size` states. Only the pages that are written take up memory."""
+    pairs, outcomes = len(problem.reward), len(problem.successor) + len(problem.reward)
     first_pair, first_outcome, successor, origin = (np.empty(n + 1, np.uint32) for n in (size, pairs, outcomes, pairs))
     room = SparseMDP(first_pair, first_outcome, successor, np.empty(outcomes), np.empty(pairs), 1.0, np.empty(0), True)
-    work = new_elimination(problem, np.empty(size, np.int64), problem.padded(), endless=_ENDLESS)
-    return _Part(room, origin, np.arange(size, dtype=np.uint32), work)
+    work = new_elimination(room, np.empty(size, np.int64), room.padded(), endless=_ENDLESS)
+    readable = room.with_transitions(*room[1:4]).with_rewards(room.reward)
+    readable = readable._replace(first_pair=frozen(first_pair, np.uint32))
+    return _Part(readable, room, origin, np.arange(size, dtype=np.uint32), work)
 
 
 @kernel
 def _solve_components(task: Task, part: _Part, first: int, last: int) -> tuple[int, int]:
     """Returns where it stopped, which is before `last` if a component was too hard, and the most rounds."""
-    most_rounds = 1
+    most_rounds, order, work = 1, task.found.order, part.work
     while first < last:
         end = signed(task.found.end[unsigned(first)])
         if end == first + 1:
-            _prefetch_ahead(task.problem, task.found.order, first)
-            _solve_alone(task, task.found.order[unsigned(first)])
+            _prefetch_ahead(task.problem, order, first)
+            _solve_alone(task, order[unsigned(first)])
         else:
-            rounds = _solve_together(task, part, first, end)
+            best_way_out, pays_inside = _copy_component(task, part, first, end)
+            states, rounds = part.states[: end - first], 1
+            for state in states:
+                work.values[state] = best_way_out + task.spare
+            if pays_inside or not task.spare:  # else no backup raises that constant, however long episodes are
+                rounds = _policy_iteration(part.problem, states, work, task.accuracy)
             if rounds == 0:
                 break
+            for state in states:
+                original = order[first + state]
+                task.values[original], task.choice[original] = work.values[state], part.origin[work.choice[state]]
             most_rounds = max(most_rounds, rounds)
         first = end
     return first, most_rounds
@@ -96,46 +107,31 @@ def _solve_components(task: Task, part: _Part, first: int, last: int) -> tuple[i
 
 @inline
 def _prefetch_ahead(problem: SparseMDP, order: Indices, position: int) -> None:
-    """States come in no order in memory, and each takes three loads that wait for one another."""
+    """Where states come in no order in memory, each takes three loads that wait for one another."""
     last = len(order) - 1
-    prefetch(problem.first_pair, order[unsigned(min(position + 12, last))])
-    pair = problem.first_pair[order[unsigned(min(position + 8, last))]]
-    prefetch(problem.first_outcome, pair)
-    prefetch(problem.reward, pair)
-    prefetch_outcomes(problem, problem.first_pair[order[unsigned(min(position + 4, last))]])
+    if abs(signed(order[unsigned(min(position + 4, last))]) - signed(order[unsigned(position)])) > 8:
+        prefetch(problem.first_pair, order[unsigned(min(position + 12, last))])
+        pair = problem.first_pair[order[unsigned(min(position + 8, last))]]
+        prefetch(problem.first_outcome, pair)
+        prefetch(problem.reward, pair)
+        prefetch_outcomes(problem, problem.first_pair[order[unsigned(min(position + 4, last))]])
 
 
 @inline
 def _solve_alone(task: Task, state: int) -> None:
-    best, best_pair = -np.inf, NONE
+    best, best_pair = -np.inf, task.choice[state]
     for pair in row_range(task.problem.first_pair, state):
         value = action_value(task.problem, task.values, state, pair, 0.0)
-        if value > best or (value == best and signed(pair) == task.choice[state]):
-            best, best_pair = value, signed(pair)
+        better = (value > best) | ((value == best) & (signed(pair) == task.choice[state]))
+        best, best_pair = select(better, value, best), select(better, signed(pair), best_pair)
     if best > -np.inf:
         task.values[state], task.choice[state] = best + task.spare, best_pair
-
-
-@kernel
-def _solve_together(task: Task, part: _Part, first: int, end: int) -> int:
-    """Returns the rounds of policy iteration, or 0 if it gave up."""
-    best_way_out, pays_inside = _copy_component(task, part, first, end)
-    states, work, rounds = part.states[: end - first], part.work, 1
-    for state in states:
-        work.values[state] = best_way_out + task.spare
-    if pays_inside or not task.spare:  # else no backup raises that constant, however long episodes are
-        rounds = _policy_iteration(part.problem, states, work, task.accuracy)
-    if rounds:
-        for state in states:
-            original = task.found.order[first + state]
-            task.values[original], task.choice[original] = work.values[state], part.origin[work.choice[state]]
-    return rounds
 
 
 @inline
 def _copy_component(task: Task, part: _Part, first: int, end: int) -> tuple[float, bool]:
     """Returns the most that leaving the component is worth, and whether any pair earns something for staying."""
-    problem, copy, gamma, ending = task.problem, part.problem, task.problem.gamma, len(task.found.order)
+    problem, copy, gamma, ending = task.problem, part.writable, task.problem.gamma, len(part.states)
     best_way_out, pays_inside, pairs, at, one = -np.inf, False, unsigned(0), unsigned(0), unsigned(1)
     copy.first_pair[0] = copy.first_outcome[0] = 0
     for position in range(first, end):
@@ -179,9 +175,9 @@ def _policy_iteration(problem: SparseMDP, states: Indices, work: Elimination, ac
         for sweep in range(_SWEEPS_PER_ROUND):
             if _improve(problem, len(states), work.values, work.choice, accuracy) <= 0 and sweep == 0:
                 return rounds
-        search_policy(problem, work, states, states, 0)
+        search_policy(problem, work, states, states)
         work.credit[0] = min(max(work.credit[0], 0), DENSE_SIZE**3)
-        if eliminate(problem, work, 0, len(states)) < len(states):
+        if eliminate(problem, work, signed(0), len(states)) < len(states):
             return _value_iteration(problem, len(states), work, accuracy)
     return 0
 
