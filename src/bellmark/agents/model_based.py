@@ -20,7 +20,7 @@ def certainty_equivalence(learner: LearnerState, counts: CountedModel) -> None:
     # Listing the agents, as every command that learns does, should not load the solver.
     from bellmark.planning.core.residuals import compute_advantages
     from bellmark.planning.core.sparse_mdp import SparseMDP
-    from bellmark.planning.solve_certified import SolveOptions, solve_certified
+    from bellmark.planning.solve_certified import updated_values
 
     weights, size = learner.value_function.weights, len(learner.state_visits)
     seen, (first_pair, available) = counts.outcomes[: counts.used[0]], learner.indexing.available_pairs()
@@ -40,7 +40,9 @@ def certainty_equivalence(learner: LearnerState, counts: CountedModel) -> None:
     )
     problem = SparseMDP.of_dynamics(estimate, min(learner.params.gamma, CERTAINTY_EQUIVALENCE_GAMMA))
     scale = float(np.abs(problem.reward).max()) or 1.0
-    values = solve_certified(problem, SolveOptions(tol=1e-8 * scale / (1 - problem.gamma))).values
+    earlier, acting = np.zeros(size), problem.acting()
+    earlier[acting] = np.maximum.reduceat(weights[available], first_pair[:-1][acting])
+    values = updated_values(problem, earlier, tol=1e-8 * scale / (1 - problem.gamma))
     tried = learner.visits[available] > 0
     q = compute_advantages(problem, problem.padded(values))[0] + values[row_ids(first_pair)]
     weights[available[tried]] = q[tried]

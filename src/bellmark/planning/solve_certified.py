@@ -101,6 +101,15 @@ def solve_certified(
     return answer._replace(bound=min(answer.bound + _decimal_allowance(problem.gamma, scale), options.allowed(scale)))
 
 
+def updated_values(problem: SparseMDP, earlier: Floats, tol: float) -> Floats:
+    """The optimal values at γ < 1, starting from those of a problem that was nearly the same. No policy is chosen."""
+    iterate = Iterate(problem, tol)
+    iterate.improve_from(problem.padded(earlier * iterate.acting))
+    automatic(iterate)
+    SolveOptions(tol).require_bound(prove(iterate, 0.0, tol), iterate.scale)
+    return iterate.centred_values()
+
+
 def _refined(problem: SparseMDP, rough: RawSolution, options: SolveOptions, *, flat: bool) -> RawSolution:
     """Find the digits beyond the precision of the values: with the advantages as rewards, the values are V* − V.
 

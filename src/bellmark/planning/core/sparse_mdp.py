@@ -79,12 +79,10 @@ class SparseMDP(NamedTuple):
         """The pairs that can end the episode, and the chance that each does."""
         if not self.can_end:
             return np.empty(0, np.int64), np.empty(0)
-        outcomes = np.flatnonzero(self.successor >= self.size).astype(np.uint32)
-        pairs = np.searchsorted(self.first_outcome, outcomes, side="right") - 1
-        starts = np.flatnonzero(np.diff(pairs, prepend=-1))
-        chances = np.add.reduceat(self.probability[outcomes], starts)
-        on = self.reward[pairs[starts]] > -np.inf
-        return pairs[starts][on], chances[on]
+        outcomes = np.flatnonzero(self.successor >= self.size)
+        pairs, chances = np.empty(len(outcomes), np.int64), np.empty(len(outcomes))
+        count = _sum_by_pair(self, outcomes, pairs, chances)
+        return pairs[:count], chances[:count]
 
     def is_ending(self) -> Flags:
         """Per pair, whether it is one of `endings`."""
@@ -170,6 +168,21 @@ def row_range(starts: Indices, index: int) -> range:
     """The run that `index` owns. Unsigned, which spares every access a test for a negative index."""
     at = unsigned(index)
     return range(unsigned(starts[at]), unsigned(starts[at + unsigned(1)]))
+
+
+@kernel
+def _sum_by_pair(problem: SparseMDP, outcomes: Indices, pairs: Indices, chances: Floats) -> int:
+    """List the pairs that are on and own any of the sorted `outcomes`, with the sum of their probabilities."""
+    pair = count = 0
+    for outcome in outcomes:
+        while problem.first_outcome[unsigned(pair + 1)] <= outcome:
+            pair += 1
+        if problem.reward[pair] > -np.inf:
+            if count == 0 or pairs[count - 1] != pair:
+                pairs[count], chances[count] = pair, 0.0
+                count += 1
+            chances[count - 1] += problem.probability[outcome]
+    return count
 
 
 @kernel

@@ -26,10 +26,10 @@ def automatic(iterate: Iterate) -> None:
     if not iterate.done and _mixes_quickly(iterate):
         _by_sweeps(iterate)
     if not iterate.done and (found := iterate.structure.components):
-        problem, values = iterate.problem, iterate.problem.padded()
+        problem, values = iterate.problem, iterate.values.copy()
         iterate.method = "one backward pass" if found.alone().all() else "policy iteration by components"
         accuracy = max(iterate.enough, iterate.tol * (1 - problem.gamma) / 2)
-        task = Task(problem, found, values, iterate.choice, accuracy, spare=0.0)
+        task = Task(problem, found, values, iterate.choice, accuracy, spare=0.0, is_warm=iterate.iterations > 0)
         rounds = solve_task(task, iterate.report, tol=iterate.tol / 4)
         iterate.improve_from(values, iterations=rounds)
         iterate.is_solved = problem.gamma == 1

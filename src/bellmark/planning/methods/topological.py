@@ -35,6 +35,7 @@ class Task(NamedTuple):
     choice: Indices
     accuracy: float  # the residual that will do
     spare: float  # if not 0, the values are to be an upper bound, and each move earns this much more
+    is_warm: bool = False  # whether `values` already hold an estimate to start from
 
 
 class _Part(NamedTuple):
@@ -92,7 +93,7 @@ def _solve_components(task: Task, part: _Part, first: int, last: int) -> tuple[i
             best_way_out, pays_inside = _copy_component(task, part, first, end)
             states, rounds = part.states[: end - first], 1
             for state in states:
-                work.values[state] = best_way_out + task.spare
+                work.values[state] = task.values[order[first + state]] if task.is_warm else best_way_out + task.spare
             if pays_inside or not task.spare:  # else no backup raises that constant, however long episodes are
                 rounds = _policy_iteration(part.problem, states, work, task.accuracy)
             if rounds == 0:
