@@ -50,14 +50,20 @@ def _solved_bound(iterate: Iterate, residual: float, useful: float) -> float:
     in_parallel(_step_errors, parts, problem, iterate.values, residual, step_errors)
     # A pair that loses more than any e that is of use cannot matter. Without those, the components are smaller.
     ceiling = max(useful, 1e9 * residual)
-    near_best, spare = step_errors > -ceiling, max(iterate.residual_radius / 16, 1e-200)
+    near_best, spare = step_errors > -ceiling, _spare(iterate)
     whole, found = problem.with_rewards(step_errors), iterate.structure.components
     if found:
         _split_cycles(problem, near_best, new_search(problem), found := found.copy())
     found = found or strong_components(problem, near_best)
-    task = Task(whole.restricted(near_best), found, errors, iterate.choice.copy(), spare / 4, spare)
+    task = Task(whole.restricted(near_best), found, errors, iterate.choice.copy(), spare * 0.75, spare)
     solve_task(task, iterate.report, ceiling=ceiling)
     return float(errors.max()) if all(in_parallel(_no_backup_raises, parts, whole, errors)) else np.inf
+
+
+def _spare(iterate: Iterate) -> float:
+    """The more that each step has to spare, the sooner a rough e passes the check, but the larger it is."""
+    radius = max(iterate.residual_radius, 1e-200)
+    return min(max(1e-8 * iterate.tol, radius / 16), 4 * radius)
 
 
 @inline

@@ -45,7 +45,10 @@ class Structure:
         if self.small_components:
             return self.small_components
         mostly_certain = len(problem.reward) < len(problem.successor) < 1.9 * len(problem.reward)
-        wanted = (mostly_certain and self.shape.is_deep) or (problem.gamma == 1 and self.ssp_constants is None)
+        if self.shape.is_deep:
+            wanted = mostly_certain or (problem.gamma == 1 and self.ssp_constants is None)
+        else:
+            wanted = mostly_certain and problem.gamma == 1
         return strong_components(problem) if wanted else None
 
     @cached_property

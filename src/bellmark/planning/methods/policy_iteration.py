@@ -17,11 +17,11 @@ def policy_iteration(
     """Evaluate the policy, (I − γ P_π) V = r_π; improve it, π ← argmax_a (r + γ P V); and repeat.
 
     Howard, 1960; Puterman, section 6.4; Sutton and Barto, section 4.3. The automatic method is `hastened`:
-    a policy that is about to change is evaluated only roughly. It may set a `budget` of work, in plain sweeps. Where
-    values have far to travel it adds `propagation`, and Gauss-Seidel sweeps then carry on from each costly evaluation.
+    a policy that is about to change is evaluated only roughly, and Gauss-Seidel sweeps carry on from each evaluation.
+    It may set a `budget` of work, in plain sweeps, and adds `propagation` where values have far to travel.
     `walkthroughs.PolicyIteration` is the same method with no safeguards, stage by stage.
     """
-    evaluation = _ExactEvaluation(iterate, budget, may_be_rough=hastened, sweeps=propagation is not None)
+    evaluation = _ExactEvaluation(iterate, budget, hastened=hastened, is_deep=propagation is not None)
     while not iterate.done and not evaluation.gives_up():
         values = evaluation.solve()  # policy evaluation, as a correction to the last values
         iterate.improve_from(values)  # policy improvement: see core/residuals.py
@@ -33,10 +33,10 @@ def policy_iteration(
 class _ExactEvaluation:
     """The linear solves of policy iteration, with the safeguards that rounding and γ = 1 call for."""
 
-    def __init__(self, iterate: Iterate, budget: float, *, may_be_rough: bool, sweeps: bool) -> None:
+    def __init__(self, iterate: Iterate, budget: float, *, hastened: bool, is_deep: bool) -> None:
         self.iterate, self.systems = iterate, LinearSystems(iterate.problem, iterate.report, budget)
-        self.may_be_rough = may_be_rough and iterate.problem.gamma < 1 - 1e-6  # else it can pick an improper policy
-        self.sweeps = sweeps
+        self.may_be_rough = hastened and iterate.problem.gamma < 1 - 1e-6  # else it can pick an improper policy
+        self.rounds_before_sweeps = inf if not hastened else 0 if is_deep else 3
         self.rounds = self.stalls = self.value_falls = self.residual_rises = 0
 
     def solve(self) -> Floats:
@@ -56,7 +56,7 @@ class _ExactEvaluation:
         values[:size] += correction
         if not iterate.ends:  # a constant changes nothing but the precision
             values[:size] -= values[iterate.acting.argmax()] * iterate.acting
-        elif self.sweeps and iterate.changed and not self.stalls:
+        elif self.rounds >= self.rounds_before_sweeps and iterate.changed and not self.stalls:
             alternate_sweeps(iterate.problem, values, int(self.systems.spent - spent) // _SOLVING_TO_SWEEPING)
         return values
 

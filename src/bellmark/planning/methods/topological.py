@@ -18,9 +18,10 @@ from bellmark.planning.graph.scc import Components, batch, is_inside, largest_si
 from bellmark.planning.linalg.gth import DENSE_SIZE, Elimination, eliminate, new_elimination, search_policy
 
 _ENDLESS = -1e200  # finite, so that a smaller chance of a closed loop counts as an improvement
-_NOISE = 64 * EPS
-_SWEEPS_PER_ROUND = 3
-_MOST_ROUNDS, _MOST_SWEEPS = 60, 1000
+_NOISE, _TINY = 64 * EPS, 1e-300
+_SWEEPS_AN_EVALUATION = 14  # about what one costs
+_MOST_ROUNDS = 60
+_SWEEPS_A_HAND_OVER, _OUTCOMES_A_HAND_OVER = 60, 1_500_000  # about what it costs to solve a component as a whole
 _STATES_BETWEEN_REPORTS = 500_000
 
 type WholeSolver = Callable[[SparseMDP], tuple[Floats, Indices]]
@@ -171,40 +172,37 @@ def _copy_component(task: Task, part: _Part, first: int, end: int) -> tuple[floa
 
 @inline
 def _policy_iteration(problem: SparseMDP, states: Indices, work: Elimination, accuracy: float) -> int:
-    """Each improvement is a few Gauss-Seidel sweeps, which carry it much further than one backup would."""
-    for rounds in range(1, _MOST_ROUNDS):
-        for sweep in range(_SWEEPS_PER_ROUND):
-            if _improve(problem, len(states), work.values, work.choice, accuracy) <= 0 and sweep == 0:
-                return rounds
-        search_policy(problem, work, states, states)
-        work.credit[0] = min(max(work.credit[0], 0), DENSE_SIZE**3)
-        if eliminate(problem, work, signed(0), len(states)) < len(states):
-            return _value_iteration(problem, len(states), work, accuracy)
-    return 0
+    """Improve the policy by Gauss-Seidel sweeps, and evaluate it by elimination unless they are about to converge.
 
-
-@inline
-def _value_iteration(problem: SparseMDP, count: int, work: Elimination, accuracy: float) -> int:
-    """Gauss-Seidel sweeps, for as long as they converge quickly. Returns their number, or 0 if it gave up."""
-    before = np.inf
-    for sweeps in range(1, _MOST_SWEEPS):
-        change = _improve(problem, count, work.values, work.choice, accuracy)
-        if change <= 0:
-            return sweeps
-        if sweeps % 8 == 1:
-            if change > before / 3:
-                break
-            before = change
+    Returns the rounds, or 0 if it gave up.
+    """
+    count, can_eliminate, rounds, sweeps, at_first = len(states), True, 1, 0, 0.0
+    most_sweeps = _SWEEPS_A_HAND_OVER + _OUTCOMES_A_HAND_OVER / problem.first_outcome[problem.first_pair[count]]
+    while rounds < _MOST_ROUNDS:
+        excess, switched = _improve(problem, count, work.values, work.choice, accuracy)
+        if excess <= 1:
+            return rounds
+        at_first, sweeps = np.log(excess) if sweeps == 0 else at_first, sweeps + 1
+        progress = at_first - np.log(excess)  # since the last evaluation
+        to_go = np.log(excess) / progress * (sweeps - 1) if progress > 0 else np.inf
+        if can_eliminate:
+            if sweeps < 2 + switched or sweeps + to_go < _SWEEPS_AN_EVALUATION:
+                continue
+            search_policy(problem, work, states, states)
+            work.credit[0] = min(max(work.credit[0], 0), DENSE_SIZE**3)
+            can_eliminate, rounds, sweeps = eliminate(problem, work, signed(0), count) == count, rounds + 1, 0
+        elif sweeps > _SWEEPS_AN_EVALUATION and sweeps + to_go > most_sweeps:
+            break
     return 0
 
 
 @kernel
-def _improve(problem: SparseMDP, count: int, values: Floats, choice: Indices, accuracy: float) -> float:
+def _improve(problem: SparseMDP, count: int, values: Floats, choice: Indices, accuracy: float) -> tuple[float, bool]:
     """A sweep in which each state keeps its choice unless another is surely better.
 
-    Returns the most by which a value moved, beyond `accuracy` and rounding.
+    Returns the greatest move of a value, as a multiple of what `accuracy` and rounding allow, and whether any choice changed.
     """
-    moved = 0.0
+    excess, switched = 0.0, False
     for state in range(unsigned(count)):
         best, best_pair, own = -np.inf, choice[state], -np.inf
         for pair in row_range(problem.first_pair, state):
@@ -215,9 +213,9 @@ def _improve(problem: SparseMDP, count: int, values: Floats, choice: Indices, ac
             own = select(signed(pair) == choice[state], value, own)
             best_pair, best = select(value > best, signed(pair), best_pair), select(value > best, value, best)
         noise = _NOISE * (abs(best) + abs(problem.reward[unsigned(best_pair)]))
-        moved = max(moved, abs(best - values[state]) - accuracy - 2 * noise)
+        excess = max(excess, abs(best - values[state]) / (accuracy + 2 * noise + _TINY))
         if own < best - noise:
-            choice[state], own = best_pair, best
+            choice[state], own, switched = best_pair, best, True
         # Equal values stay equal, which lets the proof pass over the moves between them.
         values[state] = select(abs(own - values[state]) > noise / 16, own, values[state])
-    return moved
+    return excess, switched
