@@ -42,7 +42,7 @@ class LinearAgent(TDControlAgent):
     def defaults(self, *, cautious: bool) -> dict[str, Any]:
         return self.tabular_equivalent().defaults(cautious=cautious)
 
-    def completed(self, features: Any, defaults: dict[str, Any]) -> "LinearAgent":
+    def completed(self, features: Any, defaults: dict[str, Any]) -> LinearAgent:
         defaults = dict(self.tabular_equivalent()) | defaults
         unset = {name: value for name, value in defaults.items() if getattr(self, name) is None}
         return self.replace(**unset, features=features)

@@ -21,7 +21,7 @@ def bias_persists_in_model(mdp: MDP) -> bool:
     return _persists(*shape, rewards, model.reward == 0, mdp.discount)
 
 
-def bias_persists_in_log(steps: "Steps", gamma: float) -> bool:
+def bias_persists_in_log(steps: Steps, gamma: float) -> bool:
     """Each row counts as an outcome."""
     rows, size = slice(None, None, len(steps.state) // _ROWS_READ + 1), len(steps.states)
     keys = steps.state[rows] * np.int64(len(steps.actions)) + steps.action[rows]

@@ -32,7 +32,7 @@ AGENTS = {
 }
 
 
-def agent_class(name: str) -> type["Agent"]:
+def agent_class(name: str) -> type[Agent]:
     """By its name, however that is spelled: `q-learning`, `q_learning` or `QLearning`."""
     key = next((known for known in AGENTS if known.replace("-", "") == re.sub(r"[\s_-]", "", name.lower())), None)
     if key is None:
@@ -41,7 +41,7 @@ def agent_class(name: str) -> type["Agent"]:
     return resolve_name(f"bellmark.agents.{AGENTS[key]}")  # type: ignore[no-any-return]
 
 
-def engine_class(agent: "Agent") -> type["Engine"]:
+def engine_class(agent: Agent) -> type[Engine]:
     """Imported only now, as the libraries of deep learning are slow to load and may not be installed."""
     try:
         return resolve_name(agent.engine_path)  # type: ignore[no-any-return]
@@ -52,7 +52,7 @@ def engine_class(agent: "Agent") -> type["Engine"]:
         ) from None
 
 
-def as_agent(agent: Any) -> "Agent":
+def as_agent(agent: Any) -> Agent:
     """An agent, its class or its name. None is Q-learning."""
     from bellmark.agents.base import Agent
 
@@ -70,7 +70,7 @@ def as_agent(agent: Any) -> "Agent":
     return agent
 
 
-def _check_parts(settings: "Settings") -> None:
+def _check_parts(settings: Settings) -> None:
     from bellmark._util.settings import Settings
 
     for name, part in settings:

@@ -40,7 +40,7 @@ def output_width() -> int:
     return shutil.get_terminal_size((120, 24)).columns
 
 
-def show(view: "RenderableType") -> None:
+def show(view: RenderableType) -> None:
     """Print a result. Nothing is cropped or wrapped, so no digit is lost and any line can be copied."""
     from rich.console import Console
 

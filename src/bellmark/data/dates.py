@@ -49,7 +49,7 @@ def chains_backwards(state: Indices, next_state: Indices, last: Flags, stops: Fl
     return bool(4 * np.sum(~backward) < np.sum(~forward) and 2 * backward.sum() >= neighbours.sum())
 
 
-def _readings(texts: "pd.Index[str]") -> Iterator[Floats]:
+def _readings(texts: pd.Index[str]) -> Iterator[Floats]:
     """The cells as numbers, for each way in which nearly all of them can be read: 01/02/2024 has two."""
     if (cells := pd.Series(texts.astype(str))).empty:
         return

@@ -47,7 +47,7 @@ class Minibatch(NamedTuple):
     next_mask: Any
 
     @classmethod
-    def unpack(cls, observations: Any, columns: Any) -> "Minibatch":
+    def unpack(cls, observations: Any, columns: Any) -> Minibatch:
         """From one of `PackedBatches`. Within a jitted call this costs nothing."""
         scalars = [columns[:, column] for column in range(NEXT_MASK)]
         return cls._make([observations[0], observations[1], *scalars, columns[:, NEXT_MASK:] > 0])

@@ -79,7 +79,7 @@ class EnvStepper:
         self._current = None if transition.terminated or transition.truncated else transition.after
         return transition
 
-    def eval_copy(self) -> "EnvStepper":
+    def eval_copy(self) -> EnvStepper:
         """A copy to evaluate on; or this very stepper, where the environment cannot be copied."""
         if isinstance(self.env.unwrapped, AsyncVectorEnv):  # a copy would close the pipes to its processes
             return self

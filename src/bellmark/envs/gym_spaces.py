@@ -11,7 +11,7 @@ _MOST_IN_BOX = 256
 """A longer array of whole numbers is taken for a picture, which a table would hardly ever see twice."""
 
 
-def members(space: "spaces.Discrete[Any]") -> range:
+def members(space: spaces.Discrete[Any]) -> range:
     """In Python's numbers, as the end may not fit in the space's dtype."""
     return range(int(space.start), int(space.start) + int(space.n))
 

@@ -9,10 +9,10 @@ import os
 import re
 import zipfile
 from collections.abc import Iterator
+from compression import zstd
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
-from compression import zstd
 
 from bellmark.errors import BellmarkError
 

@@ -34,7 +34,7 @@ def open_problem(
     return NamedProblem(read_model(name, **settings), name)
 
 
-def open_run(path: str) -> "Run":
+def open_run(path: str) -> Run:
     from bellmark.files.saving import load
     from bellmark.runs.run import Run
 

@@ -64,7 +64,7 @@ def _save_table(thing: Any, file: Path) -> None:
     write_table(frame, file)
 
 
-def load(path: FilePath) -> "MDP | Run":
+def load(path: FilePath) -> MDP | Run:
     """Read back a model or a run that `save` wrote. Nothing is unpickled, so a file cannot run code.
 
     Parameters

@@ -45,8 +45,8 @@ class Hyperparameters(NamedTuple):
 class Behaviour(Protocol):
     """The behaviour policy, over the local actions of a state."""
 
-    def choose(self, learner: "LearnerState", state: int) -> int: ...
-    def probabilities(self, learner: "LearnerState", state: int) -> Row: ...
+    def choose(self, learner: LearnerState, state: int) -> int: ...
+    def probabilities(self, learner: LearnerState, state: int) -> Row: ...
 
 
 class Rule(Protocol):
@@ -56,13 +56,13 @@ class Rule(Protocol):
     kernels/td.py has the usual steps of an update: `gather_step`, `learning_rate` and `td_update`.
     """
 
-    def learn(self, learner: "LearnerState", transition: IndexedTransition, record: UpdateRecord | None) -> None:
+    def learn(self, learner: LearnerState, transition: IndexedTransition, record: UpdateRecord | None) -> None:
         """The transition is already counted in `visits`, but not yet in the counter of steps."""
 
-    def finish(self, learner: "LearnerState", state: int, terminated: bool, record: UpdateRecord | None) -> None:
+    def finish(self, learner: LearnerState, state: int, terminated: bool, record: UpdateRecord | None) -> None:
         """The episode is over, in that state. If it was truncated, `next_action` may hold one that was chosen there."""
 
-    def validate(self, learner: "LearnerState") -> None:
+    def validate(self, learner: LearnerState) -> None:
         """In Python, when a run is resumed: check each index that the rule keeps, since kernels check no bounds."""
 
 

@@ -65,7 +65,7 @@ class ActionSets:
         places = keys[:-1].searchsorted(wanted)
         return np.where((keys[places] == wanted) & (state >= 0) & (action >= 0), places, -1)
 
-    def subset(self, kept: Flags) -> "ActionSets":
+    def subset(self, kept: Flags) -> ActionSets:
         return ActionSets(offsets(kept)[self.first], self.action[kept], self.action_count)
 
     def greatest(self, per_pair: Floats, empty: float = 0.0) -> Floats:

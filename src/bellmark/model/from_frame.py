@@ -170,6 +170,6 @@ def to_frame(mdp: MDP, *, rows_only: bool = False) -> pd.DataFrame:
     return frame
 
 
-def _lookup(labels: Labels) -> "pd.Index[Any]":
+def _lookup(labels: Labels) -> pd.Index[Any]:
     mixed = len(set(map(type, labels))) > 1  # pandas would turn the 1 beside a 0.5 into 1.0
     return pd.Index(list(labels), dtype=object if mixed else None, tupleize_cols=False)

@@ -45,7 +45,7 @@ class Sample(NamedTuple):
         reward = np.add.reduceat(weight * self.pays, starts[:-1]) + noise
         return self.problem._replace(probability=frozen(weight, np.float64)).with_rewards(reward)
 
-    def policy_chain(self, choice: Indices) -> "Sample":
+    def policy_chain(self, choice: Indices) -> Sample:
         pairs = choice[choice != NONE]
         taken = np.zeros(len(self.tries), np.bool_)
         taken[pairs] = True
@@ -53,7 +53,7 @@ class Sample(NamedTuple):
         chain = self.problem.policy_chain(choice)
         return Sample(chain, self.seen[theirs], self.pays[theirs], self.tries[pairs], self.error[pairs])
 
-    def copies(self, count: int) -> "Sample":
+    def copies(self, count: int) -> Sample:
         """That many copies side by side, so that one call draws a world for each."""
         problem, size = self.problem, self.problem.size
         ends, state = np.divmod(problem.successor.astype(np.int64), size)

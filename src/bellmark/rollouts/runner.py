@@ -66,7 +66,7 @@ class SampledEvaluation(Displayed):
         half = stdtrit(count - 1, 0.975) * self.returns.std(ddof=1) / count**0.5 if count > 1 else np.inf
         return float(self.mean - half), float(self.mean + half)
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """One row per episode."""
         import pandas as pd
 

@@ -92,7 +92,7 @@ class Source:
         """As `loop.advance`."""
         raise BellmarkError(_CANNOT_ACT)
 
-    def restore(self, run: "Run") -> None:
+    def restore(self, run: Run) -> None:
         """Get ready to go on from an earlier run."""
 
 

@@ -233,7 +233,7 @@ def _in_order(codes: Indices, count: int) -> bool:
     return np.array_equal(firsts, np.arange(count))
 
 
-def factorized(column: "pd.Series[Any]") -> tuple[Indices, Any]:
+def factorized(column: pd.Series[Any]) -> tuple[Indices, Any]:
     """As `pd.factorize`, but lists, which is how Parquet keeps tuples, count as tuples."""
     try:
         return pd.factorize(column)
@@ -248,7 +248,7 @@ def _renumbered(codes: Indices, positions: Indices) -> Indices:
     return codes.astype(np.int32) if unchanged else np.append(positions, np.int32(-1))[codes]
 
 
-def _written(column: "pd.Series[Any]") -> tuple[Indices, Readings]:
+def _written(column: pd.Series[Any]) -> tuple[Indices, Readings]:
     """Each cell's position among the distinct ones, and what those may mean."""
     if not isinstance(column.dtype, pd.StringDtype):
         column = column.astype(object).map(_cell_text)

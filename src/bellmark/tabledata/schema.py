@@ -30,7 +30,7 @@ class TableSchema(NamedTuple):
     def names(self) -> list[str]:
         return [name for entry in self.required + self.optional for name in entry.split(" or ")]
 
-    def mapped(self, columns: Mapping[str, object] | None) -> "TableSchema":
+    def mapped(self, columns: Mapping[str, object] | None) -> TableSchema:
         """With the user's own titles for some columns, which then have to be there. None says that there is none."""
         if not isinstance(columns, Mapping | None):
             raise BellmarkError(f"columns is {columns!r:.60}. Give a mapping such as {{'state': 'Condition'}}.")

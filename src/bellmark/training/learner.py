@@ -85,7 +85,7 @@ class Learner:
 
     @classmethod
     @checked_call
-    def from_run(cls, run: Run, problem: Any = None, agent: Agent | None = None, *, record: bool = False) -> "Learner":
+    def from_run(cls, run: Run, problem: Any = None, agent: Agent | None = None, *, record: bool = False) -> Learner:
         """Go on from `run`. A run on a model brings its own; `agent` is needed where the run used your code."""
         if not isinstance(run, Run):
             raise BellmarkError(f"A run is needed, not {run!r:.60}. Get one from bm.learn or bm.load.")
@@ -170,7 +170,7 @@ class Learner:
         *,
         final: Any = None,
         columns: Any = None,
-        progress: Callable[["Learner"], object] | None = None,
+        progress: Callable[[Learner], object] | None = None,
     ) -> None:
         """Learn from a log, read as `estimate` reads it, or from a list of transitions.
 
@@ -191,7 +191,7 @@ class Learner:
         *,
         episodes: int | None = None,
         until_stable: int | None = None,
-        progress: Callable[["Learner"], object] | None = None,
+        progress: Callable[[Learner], object] | None = None,
     ) -> Run:
         """Take that many more steps or episodes, whichever ends first, and return the result so far.
 

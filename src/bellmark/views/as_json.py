@@ -64,7 +64,7 @@ def object_pieces(facts: Mapping[str, Any], members: Members | None = None) -> I
     return chain(_object((members or {}) | _written(facts)), "\n")
 
 
-def policy_members(result: "Values | Run", keys: Texts | None = None) -> Members:
+def policy_members(result: Values | Run, keys: Texts | None = None) -> Members:
     """The values, the policy and its ties. `keys` are those of the states, where the caller has them."""
     policy, acting = result.policy, np.flatnonzero(result.policy.choices >= 0)
     keys = _keys(policy.states.texts()) if keys is None else keys

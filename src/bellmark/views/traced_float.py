@@ -14,7 +14,7 @@ def figure(value: float) -> str:
 
 
 def _operation(symbol: str, rank: int, apply: Callable[[float, float], float], *, reflected: bool = False) -> Any:
-    def operate(self: "TracedFloat", other: Any) -> Any:
+    def operate(self: TracedFloat, other: Any) -> Any:
         if not isinstance(other, float | int | np.number):
             return NotImplemented
         if not isinstance(other, TracedFloat):
