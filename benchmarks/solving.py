@@ -1,20 +1,25 @@
 """`bm.solve` with its defaults, proof included, beside the fastest setting of QuantEcon and Storm."""
 
 import signal
+from contextlib import suppress
 from functools import partial
+from itertools import product
 from statistics import geometric_mean
+from time import perf_counter
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import splu
 
 import bellmark as bm
-from benchmarks import workloads
-from benchmarks.solver_peers import quantecon_settings, storm_settings
+from benchmarks import protocols, workloads
+from benchmarks.solver_peers import quantecon_settings, storm_settings, storm_sound
 from benchmarks.timing import best_time, duration, header, row, target, within
 
 # A peer that stops early still counts, unless it is a thousand times further off than was asked.
 FORGIVEN_ERROR = 1e-3
+PEER_LIMIT = 40  # seconds
+NAMED = ("value-iteration", "policy-iteration", "modified-policy-iteration")
 
 
 def true_values(pairs, gamma, guess):
@@ -103,3 +108,81 @@ def shuffled():
 def others():
     least = min(compare("Solving other families", workloads.OTHERS))
     return target(f"least {least:.1f}× (target 1×)", least >= 1)
+
+
+def race(title, models):
+    """Beside Storm's sound mode, whose answer has to agree to the relative error of 1e-6 that it proves."""
+    header(title, "Model", "States", "Bellmark", "Bound", "Storm sound", "Ratio")
+    ratios = []
+    for name, build in models.items():
+        mdp = build()
+        bm.solve(mdp)
+        seconds, solution = best_time(partial(bm.solve, mdp))
+        solve, begun = storm_sound(workloads.as_pairs(mdp), name.rpartition(", ")[2]), perf_counter()
+        result = within(PEER_LIMIT, partial(time_and_value, solve))
+        assert result or perf_counter() - begun >= PEER_LIMIT, f"{name}: Storm failed"
+        peer_seconds, value = result or (PEER_LIMIT, solution.start_value)
+        assert abs(value - solution.start_value) <= solution.error_bound + 2e-6 * abs(value), (
+            f"{name}: Storm has {value}"
+        )
+        ratios.append(peer_seconds / seconds)
+        over = "" if result else "over "
+        cells = duration(seconds), f"{solution.error_bound:.0e}", over + duration(peer_seconds)
+        row(name, f"{len(mdp.states):,}", *cells, f"{over}{ratios[-1]:.1f}×")
+    least, mean = min(ratios), geometric_mean(ratios)
+    return target(f"least {least:.1f}× (target 1×), geometric mean {mean:.1f}× (target 2×)", least >= 1 and mean >= 2)
+
+
+def time_and_value(solve):
+    seconds, value = best_time(solve)
+    return seconds, value()
+
+
+def tuned_protocols():
+    return race("Solving protocols", protocols.TUNED)
+
+
+def held_out_protocols():
+    return race("Solving held-out protocols", protocols.HELD_OUT)
+
+
+def methods():
+    """A method by name is cut off once it has taken as long as the automatic one."""
+    header("Solving by the automatic choice and by name", "Model", "Route", "Its time", "Best by name", "Ratio")
+    small = {name: partial(bm.world, name) for name in ("lecture", "gambler", "car-rental", "cat-and-mouse")}
+    families = small | workloads.STANDARD | workloads.OTHERS | workloads.CLUSTERS | protocols.TUNED | protocols.HELD_OUT
+    worst = 0.0
+    for name, build in families.items():
+        mdp = build()
+        bm.solve(mdp)
+        seconds, solution = best_time(partial(bm.solve, mdp), budget=0.5)
+        named, method = min((time_by_name(mdp, method, seconds), method) for method in NAMED)
+        worst = max(worst, seconds / named)
+        cells = (f"{method}, {duration(named)}", f"{seconds / named:.1f}×") if named < seconds else ("none faster", "")
+        row(name, solution.method, duration(seconds), *cells)
+    return target(f"at most {worst:.1f}× as long as the best method by name (target 2×)", worst <= 2)
+
+
+def time_by_name(mdp, method, limit):
+    def stop_if_late(*_):
+        if perf_counter() > begun + limit:
+            raise TimeoutError
+
+    times = []
+    for _ in range(3):  # the first may have to compile
+        begun = perf_counter()
+        with suppress(TimeoutError, bm.UnprovenError):
+            bm.solve(mdp, method=method, progress=stop_if_late)
+            times.append(perf_counter() - begun)
+    return min(times, default=np.inf)
+
+
+def lakes():
+    header("Solving frozen lakes of 316×316 at γ 1", "Holes", "Slip", "Time", "Bound")
+    bm.solve(workloads.lake(50, 0.1, 0.2))
+    slowest = 0.0
+    for holes, slip in product((0.02, 0.05, 0.1, 0.2), (0.2, 2 / 3)):
+        seconds, solution = best_time(partial(bm.solve, workloads.lake(316, holes, slip)))
+        slowest = max(slowest, seconds)
+        row(f"{holes:.0%}", f"{slip:.2g}", duration(seconds), f"{solution.error_bound:.0e}")
+    return target(f"all are proved, in at most {duration(slowest)} (target 10 s)", slowest <= 10)

@@ -131,6 +131,31 @@ def chain(length=20_000, gamma=1.0, forward=0.8):
     return from_columns(successors, np.array([forward, 1 - forward]), rewards, gamma)
 
 
+def stages(count=50, width=2000, gamma=1.0):
+    """Random moves from each stage to the next."""
+    rng, size = np.random.default_rng(0), count * width + 1
+    successors = (np.arange(size) // width + 1)[:, None, None] * width + rng.integers(width, size=(size, 4, 5))
+    rewards = rng.normal(size=(size, 4)) * (np.arange(size) < size - 1)[:, None]
+    return from_columns(np.minimum(successors, size - 1), rng.dirichlet(np.ones(5), (size, 4)), rewards, gamma)
+
+
+def clusters(count, width, gamma):
+    """Random moves within each cluster, and a chance of 2% of going on to the next."""
+    rng, size = np.random.default_rng(0), count * width + 1
+    successors = (np.arange(size) // width * width)[:, None, None] + rng.integers(width, size=(size, 3, 4))
+    successors[:, :, 0] += width
+    rewards = -rng.random((size, 3)) * (np.arange(size) < size - 1)[:, None]
+    return from_columns(np.minimum(successors, size - 1), np.array([0.02, 0.38, 0.3, 0.3]), rewards, gamma)
+
+
+def lake(side, holes, slip):
+    """A frozen lake at γ 1, on which only the goal pays."""
+    cells = np.random.default_rng(0).choice([".", "H"], (side, side), p=[1 - holes, holes])
+    cells[:2, :2] = cells[-2:, -2:] = "."
+    cells[0, 0], cells[-1, -1] = "S", "G"
+    return parse_map("\n".join(" ".join(row) for row in cells), gamma=1, slip=slip, step_reward=0)
+
+
 def as_pairs(mdp):
     """(states, actions, P, R), with one more state, last, that absorbs every ending if there are any."""
     given, size = mdp.dynamics, len(mdp.states)
@@ -178,8 +203,21 @@ OTHERS = {
     "savings 3000 × 10, γ .99": savings,
     "acyclic 100k, γ 1": acyclic,
     "acyclic 100k, γ .99": partial(acyclic, gamma=0.99),
+    "stages 50 × 2000, γ 1": stages,
+    "stages 50 × 2000, γ .95": partial(stages, gamma=0.95),
+    "random 200k × 4 × 2, γ .99": partial(random_model, 200_000, 4, 2),
     "slippery chain 20k, γ 1": chain,
     "slippery chain 20k, γ .9999": partial(chain, gamma=0.9999),
     "sure chain 200k, γ 1": partial(chain, 200_000, forward=1.0),
     "random walk 2k, γ 1": partial(chain, 2000, forward=0.5),
+}
+CLUSTERS = {
+    f"clusters {count} × {width}, γ {gamma}": partial(clusters, count, width, gamma)
+    for count, width, gamma in (
+        (10_000, 10, 0.95),
+        (1000, 100, 0.9),
+        (1000, 100, 1),
+        (100, 1000, 0.99),
+        (20, 5000, 0.5),
+    )
 }

@@ -74,7 +74,7 @@ class GapEvaluator:
         work = new_elimination(self.problem, choosing.choice, np.zeros(size), SMALL)
         arguments = (self.problem, self.graph, tables, preferred, self._optimal_start, choosing, work, states, gaps)
         while (row := _score(*arguments, row)) < len(tables):
-            reached = np.where(work.search.index[:size] == UNSEEN, NONE, work.choice)
+            reached = np.where(work.search.rank[:size] == UNSEEN, NONE, work.choice)
             work.values[self.starts], bound = self._evaluate(reached)
             gaps[row] = _loss(self._optimal_start._replace(error=self._optimal_start.error + bound), work.values)
             row += 1

@@ -27,7 +27,7 @@ class Iterate(Residuals):
         self.enough, self.ceiling = 0.0, np.inf
         """A residual that will do, whatever it proves; and a size of the values at which there is no use going on."""
         self.is_solved = False
-        """Whether a method has found the optimum but for rounding, so that only the proof can tell if more is needed."""
+        """Whether a method has found the optimum but for rounding. Only the proof can then tell if more is needed."""
         self.progress = progress
         self.method = "one sweep"
         self.iterations = 0

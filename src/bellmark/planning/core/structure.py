@@ -9,12 +9,14 @@ from bellmark.planning.core.sparse_mdp import SparseMDP
 from bellmark.planning.graph.incoming import Incoming, steps_to
 from bellmark.planning.graph.predecessors import Predecessors, predecessors
 from bellmark.planning.graph.reachability import has_closed_component
-from bellmark.planning.graph.scc import Components, strong_components
+from bellmark.planning.graph.scc import Components, small_components, strong_components
 from bellmark.planning.graph.surroundings import Shape, shape_of
 from bellmark.planning.linalg.gth import DENSE_SIZE
 
 
 class Structure:
+    """It is shared by the steps that prepare a problem, the methods and the proof."""
+
     def __init__(self, problem: SparseMDP) -> None:
         self.problem = problem
         self._graph: Predecessors | None = None
@@ -31,7 +33,7 @@ class Structure:
     @cached_property
     def small_components(self) -> Components | None:
         """None if one holds a good part of the states, which the search finds out early."""
-        return strong_components(self.problem, largest=max(self.problem.size // 16, DENSE_SIZE))
+        return small_components(self.problem, max(self.problem.size // 16, DENSE_SIZE))
 
     @cached_property
     def components(self) -> Components | None:
@@ -81,9 +83,8 @@ class Structure:
             return not has_closed_component(self.problem, self.components)
         self._graph = graph = predecessors(self.problem)
         on = self.problem.reward > -np.inf
-        steps = steps_to(
-            Incoming(graph.first, graph.state, graph.state[:0], on), on, self.problem.owners_of(self.endings[0], on)
-        )
+        last = self.problem.owners_of(self.endings[0], on)
+        steps = steps_to(Incoming(graph.first, graph.state, graph.state[:0], on), on, last)
         return bool(steps[self.problem.acting()].all())
 
     @cached_property
@@ -101,5 +102,6 @@ class Structure:
         least_cost = -(highest if highest > -np.inf else -1.0) * (1 - 1e-6)
         if least_cost <= 0:
             return None
-        needed = (reward[pairs] + 1e-6 * np.abs(reward[pairs]) + least_cost) / chances
+        with np.errstate(over="ignore"):
+            needed = (reward[pairs] + 1e-6 * np.abs(reward[pairs]) + least_cost) / chances
         return least_cost, float(np.max(needed, initial=0.0)) * (1 + 1e-6)

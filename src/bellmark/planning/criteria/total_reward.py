@@ -11,7 +11,7 @@ from bellmark.labels import Labels
 from bellmark.planning.core.sparse_mdp import NONE, SparseMDP
 from bellmark.planning.core.structure import Structure
 from bellmark.planning.criteria.average_reward import bound_gains
-from bellmark.planning.criteria.extreme_values import ending_worths, extreme_values
+from bellmark.planning.criteria.extreme_values import extreme_values
 from bellmark.planning.criteria.two_sided_bound import two_sided_bound
 from bellmark.planning.graph.cut_out import cut_out
 from bellmark.planning.graph.end_components import end_components
@@ -24,17 +24,11 @@ from bellmark.planning.solve_certified import RawSolution, SolveOptions, solve_c
 def total_optimum(problem: SparseMDP, states: Labels, options: SolveOptions) -> RawSolution:
     """Solve for the states whose values the graph does not decide."""
     structure = Structure(problem)
-    # Small components are solved in less time than these searches take.
-    worths = ending_worths(problem, structure.endings)
-    if (
-        worths is None
-        or 16 * worths[1] > min(options.tolerance, 1e-9 * np.abs(worths[0]).max(initial=0.0))
-        or (structure.small_components and problem.size > DENSE_SIZE)
-    ):
+    # Small components are solved in less time than the searches would take.
+    extremes = None if problem.size > DENSE_SIZE and structure.small_components else extreme_values(structure)
+    if extremes is None or 8 * extremes.error > options.allowed(float(np.abs(extremes.values).max())):
         return _without_free_cycles(structure, states.__getitem__, options)
-    known, values, choice, error = extreme_values(problem, structure.endings[0], *worths)
-    if not known.any():
-        return _without_free_cycles(structure, states.__getitem__, options)
+    known, values, choice, error = extremes
     answer = RawSolution(values[: problem.size], choice, error, "graph search", 0)
     if len(rest := np.flatnonzero(~known & problem.acting())):
         part, pairs = cut_out(problem, rest, values)

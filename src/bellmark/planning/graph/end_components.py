@@ -28,7 +28,7 @@ def end_components(
     alone = problem.owners(np.flatnonzero(stays))
     component[alone] = alone
     if prune(problem, graph, inside, none, none).any():
-        pruning = (none, none, *np.empty((2, size), np.uint32))
+        pruning = (none, none, np.empty(size, np.uint32), np.empty(size, np.uint32))
         _narrow(problem, graph, inside, (new_search(problem), strong_components(problem, inside)), pruning, component)
     return component, inside | stays
 

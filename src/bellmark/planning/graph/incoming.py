@@ -23,7 +23,8 @@ def incoming(problem: SparseMDP, listed: Flags) -> Incoming:
     counts, moves = np.zeros(problem.size + 1, np.uint32), np.zeros(len(listed), np.bool_)
     _count(problem, listed, counts, moves)
     first = offsets(counts[:-1])
-    graph = Incoming(first, *np.empty((2, first[-1]), np.uint32), moves)
+    state, pair = np.empty((2, first[-1]), np.uint32)
+    graph = Incoming(first, state, pair, moves)
     counts[:] = first
     _list(problem, graph, counts)
     return graph

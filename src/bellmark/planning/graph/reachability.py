@@ -25,7 +25,7 @@ def almost_sure_reach(problem: SparseMDP, graph: Incoming, allowed: Flags, endin
 
 
 def sure_to_end(problem: SparseMDP, goals: Flags | bool = False) -> tuple[Flags, Flags]:
-    """The states from which some policy is sure to end the episode or reach `goals`, and the pairs that keep to them."""
+    """The states from which some policy is sure to end or to reach `goals`, and the pairs that keep to them."""
     allowed, goals = problem.reward > -np.inf, np.zeros(problem.size, np.bool_) | goals
     return almost_sure_reach(problem, incoming(problem, allowed), allowed, problem.endings()[0], goals) > 0, allowed
 

@@ -34,11 +34,11 @@ class Search(NamedTuple):
     end_edge: Indices
     edges: Indices  # room for a graph that leaves some pairs out
     read_only_edges: Indices  # the same, so that one compiled search serves these and a problem's successors
-    index: Indices  # per state, and one for all endings: UNSEEN, CLOSED, or its rank among the open states
+    rank: Indices  # per state, and one for all endings: UNSEEN, CLOSED, or its rank among the open states
     starts: Indices
     path: Indices
     cursor: Indices  # per step of the `path`: the edge to go on from
-    roots: Indices  # the first index of each component on the path, as far as cycles have joined them
+    roots: Indices  # the first rank of each component on the path, as far as cycles have joined them
     finished: Indices
 
 
@@ -49,14 +49,22 @@ def new_components(size: int) -> Components:
 def new_search(problem: SparseMDP) -> Search:
     """Only the pages that are written take up memory."""
     first_edge, end_edge, *stacks = np.empty((7, problem.size + 1), np.uint32)
-    edges, index = np.empty(len(problem.successor), np.uint32), np.full(problem.size + 1, CLOSED, np.uint32)
-    return Search(first_edge, end_edge, edges, frozen(edges, np.uint32), index, *stacks)
+    edges, rank = np.empty(len(problem.successor), np.uint32), np.full(problem.size + 1, CLOSED, np.uint32)
+    return Search(first_edge, end_edge, edges, frozen(edges, np.uint32), rank, *stacks)
 
 
-def strong_components(
-    problem: SparseMDP, allowed: Flags | None = None, largest: int | None = None
-) -> Components | None:
-    """The components under the `allowed` pairs, or all that are on, or None as soon as one has more than `largest` states."""
+def strong_components(problem: SparseMDP, allowed: Flags | None = None) -> Components:
+    """Under the `allowed` pairs, or else all that are on."""
+    return _searched(problem, allowed, problem.size)[0]
+
+
+def small_components(problem: SparseMDP, largest: int) -> Components | None:
+    """As `strong_components`, but None as soon as one is seen to have more than `largest` states."""
+    found, listed = _searched(problem, None, largest)
+    return None if listed == NONE else found
+
+
+def _searched(problem: SparseMDP, allowed: Flags | None, largest: int) -> tuple[Components, int]:
     size, found, search = problem.size, new_components(problem.size), new_search(problem)
     # Models are mostly numbered from the start onwards, so from the last state back the search stays in the cache.
     states, edges = np.arange(size - 1, -1, -1, dtype=np.uint32), problem.successor
@@ -66,8 +74,8 @@ def strong_components(
     else:
         starts = problem.first_outcome[problem.first_pair]
         search = search._replace(first_edge=starts[:-1], end_edge=starts[1:])
-    search.index[:size] = UNSEEN
-    return None if depth_first(edges, states, search, found, 0, largest or size) == NONE else found
+    search.rank[:size] = UNSEEN
+    return found, depth_first(edges, states, search, found, 0, largest)
 
 
 @kernel
@@ -76,7 +84,7 @@ def split_component(problem: SparseMDP, allowed: Flags, search: Search, found: C
     members = search.starts[: found.end[first] - first]
     for position in range(len(members)):
         members[position] = state = found.order[first + position]
-        search.index[state] = UNSEEN
+        search.rank[state] = UNSEEN
     _list_edges(problem, allowed, members, search)
     depth_first(search.read_only_edges, members, search, found, first, len(members))
 
@@ -98,7 +106,7 @@ def _list_edges(problem: SparseMDP, allowed: Flags, states: Indices, search: Sea
 @inline
 def follow(problem: SparseMDP, search: Search, state: int, pair: int) -> None:
     """Open a state to a search of `problem.successor` in which it takes only this pair, if any."""
-    search.index[state], search.first_edge[state] = UNSEEN, problem.first_outcome[unsigned(max(pair, 0))]
+    search.rank[state], search.first_edge[state] = UNSEEN, problem.first_outcome[unsigned(max(pair, 0))]
     search.end_edge[state] = problem.first_outcome[unsigned(pair + 1)]
 
 
@@ -109,33 +117,33 @@ def depth_first(edges: Indices, starts: Indices, search: Search, found: Componen
     This is the path-based search (Gabow, 2000), which knows early that a component will have more than `largest`
     states. It then returns NONE.
     """
-    index, ending, one = search.index, unsigned(len(search.index) - 1), unsigned(1)
+    rank, ending, one = search.rank, unsigned(len(search.rank) - 1), unsigned(1)
     opened = held = depth = joined = unsigned(0)
     for start in starts:
-        if index[start] != UNSEEN:
+        if rank[start] != UNSEEN:
             continue
         state, at, root = unsigned(start), unsigned(search.first_edge[start]), one
-        index[state] = opened = one
+        rank[state] = opened = one
         while True:
             end = unsigned(search.end_edge[state])
-            while at < end and index[min(unsigned(edges[at]), ending)] >= root:  # closed, or already joined
+            while at < end and rank[min(unsigned(edges[at]), ending)] >= root:  # closed, or already joined
                 at += one
             if at < end:
                 successor = min(unsigned(edges[at]), ending)
                 at += one
-                if index[successor] == UNSEEN:
+                if rank[successor] == UNSEEN:
                     search.path[depth], search.cursor[depth], search.roots[joined] = state, at, root
                     depth, joined, opened = depth + one, joined + one, opened + one
                     state, at, root = successor, unsigned(search.first_edge[successor]), opened
-                    index[state] = opened
-                while index[successor] < root:  # a cycle, which joins the components on the path since there
+                    rank[state] = opened
+                while rank[successor] < root:  # a cycle, which joins the components on the path since there
                     joined -= one
                     root = unsigned(search.roots[joined])
                     if signed(opened - root) >= largest:
                         return NONE
                 continue
             search.finished[held], held = state, held + one
-            if index[state] == root:
+            if rank[state] == root:
                 count = opened - root + one
                 held, opened = held - count, opened - count
                 first = _close(search, found, held, count, first)
@@ -153,7 +161,7 @@ def _close(search: Search, found: Components, held: int, count: int, first: int)
     for member in range(count):
         no_unroll()
         state, position = search.finished[held + member], unsigned(first) + member
-        search.index[state], found.place[state], found.order[position] = CLOSED, position, state
+        search.rank[state], found.place[state], found.order[position] = CLOSED, position, state
     found.end[unsigned(first)] = first + signed(count)
     return first + signed(count)
 

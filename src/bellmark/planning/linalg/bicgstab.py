@@ -39,7 +39,7 @@ def bicgstab(
     factors = _Factors(first, middle, np.empty(count, np.uint32), np.empty(count), pivot, diagonal)
     _factor(chain, order, place, factors, spare)
     scale = float(np.abs(right).max()) or 1.0  # so that no square overflows
-    start = right[order] / (scale * pivot)
+    start = right[order] / scale / pivot
     _forward(factors, start)
 
     def apply(vector: Floats) -> Floats:
@@ -51,7 +51,7 @@ def bicgstab(
         return result
 
     with np.errstate(all="ignore"):
-        solution, converged = _bicgstab(apply, start, accuracy / scale, steps, each_step)
+        solution, converged = _bicgstab(apply, start, min(accuracy, scale) / scale, steps, each_step)
         if not converged and not np.abs(apply(solution) - start).max() < np.abs(start).max():
             return right, False  # one plain sweep, which never does harm
     _backward(factors, solution, spare)

@@ -46,7 +46,8 @@ def new_elimination(
 ) -> Elimination:
     size, room = problem.size, min(problem.size**2, dense_size**2 + 32 * problem.size)
     first, pending = np.zeros((2, size + 1), np.uint32)
-    rows = Rows(first, np.empty(room, np.uint32), np.empty(room), *np.zeros((3, size)), pending)
+    leaving, earned, share = np.zeros((3, size))
+    rows = Rows(first, np.empty(room, np.uint32), np.empty(room), leaving, earned, share, pending)
     credit = np.array([dense_size**3 // 2, 0])
     return Elimination(choice, values, new_search(problem), new_components(size), rows, credit, dense_size, endless)
 

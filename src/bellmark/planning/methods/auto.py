@@ -100,4 +100,4 @@ def _as_a_whole(iterate: Iterate) -> None:
 def _sweeps_at_most(iterate: Iterate) -> float:
     if (gamma := iterate.problem.gamma) == 1:
         return np.inf
-    return float(np.log(iterate.residual_radius / iterate.target(iterate.scale)) / (1 - gamma))
+    return float(np.log(iterate.residual_radius) - np.log(max(iterate.target(iterate.scale), 1e-300))) / (1 - gamma)

@@ -200,7 +200,7 @@ def _policy_iteration(problem: SparseMDP, states: Indices, work: Elimination, ac
 def _improve(problem: SparseMDP, count: int, values: Floats, choice: Indices, accuracy: float) -> tuple[float, bool]:
     """A sweep in which each state keeps its choice unless another is surely better.
 
-    Returns the greatest move of a value, as a multiple of what `accuracy` and rounding allow, and whether any choice changed.
+    Returns the greatest move of a value, over what `accuracy` and rounding allow, and whether any choice changed.
     """
     excess, switched = 0.0, False
     for state in range(unsigned(count)):
