@@ -19,7 +19,7 @@ from bellmark.planning.linalg.gth import DENSE_SIZE, Elimination, eliminate, new
 
 _ENDLESS = -1e200  # finite, so that a smaller chance of a closed loop counts as an improvement
 _NOISE, _TINY = 64 * EPS, 1e-300
-_SWEEPS_AN_EVALUATION = 14  # about what one costs
+_SWEEPS_AN_EVALUATION = 8  # about what one costs
 _MOST_ROUNDS = 60
 _SWEEPS_A_HAND_OVER, _OUTCOMES_A_HAND_OVER = 60, 1_500_000  # about what it costs to solve a component as a whole
 _STATES_BETWEEN_REPORTS = 500_000
