@@ -41,11 +41,9 @@ class Structure:
 
         Sweeps need a known horizon to tell when to stop, and elimination is cheap where most moves are certain.
         """
-        problem = self.problem
-        if problem.size > DENSE_SIZE and self.shape.is_map and self.has_distances:
-            return None
-        if self.small_components:
+        if self.small_components or (self.shape.is_map and self.has_distances):
             return self.small_components
+        problem = self.problem
         mostly_certain = len(problem.reward) < len(problem.successor) < 1.9 * len(problem.reward)
         if self.shape.is_deep:
             wanted = mostly_certain or (problem.gamma == 1 and self.ssp_constants is None)
