@@ -9,6 +9,7 @@ from products import assert_solves, from_table
 from scipy import sparse
 
 import bellmark as bm
+from bellmark.planning.graph import reachability
 from bellmark.worlds.maps import parse_map
 
 MOSTLY, SELDOM = Fraction(7, 8), Fraction(1, 8)
@@ -79,3 +80,36 @@ def test_a_large_frozen_lake_is_proved_and_its_policy_earns_the_values(holes, sl
     np.add.at(q, (rows.state, rows.action), rows.probability * (rows.reward + future))
     assert np.abs(q.max(axis=1) - solution.values).max() <= 2 * solution.error_bound + 1e-15
     assert solution.start_value > 0
+
+
+def lake_with_prize(side, holes, slip, seed, prize):
+    cells = np.random.default_rng(seed).choice(["F", "H"], (side, side), p=[1 - holes, holes]).astype(object)
+    cells[:2, :2] = cells[-2:, -2:] = "F"
+    cells[0, 0], cells[-1, -1] = "S", "G"
+    frame = parse_map("\n".join(map("".join, cells)), gamma=1, slip=slip).to_frame()
+    return bm.MDP.from_frame(frame.assign(reward=prize * frame["reward"]), gamma=1)
+
+
+@pytest.mark.parametrize("prize", [1e-9, 1e12])
+@pytest.mark.parametrize("lake", [(19, 0.12, 0.2, 14), (35, 0.12, 0.03, 5), (38, 0.07, 0.667, 59)])
+def test_the_size_of_the_prize_only_scales_a_lake(lake, prize):
+    unit, scaled = bm.solve(lake_with_prize(*lake, 1.0)), bm.solve(lake_with_prize(*lake, prize))
+    assert np.abs(scaled.values - prize * unit.values).max() <= scaled.error_bound + prize * unit.error_bound
+    assert scaled.error_bound <= max(1e-6, 1e-9 * prize)
+
+
+def test_a_ladder_of_free_cycles_takes_few_searches(monkeypatch):
+    """Each rung can idle between its two ends, or toss a coin to win or to drop a rung. Below the last all is lost."""
+
+    def outcomes(state, action):
+        rung, end = state
+        if action == "idle":
+            return [(1, (rung, 1 - end), 0)]
+        return [(0.5, "won", 1, True), (0.5, (rung - 1, 0), 0, rung == 1)]
+
+    searches, search = [], reachability.steps_to
+    monkeypatch.setattr(reachability, "steps_to", lambda *given: searches.append(1) or search(*given))
+    solution = bm.solve(bm.MDP.from_function((40, 0), ["idle", "toss"], outcomes, gamma=1))
+    for rung in range(1, 41):
+        assert abs(solution.value((rung, 0)) - (1 - 0.5**rung)) <= solution.error_bound
+    assert 0 < len(searches) < 12

@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import partial
-from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -91,14 +89,23 @@ def solve_certified(
     answer = RawSolution(values, iterate.choice, bound, iterate.method, iterate.iterations)
     if flat:
         answer = answer._replace(tied=_break_ties(iterate, slack, values))
-    proofs: list[SecondProof] = [partial(_refined, flat=flat)] * bool(iterate.exhausted)
-    if second_proof:  # with no bound at all, episodes are too long, and more digits seldom help
-        proofs.insert(len(proofs) if bound < np.inf else 0, second_proof)
-    for proof in proofs:
-        if answer.bound > (options.allowed(scale) if proof is second_proof else options.tolerance):
-            answer = min(answer, proof(problem, answer, options), key=attrgetter("bound"))
+    may_refine = iterate.exhausted
+    if options.name and not may_refine:  # the method that was asked for gave up
+        second_proof = None
+    # With no bound at all, episodes are too long, and more digits seldom help.
+    if second_proof and bound == np.inf:
+        answer, second_proof = second_proof(problem, answer, options), None
+        may_refine &= answer.bound > options.allowed(scale)
+    if may_refine and answer.bound > options.tolerance:
+        answer = _tighter(answer, _refined(problem, answer, flat, options))
+    if second_proof and answer.bound > options.allowed(scale):
+        answer = _tighter(answer, second_proof(problem, answer, options))
     options.require_bound(answer.bound, scale)
     return answer._replace(bound=min(answer.bound + _decimal_allowance(problem.gamma, scale), options.allowed(scale)))
+
+
+def _tighter(first: RawSolution, second: RawSolution) -> RawSolution:
+    return second if second.bound < first.bound else first
 
 
 def updated_values(problem: SparseMDP, earlier: Floats, tol: float) -> Floats:
@@ -110,7 +117,7 @@ def updated_values(problem: SparseMDP, earlier: Floats, tol: float) -> Floats:
     return iterate.centred_values()
 
 
-def _refined(problem: SparseMDP, rough: RawSolution, options: SolveOptions, *, flat: bool) -> RawSolution:
+def _refined(problem: SparseMDP, rough: RawSolution, flat: bool, options: SolveOptions) -> RawSolution:
     """Find the digits beyond the precision of the values: with the advantages as rewards, the values are V* − V.
 
     Rounded up they bound it from above, and rounded down the policy's from below. Each rounding error then counts as

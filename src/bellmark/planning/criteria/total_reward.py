@@ -58,7 +58,7 @@ def _without_free_cycles(structure: Structure, label: Callable[[int], object], o
         _refuse_unbounded_total(problem, quotient, label)
     answer = _without_dead_ends(Structure(quotient.problem), options)
     values = answer.values[quotient.representative]
-    return answer._replace(values=values, choice=expand(problem, quotient, answer), tied=None)
+    return answer._replace(values=values, choice=expand(problem, quotient, answer.choice, answer.tied), tied=None)
 
 
 def _without_dead_ends(structure: Structure, options: SolveOptions) -> RawSolution:
@@ -70,7 +70,7 @@ def _without_dead_ends(structure: Structure, options: SolveOptions) -> RawSoluti
         structure = Structure(region := problem.restricted(allowed))
     dead = acting & ~safe
     if safe.any():
-        answer = solve_certified(region, options, structure, None if options.name else two_sided_bound)
+        answer = solve_certified(region, options, structure, two_sided_bound)
     else:
         answer = RawSolution(np.zeros(problem.size), np.full(problem.size, NONE), 0.0, "graph search", 0)
     answer.values[dead], answer.choice[dead] = -np.inf, problem.first_pair[:-1][dead]

@@ -23,21 +23,22 @@ from bellmark.planning.solve_certified import RawSolution, SolveOptions, solve_c
 
 def two_sided_bound(problem: SparseMDP, rough: RawSolution, options: SolveOptions) -> RawSolution:
     """Needs what `solve_certified` needs. Returns `rough` if the two bounds do not meet."""
-    part = SolveOptions(options.tolerance / 4, progress=options.progress)
+    tolerance = options.allowed(float(np.abs(rough.values).max()))
+    part = SolveOptions(tolerance / 4, progress=options.progress)
     if np.diff(problem.first_pair).max() == 1:
         values, bound = eliminated_values(problem, rough.choice)
         return rough._replace(values=values, bound=bound) if np.isfinite(values).all() else rough
     with suppress(UnprovenError):
         lower = _policy_lower_bound(problem, _brisk_policy(problem, rough.values, options), part)
         top = np.full(problem.size, np.inf)
-        for flatness in options.tolerance * np.array([1e-4, 1e-2, 1e-6, 1e-4, 1e-2, 1e-6]):
+        for flatness in tolerance * np.array([1e-4, 1e-2, 1e-6, 1e-4, 1e-2, 1e-6]):
             with suppress(UnprovenError):
                 upper, choice = _relaxed(problem, lower, flatness, part)
                 top = np.minimum(top, upper)
-                if np.max(top - lower.values) > options.tolerance and np.any(choice != lower.choice):
+                if np.max(top - lower.values) > tolerance and np.any(choice != lower.choice):
                     lower = _better_of(problem, lower, _policy_lower_bound(problem, choice, part), part)
             bottom = lower.values - lower.bound
-            if (bound := float(np.max(top - bottom) / 2 + 4 * EPS * np.abs(bottom).max())) <= options.tolerance:
+            if (bound := float(np.max(top - bottom) / 2 + 4 * EPS * np.abs(bottom).max())) <= tolerance:
                 values = (top + bottom) / 2 * problem.acting()
                 return rough._replace(values=values, choice=lower.choice, bound=bound, tied=None)
     return rough
@@ -71,7 +72,7 @@ def _relaxed(problem: SparseMDP, lower: RawSolution, flatness: float, options: S
     np.maximum.at(start, representative, lower.values)
     start = problem.padded(np.where(relaxed.problem.acting(), start, 0.0))
     upper = solve_certified(relaxed.problem.with_rewards(np.add(*compute_advantages(relaxed.problem, start))), options)
-    ways_out = expand(merged.problem, relaxed, upper._replace(tied=None))
+    ways_out = expand(merged.problem, relaxed, upper.choice, None)
     pairs, choice = merged.origin[ways_out[ways_out != NONE]], lower.choice.copy()
     exits = row_ids(problem.first_pair)[pairs]
     choice[exits] = pairs

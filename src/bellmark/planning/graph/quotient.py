@@ -7,7 +7,6 @@ import numpy as np
 from bellmark._util.arrays import Flags, Indices, offsets, row_ids
 from bellmark.planning.core.sparse_mdp import NONE, SparseMDP
 from bellmark.planning.graph.attractor import attractor_policy
-from bellmark.planning.solve_certified import RawSolution
 
 
 class Quotient(NamedTuple):
@@ -36,11 +35,13 @@ def collapse(problem: SparseMDP, component: Indices, internal: Flags, *, stops: 
     return Quotient(merged, representative, np.where(pairs == stop, NONE, pairs), internal)
 
 
-def expand(problem: SparseMDP, quotient: Quotient, answer: RawSolution) -> Indices:
-    """The policy that walks within each component to its chosen exit or, where stopping was chosen, stays in it."""
-    chosen = answer.choice
-    if answer.tied is not None:
-        exits = np.flatnonzero(answer.tied & (quotient.origin != NONE))
+def expand(problem: SparseMDP, quotient: Quotient, chosen: Indices, tied: Flags | None) -> Indices:
+    """The policy that walks within each component to its chosen exit or, where stopping was chosen, stays in it.
+
+    An exit that is `tied` with stopping is preferred to it.
+    """
+    if tied is not None:
+        exits = np.flatnonzero(tied & (quotient.origin != NONE))
         owner = row_ids(quotient.problem.first_pair)[exits]
         stops = quotient.origin[chosen[owner]] == NONE
         chosen[owner[stops]] = exits[stops]

@@ -1,12 +1,18 @@
 """Almost-sure reachability: the states from which some policy reaches a goal with probability 1."""
 
+from itertools import count
+
 import numpy as np
 
 from bellmark._jit.compile import inline, kernel, signed
-from bellmark._util.arrays import Flags, Indices
+from bellmark._util.arrays import Flags, Indices, flags_at
 from bellmark.planning.core.sparse_mdp import SparseMDP, row_range
+from bellmark.planning.graph.end_components import end_components
 from bellmark.planning.graph.incoming import Incoming, incoming, prune, steps_to
+from bellmark.planning.graph.quotient import collapse
 from bellmark.planning.graph.scc import Components, is_inside
+
+_ROUNDS_BEFORE_MERGING = 8
 
 
 def almost_sure_reach(problem: SparseMDP, graph: Incoming, allowed: Flags, endings: Indices, goals: Flags) -> Indices:
@@ -15,13 +21,24 @@ def almost_sure_reach(problem: SparseMDP, graph: Incoming, allowed: Flags, endin
     Only the pairs that keep to those states stay `allowed`. Returns the `steps_to` an end, which are 0 for all others.
     """
     allowed &= graph.moves
-    while True:
-        steps, count = steps_to(graph, allowed, goals | problem.owners_of(endings, allowed)), np.count_nonzero(allowed)
+    for rounds in count(1):
+        steps = steps_to(graph, allowed, goals | problem.owners_of(endings, allowed))
         if steps[problem.acting()].all():
-            return steps
-        prune(problem, graph, allowed, steps == 0, goals)
-        if np.count_nonzero(allowed) == count:
-            return steps
+            break
+        lost, before = steps == 0, np.count_nonzero(allowed)
+        if rounds == _ROUNDS_BEFORE_MERGING:
+            lost |= _lost_once_merged(problem, allowed, goals)
+        prune(problem, graph, allowed, lost, goals)
+        if np.count_nonzero(allowed) == before:
+            break
+    return steps
+
+
+def _lost_once_merged(problem: SparseMDP, allowed: Flags, goals: Flags) -> Flags:
+    """Each round loses only one of a chain of end components. With each merged into a state, one pruning loses all."""
+    merged, representative, origin, _ = collapse(problem, *end_components(problem, allowed), stops=False)
+    graph, spared = incoming(merged, allowed[origin]), flags_at(representative[goals], problem.size)
+    return ~prune(merged, graph, graph.moves.copy(), np.zeros_like(spared), spared)[representative]
 
 
 def sure_to_end(problem: SparseMDP, goals: Flags | bool = False) -> tuple[Flags, Flags]:
