@@ -128,7 +128,7 @@ def _refined(problem: SparseMDP, rough: RawSolution, flat: bool, options: SolveO
 
     def solved(shaped: SparseMDP) -> Iterate:
         iterate = Iterate(shaped, options.tolerance / 8, options.progress)
-        iterate.method = rough.method
+        iterate.method, iterate.structure.has_distances = rough.method, False  # what is left is mere rounding
         options.method(iterate)
         return iterate
 

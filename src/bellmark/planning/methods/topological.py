@@ -49,6 +49,7 @@ class _Part(NamedTuple):
     writable: SparseMDP  # the same arrays; kernels are compiled for read-only ones
     origin: Indices  # per pair
     states: Indices  # 0, 1, 2, …
+    swept: Floats  # the values to go back to if elimination is given up half way
     work: Elimination
 
 
@@ -78,7 +79,7 @@ def _room_for_any_part(problem: SparseMDP, size: int) -> _Part:
     work = new_elimination(room, np.empty(size, np.int64), room.padded(), endless=_ENDLESS)
     readable = room.with_transitions(*room[1:4]).with_rewards(room.reward)
     readable = readable._replace(first_pair=frozen(first_pair, np.uint32))
-    return _Part(readable, room, origin, np.arange(size, dtype=np.uint32), work)
+    return _Part(readable, room, origin, np.arange(size, dtype=np.uint32), np.empty(size), work)
 
 
 @kernel
@@ -96,7 +97,7 @@ def _solve_components(task: Task, part: _Part, first: int, last: int) -> tuple[i
             for state in states:
                 work.values[state] = task.values[order[first + state]] if task.is_warm else best_way_out + task.spare
             if pays_inside or not task.spare:  # else no backup raises that constant, however long episodes are
-                rounds = _policy_iteration(part.problem, states, work, task.accuracy)
+                rounds = _policy_iteration(part, states, task.accuracy)
             if rounds == 0:
                 break
             for state in states:
@@ -171,11 +172,12 @@ def _copy_component(task: Task, part: _Part, first: int, end: int) -> tuple[floa
 
 
 @inline
-def _policy_iteration(problem: SparseMDP, states: Indices, work: Elimination, accuracy: float) -> int:
+def _policy_iteration(part: _Part, states: Indices, accuracy: float) -> int:
     """Improve the policy by Gauss-Seidel sweeps, and evaluate it by elimination unless they are about to converge.
 
     Returns the rounds, or 0 if it gave up.
     """
+    problem, work = part.problem, part.work
     count, can_eliminate, rounds, sweeps, at_first = len(states), True, 1, 0, 0.0
     most_sweeps = _SWEEPS_A_HAND_OVER + _OUTCOMES_A_HAND_OVER / problem.first_outcome[problem.first_pair[count]]
     while rounds < _MOST_ROUNDS:
@@ -190,7 +192,11 @@ def _policy_iteration(problem: SparseMDP, states: Indices, work: Elimination, ac
                 continue
             search_policy(problem, work, states, states)
             work.credit[0] = min(max(work.credit[0], 0), DENSE_SIZE**3)
+            for state in states:
+                part.swept[state] = work.values[state]
             can_eliminate, rounds, sweeps = eliminate(problem, work, signed(0), count) == count, rounds + 1, 0
+            for state in states[: 0 if can_eliminate else count]:
+                work.values[state] = part.swept[state]
         elif sweeps > _SWEEPS_AN_EVALUATION and sweeps + to_go > most_sweeps:
             break
     return 0
