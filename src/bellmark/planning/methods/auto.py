@@ -24,7 +24,7 @@ _FEW_SWEEPS, _AFFORDABLE_SWEEPS = 500, 100_000
 def automatic(iterate: Iterate) -> None:
     """Solve the model component by component if it falls apart, and as a whole if it does not."""
     if not iterate.done and _mixes_quickly(iterate):
-        _by_sweeps(iterate)
+        _by_sweeps(iterate, patience=2 if iterate.structure.components else 30)
     if not iterate.done and (found := iterate.structure.components):
         problem, values = iterate.problem, iterate.values.copy()
         iterate.method = "one backward pass" if found.alone().all() else "policy iteration by components"
@@ -68,11 +68,12 @@ def _mixes_quickly(iterate: Iterate) -> bool:
     return not structure.small_components or largest_size(structure.small_components) > _FEW_STATES
 
 
-def _by_sweeps(iterate: Iterate, propagation: BackwardPropagation | None = None) -> None:
+def _by_sweeps(iterate: Iterate, propagation: BackwardPropagation | None = None, patience: int = 30) -> None:
     """Modified policy iteration, for as long as it is quick."""
     iterate.method = "modified policy iteration"
     is_sure = propagation is None and _sweeps_at_most(iterate) < _FEW_SWEEPS
-    modified_policy_iteration(iterate, probing=not is_sure, propagation=propagation)
+    patience = None if is_sure else patience
+    modified_policy_iteration(iterate, patience=patience, propagation=propagation)
 
 
 def _as_a_whole(iterate: Iterate) -> None:

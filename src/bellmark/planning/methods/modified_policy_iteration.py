@@ -16,18 +16,19 @@ _SLOW_RATE = 0.88  # of the error left by one sweep
 
 
 def modified_policy_iteration(
-    iterate: Iterate, *, probing: bool = False, propagation: BackwardPropagation | None = None
+    iterate: Iterate, *, patience: int | None = None, propagation: BackwardPropagation | None = None
 ) -> None:
     """Evaluate the policy in part, V ← r_π + γ P_π V for m sweeps; improve it, π ← argmax_a (r + γ P V); and repeat.
 
     Puterman, section 6.5; Sutton and Barto, section 4.4, as truncated policy iteration. The automatic method may add
-    `propagation`. It is only `probing`, and is handed back the work once sweeps prove slower than a linear solve.
+    `propagation`. With `patience`, it is handed back the work once sweeps prove slower than a linear solve would be, or
+    after so many rounds that did not halve the residual.
     """
-    evaluation = _PartialEvaluation(iterate, probing=probing)
+    evaluation = _PartialEvaluation(iterate, probing=patience is not None)
     while not iterate.done and evaluation.sweeps < sweep_limit(iterate.problem):
         values = evaluation.sweep()  # partial policy evaluation
         iterate.improve_from(values, evaluation.policy)  # policy improvement
-        if probing and evaluation.proves_slow():
+        if patience is not None and evaluation.proves_slow(patience):
             return
         if propagation:
             propagation.propagate()
@@ -68,10 +69,10 @@ class _PartialEvaluation:
         self.sweeps += len(radii)
         return new
 
-    def proves_slow(self) -> bool:
+    def proves_slow(self, patience: int) -> bool:
         """Take note of the round that has just ended, and say whether to give up."""
         self.slow_rounds += self.iterate.residual_radius > self.last_radius / 2
-        return self.slow or self.slow_rounds > 30
+        return self.slow or self.slow_rounds > patience
 
 
 def _successors(problem: SparseMDP, choice: Indices) -> Flags:
