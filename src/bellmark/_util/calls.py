@@ -2,6 +2,7 @@
 
 import os
 import re
+from annotationlib import Format
 from collections.abc import Callable, Mapping
 from functools import lru_cache, wraps
 from inspect import Signature, signature
@@ -12,9 +13,14 @@ from bellmark.errors import BellmarkError, CallError, suggestion, whole_number
 _AGENT_SETTINGS = ("learning_rate", "exploration", "epsilon", "temperature", "bonus", "initial_q", "trace_decay")
 
 
+def signature_of(function: Callable[..., Any]) -> Signature:
+    """Unlike `inspect.signature`, it allows annotations that name what is imported only for type checkers."""
+    return signature(function, annotation_format=Format.FORWARDREF)
+
+
 def checked_call[Function: Callable[..., Any]](function: Function) -> Function:
     """`function`, with its own signature, but giving a remedy for arguments that are misnamed or unfit."""
-    shape, title = signature(function), function.__qualname__.removesuffix(".__init__")
+    shape, title = signature_of(function), function.__qualname__.removesuffix(".__init__")
     placed = [name for name, each in shape.parameters.items() if each.kind < each.VAR_POSITIONAL]
 
     @lru_cache(64)  # binding takes longer than some of the functions do

@@ -10,12 +10,12 @@ import weakref
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from copy import deepcopy
-from inspect import signature
 from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 
+from bellmark._util.calls import signature_of
 from bellmark.errors import BellmarkError
 
 
@@ -145,7 +145,7 @@ def _settings(engine: Any, *holders: Any) -> tuple[dict[str, Any], dict[str, Any
 def _rebuild(env: Any, settings: tuple[dict[str, Any], dict[str, Any]]) -> None:
     """Its constructor makes the parts that cannot be copied, and all the rest is then set as it was."""
     state, engines = settings
-    call = signature(env.__init__).bind(*state["_ezpickle_args"], **state["_ezpickle_kwargs"])
+    call = signature_of(env.__init__).bind(*state["_ezpickle_args"], **state["_ezpickle_kwargs"])
     for arguments in (call.arguments, *(part for part in call.arguments.values() if type(part) is dict)):
         if _opens_window(arguments.get("render_mode")):
             arguments["render_mode"] = None

@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from inspect import signature
 from itertools import chain, cycle, islice
 from numbers import Real
 from types import SimpleNamespace
@@ -11,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bellmark._util.arrays import Floats, Indices, array_or_empty, offsets, row_ids
+from bellmark._util.calls import signature_of
 from bellmark.errors import BellmarkError
 from bellmark.labels import Labels
 from bellmark.model.action_sets import ActionSets, DecisionSpace, are_positions, check_numbering, positions_in
@@ -65,7 +65,7 @@ def is_foreign_model(given: Any) -> bool:
 
 def predictor(model: Any) -> Callable[[Any, Any], int]:
     """From an observation and its mask to the action of another library's model."""
-    takes_mask = "action_masks" in signature(model.predict).parameters
+    takes_mask = "action_masks" in signature_of(model.predict).parameters
 
     def predict(observation: Any, mask: Any) -> int:
         options = {"action_masks": np.asarray(mask, np.bool_)} if takes_mask and mask is not None else {}

@@ -94,7 +94,7 @@ def solve_certified(
         second_proof = None
     # With no bound at all, episodes are too long, and more digits seldom help.
     if second_proof and bound == np.inf:
-        answer, second_proof = second_proof(problem, answer, options), None
+        answer, second_proof = _tighter(answer, second_proof(problem, answer, options)), None
         may_refine &= answer.bound > options.allowed(scale)
     if may_refine and answer.bound > options.tolerance:
         answer = _tighter(answer, _refined(problem, answer, flat, options))

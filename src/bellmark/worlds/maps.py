@@ -1,11 +1,11 @@
 """From the text of a map to its model, with the defaults of each kind of map."""
 
 from dataclasses import replace
-from inspect import signature
 from typing import Any
 
 import numpy as np
 
+from bellmark._util.calls import signature_of
 from bellmark.errors import BellmarkError, suggestion
 from bellmark.model.mdp import MDP, Board, Start
 from bellmark.model.simulator import Simulator
@@ -18,7 +18,7 @@ def map_problem(text: str, **settings: Any) -> MDP | Simulator:
     """The grid, or the game of cat and mouse, that `text` draws. A setting of None keeps its default."""
     text, given = text.removeprefix("\ufeff"), {name: value for name, value in settings.items() if value is not None}
     chase = is_chase(text)
-    known = list(signature(cat_and_mouse if chase else parse_map).parameters)
+    known = list(signature_of(cat_and_mouse if chase else parse_map).parameters)
     known.remove("layout" if chase else "text")
     for name in given:
         if name not in known:

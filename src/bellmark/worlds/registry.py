@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from functools import partial
-from inspect import signature
 from typing import Any, Literal, NamedTuple, overload
 
+from bellmark._util.calls import signature_of
 from bellmark.errors import BellmarkError, suggestion
 from bellmark.model.mdp import MDP
 from bellmark.model.simulator import Simulator
@@ -25,7 +25,7 @@ class World(NamedTuple):
     @property
     def settings(self) -> dict[str, Any]:
         """The keywords of `build`, with their defaults."""
-        return {name: parameter.default for name, parameter in signature(self.build).parameters.items()}
+        return {name: parameter.default for name, parameter in signature_of(self.build).parameters.items()}
 
 
 WORLDS = {

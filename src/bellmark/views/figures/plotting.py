@@ -2,13 +2,13 @@
 
 import io
 from collections.abc import Callable, Sequence
-from inspect import signature
 from threading import Lock
 from typing import Any
 
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
+from bellmark._util.calls import signature_of
 from bellmark.errors import BellmarkError, suggestion
 from bellmark.files.byte_input import FilePath
 from bellmark.files.figure_files import figure_format, write_figure
@@ -111,7 +111,7 @@ def _panels(result: Any, options: dict[str, Any]) -> Panels:
     panels_of = next((PANELS[kind] for kind in type(result).__mro__ if kind in PANELS), None)
     if panels_of is None:
         raise BellmarkError(f"A {type(result).__name__} cannot be plotted. Give a model or a result.")
-    known = ["kind", "title", "figure", *list(signature(panels_of).parameters)[1:]]
+    known = ["kind", "title", "figure", *list(signature_of(panels_of).parameters)[1:]]
     for name in options:
         if name not in known:
             raise BellmarkError(f"The plot of a {type(result).__name__} has no {name!r}. {suggestion(name, known)}")
