@@ -65,3 +65,13 @@ def test_bad_arguments_are_refused():
         bm.MDP.from_function([0, 0], ["go"], lambda *_: [])
     with pytest.raises(bm.BellmarkError, match="no actions"):
         bm.MDP.from_function(0, [], lambda *_: [])
+
+
+def test_costs_are_minimised_and_reported_as_costs():
+    def outcomes(state, action):
+        return [(1, "home", 7, True)] if action == "taxi" else [(0.5, "home", 2, True), (0.5, state, 2)]
+
+    mdp = bm.MDP.from_function("stop", ["taxi", "bus"], outcomes, gamma=1, costs=True)
+    solution = bm.solve(mdp)
+    assert (solution.policy["stop"], solution.start_value) == ("bus", pytest.approx(4))
+    assert bm.solve(bm.MDP.from_frame(mdp.to_frame(), gamma=1)).start_value == pytest.approx(4)

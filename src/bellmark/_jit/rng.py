@@ -10,6 +10,10 @@ from bellmark._jit.tuple_methods import with_methods
 from bellmark.errors import BellmarkError
 
 Seed = int | np.random.Generator | np.random.SeedSequence | None
+_NO_DISTRIBUTION = (
+    "The rules gave rng.choice probabilities that are negative or do not sum to 1. Correct them; "
+    "bm.solve names the state and the action."
+)
 
 
 def generator(rng: Any) -> np.random.Generator:
@@ -45,6 +49,27 @@ class SplitMix64(NamedTuple):
 
     def chance(self, probability: float) -> bool:
         return self.random() < probability
+
+    def choice(self, probabilities: NDArray[np.float64]) -> int:
+        total = checked_total(probabilities)
+        if not total > 0:
+            raise BellmarkError(_NO_DISTRIBUTION)
+        left, index = self.random() * total, 0
+        for position in range(len(probabilities)):
+            if probabilities[position] > 0:
+                index, left = position, left - probabilities[position]
+                if left < 0:
+                    break
+        return index
+
+
+@inline
+def checked_total(probabilities: NDArray[np.float64]) -> float:
+    """Their sum, or 0 if one is negative or the sum is further from 1 than single precision explains."""
+    total = least = 0.0
+    for position in range(len(probabilities)):
+        total, least = total + probabilities[position], min(least, probabilities[position])
+    return total if least == 0 and abs(total - 1) <= 1e-6 else 0.0
 
 
 def new_splitmix64(source: np.random.Generator) -> SplitMix64:

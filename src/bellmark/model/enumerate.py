@@ -6,17 +6,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bellmark._jit.compile import inline, kernel
-from bellmark._jit.rng import SplitMix64
-from bellmark._jit.tuple_methods import call_bound, with_methods
+from bellmark._jit.tuple_methods import call_bound
 from bellmark._util.arrays import Flags, Indices
 from bellmark.errors import BellmarkError
 from bellmark.labels import Labels, Vectors
-from bellmark.model.dynamics import Outcomes, validate_outcomes
+from bellmark.model.dynamics import MAX_REWARD, Outcomes, validate_outcomes
+from bellmark.model.enumerating_rng import MAX_DRAWS, EnumeratingRNG, draws_text, new_enumerating_rng
 from bellmark.model.mdp import MDP, start_probabilities
 from bellmark.model.simulator import Simulator
 from bellmark.model.simulator_kernels import StateIndex, new_state_index, restart
 
-MAX_DRAWS = 64
 MAX_BRANCHES = 1_000_000
 MAX_LISTED_OUTCOMES = 50_000_000
 _START = -1
@@ -26,54 +25,10 @@ _OUTCOME = np.dtype(
     + [("probability", np.float64), ("reward", np.float64), ("terminated", np.bool_)],
     align=True,
 )
-_PROGRESS = np.dtype([(name, np.int64) for name in ("done", "queued", "outcomes")])
-_BRANCH = np.dtype([("drawn", "i8"), ("length", "i8"), ("endless", "?"), ("probability", "f8")], align=True)
-
-
-@with_methods
-class EnumeratingRNG(NamedTuple):
-    """Stands in for the random numbers. It gives the draws of one branch, and visits the branches depth first."""
-
-    branch: Any  # one record of _BRANCH
-    draws: Indices
-    counts: Indices
-    spare: SplitMix64  # lets rules that draw without end come to a stop
-
-    def pick(self, count: int) -> int:
-        branch = self.branch
-        if branch["drawn"] == len(self.draws):
-            branch["endless"] = True
-            return self.spare.integers(count)
-        if branch["drawn"] == branch["length"]:
-            self.draws[branch["drawn"]], self.counts[branch["drawn"]] = 0, count
-            branch["length"] += 1
-        branch["drawn"] += 1
-        return self.draws[branch["drawn"] - 1]  # type: ignore[no-any-return]
-
-    def integers(self, count: int) -> int:
-        self.branch["probability"] /= max(count, 1)
-        return self.pick(count)
-
-    def chance(self, probability: float) -> bool:
-        if not 0 < probability < 1:
-            return probability >= 1
-        happens = self.pick(2) == 0
-        self.branch["probability"] *= probability if happens else 1 - probability
-        return happens
-
-    def random(self) -> float:
-        self.branch["endless"] = True
-        return self.spare.random()
-
-    def next_branch(self) -> bool:
-        """Move on to the next branch. After the last, returns False and stands at the first again."""
-        branch = self.branch
-        branch["drawn"], branch["probability"] = 0, 1.0
-        while branch["length"] and self.draws[branch["length"] - 1] + 1 >= self.counts[branch["length"] - 1]:
-            branch["length"] -= 1
-        if branch["length"]:
-            self.draws[branch["length"] - 1] += 1
-        return bool(branch["length"] > 0)
+_PROGRESS = np.dtype(
+    [(name, np.int64) for name in ("done", "queued", "outcomes", "action")] + [("reward", "f8"), ("mistake", "?")],
+    align=True,
+)
 
 
 class _Search(NamedTuple):
@@ -83,6 +38,7 @@ class _Search(NamedTuple):
     queued: Flags
     outcomes: NDArray[np.void]
     state: Indices
+    sizes: Indices
 
 
 def enumerate_model(simulator: Simulator, max_states: int) -> MDP:
@@ -96,13 +52,20 @@ def enumerate_model(simulator: Simulator, max_states: int) -> MDP:
             index = new_state_index(index.states[: index.used[0]], capacity)
             queue, queued = _padded(queue, capacity + 1), _padded(queued, capacity)
         outcomes = _padded(outcomes, min(max(2 * len(outcomes), 8 * capacity), MAX_LISTED_OUTCOMES))
-        rng, search = _new_rng(), _Search(progress, index, queue, queued, outcomes, np.zeros(width, np.int64))
-        arguments = rules, len(simulator.actions), rng, search
-        call_bound(_explore, *arguments)
+        rng, state = new_enumerating_rng(), np.zeros(width, np.int64)
+        search = _Search(progress, index, queue, queued, outcomes, state, np.array(simulator.sizes, np.int64))
+        try:
+            call_bound(_explore, rules, len(simulator.actions), rng, search)
+        except IndexError as error:
+            error.add_note(f"{_place(simulator, rng, search)}: the rules read or wrote past the end of an array.")
+            raise
+        if progress["mistake"]:
+            raise BellmarkError(f"{_place(simulator, rng, search)}: {_mistake(simulator, rng, search)}")
         if rng.branch["endless"]:
             raise BellmarkError(
                 f"The rules cannot be listed: a step calls rng.random, or draws over {MAX_DRAWS} times, or can fall in "
-                f"over {MAX_BRANCHES:,} ways. Use a few calls of rng.integers and rng.chance, or learn it by sampling."
+                f"over {MAX_BRANCHES:,} ways. Use a few calls of rng.integers, rng.chance and rng.choice, or "
+                "learn it by sampling."
             )
         if index.used[0] > max_states or progress["outcomes"] >= MAX_LISTED_OUTCOMES - MAX_BRANCHES:
             raise BellmarkError(
@@ -113,11 +76,29 @@ def enumerate_model(simulator: Simulator, max_states: int) -> MDP:
     return _model(simulator, Labels("state", Vectors(found)), outcomes[: progress["outcomes"]])
 
 
-def _new_rng() -> EnumeratingRNG:
-    branch = np.zeros(1, _BRANCH)[0]
-    branch["probability"] = 1.0
-    draws, counts = np.zeros((2, MAX_DRAWS), np.int64)
-    return EnumeratingRNG(branch, draws, counts, SplitMix64(np.zeros(1, np.uint64)))
+def _place(simulator: Simulator, rng: EnumeratingRNG, search: _Search) -> str:
+    """Where the search stopped."""
+    row, action = search.queue[search.progress["done"]], simulator.actions[search.progress["action"]]
+    place = (
+        "In reset" if row == _START else f"State {tuple(search.state_index.states[row].tolist())}, action {action!r}"
+    )
+    return f"{place}, after {draws}" if (draws := draws_text(rng)) else place
+
+
+def _mistake(simulator: Simulator, rng: EnumeratingRNG, search: _Search) -> str:
+    if rng.branch["invalid"]:
+        return (
+            f"the probabilities for rng.choice sum to {rng.branch['total']:.8g}"
+            f"{f' and include {least:g}' if (least := rng.branch['least']) < 0 else ''}. "
+            "Give numbers from 0 to 1 that sum to 1."
+        )
+    if len(outside := np.flatnonzero((search.state < 0) | (search.state >= search.sizes))):
+        part = int(outside[0])
+        return (
+            f"{tuple(search.state.tolist())} is not a state, as state[{part}] must be from 0 to "
+            f"{simulator.sizes[part] - 1}. Keep it within that range, or raise its entry in sizes."
+        )
+    return f"step returned {search.progress['reward']:g}. Return a finite number, at most {MAX_REWARD:g} in size."
 
 
 def _padded(array: NDArray[Any], length: int) -> NDArray[Any]:
@@ -141,6 +122,7 @@ def _explore(rules: Any, action_count: int, rng: EnumeratingRNG, search: _Search
     while progress["done"] < progress["queued"]:
         row, end = search.queue[progress["done"]], progress["outcomes"]
         for action in range(1 if row == _START else action_count):
+            progress["action"] = action
             if row == _START or rules.allows(search.state_index.states[row], action):
                 end = _expand(rules, rng, search, row, action, end)
                 if end < 0:
@@ -163,6 +145,12 @@ def _expand(rules: Any, rng: EnumeratingRNG, search: _Search, row: int, action: 
             for part in range(len(state)):
                 state[part] = index.states[row, part]
             reward, terminated = rules.step(state, action, rng)
+        is_valid = abs(reward) <= MAX_REWARD and not rng.branch["invalid"]
+        for part in range(len(state)):
+            is_valid &= 0 <= state[part] < search.sizes[part]
+        if not is_valid:
+            search.progress["mistake"], search.progress["reward"] = True, reward
+            return -1
         reached = index.number(state)
         if not (terminated or search.queued[reached]):
             search.queued[reached], search.queue[search.progress["queued"]] = True, reached

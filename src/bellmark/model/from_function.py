@@ -18,6 +18,7 @@ def from_function(
     actions: Iterable[Hashable] | Callable[[Any], Iterable[Hashable]],
     outcomes: Callable[[Any, Any], Iterable[tuple[Any, ...]]],
     gamma: float | None,
+    costs: bool,
     max_states: int,
 ) -> MDP:
     """Search breadth first. A state that only terminating outcomes reach is never asked about, and is terminal."""
@@ -51,7 +52,7 @@ def from_function(
     source, choice, target, ends = np.array(links).reshape(-1, 4).T
     pairs = state_positions[source], action_positions[choice]
     probabilities, rewards = np.array(amounts).reshape(-1, 2).T
-    rows = Outcomes(*pairs, state_positions[target], probabilities, rewards, ends > 0)
+    rows = Outcomes(*pairs, state_positions[target], probabilities, -rewards if costs else rewards, ends > 0)
     dynamics, notes = validate_outcomes(states, labels, rows)
     acting = np.diff(dynamics.first_pair) > 0
     if typo := near_miss(states, acting, dead_ends(acting, rows.next_state, ends == 0)):
@@ -59,7 +60,7 @@ def from_function(
             f"The state {states[typo[0]]!r:.60} has no actions, so it would end the episode, but it is nearly "
             f"{states[typo[1]]!r:.60}. Write them alike or, if it is a real ending, yield it with terminated true."
         )
-    return MDP(states, labels, dynamics, gamma, start_probabilities(states, chances), notes=tuple(notes))
+    return MDP(states, labels, dynamics, gamma, start_probabilities(states, chances), costs, notes=tuple(notes))
 
 
 def _hashable(label: Any, what: str) -> Hashable:

@@ -249,6 +249,7 @@ class MDP(Displayed):
         outcomes: Callable[[Any, Any], Iterable[tuple[Any, ...]]],
         *,
         gamma: float | None = None,
+        costs: bool = False,
         max_states: int = 5_000_000,
     ) -> MDP:
         """Build a model by exploring every state that can be reached from `start`.
@@ -263,6 +264,8 @@ class MDP(Displayed):
             `outcomes(state, action)` yields (probability, next_state, reward), with terminated as an optional fourth.
         gamma : float, optional
             The discount, from 0 to 1. It can also be set later, with `replace`.
+        costs : bool
+            Whether `outcomes` yields costs, to be minimised. Every value that is reported is then a cost too.
         max_states : int
             The search is refused once it has found more states than this.
 
@@ -282,7 +285,7 @@ class MDP(Displayed):
         """
         from bellmark.model.from_function import from_function
 
-        return from_function(start, actions, outcomes, gamma, max_states)
+        return from_function(start, actions, outcomes, gamma, bool(costs), max_states)
 
     @classmethod
     @checked_call

@@ -28,7 +28,8 @@ class Simulator:
     """A problem that is given by its rules, and is stepped in compiled code however many states it has.
 
     A state is an array of whole numbers, and an action is a position in `actions`. All chance comes from
-    `rng.integers(count)` and `rng.chance(probability)`, so that `to_mdp` can follow every draw to the exact model.
+    `rng.integers(count)`, `rng.chance(probability)` and `rng.choice(probabilities)`, so that `to_mdp` can follow every
+    draw to the exact model.
 
     Parameters
     ----------
