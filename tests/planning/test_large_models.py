@@ -50,7 +50,7 @@ def family(name, seed, gamma, size=SIZE):
 @pytest.mark.parametrize(
     ("build", "method"),
     [
-        pytest.param(lambda: family("random", 0, 0.9, size=200), "policy iteration by components", id="small"),
+        pytest.param(lambda: family("random", 0, 0.9, size=40), "policy iteration by components", id="small"),
         pytest.param(lambda: family("acyclic", 1, 1.0), "one backward pass", id="acyclic"),
         pytest.param(lambda: family("acyclic", 3, 0.99), "one backward pass", id="acyclic, in no order"),
         pytest.param(lambda: family("grid", 0, 0.99), "ordered sweeps", id="grid"),

@@ -11,6 +11,7 @@ from typing import Any, cast
 
 import numba
 import numpy as np
+import scipy.linalg  # noqa: F401 - Numba would start with a submodule, which can deadlock with another thread's import
 from numba.core import event
 from numba.extending import register_jitable
 

@@ -1,5 +1,7 @@
 """Saving models and results, and loading archives."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any

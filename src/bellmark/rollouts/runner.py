@@ -1,5 +1,7 @@
 """Following a policy in an environment, without learning: to watch it, or to estimate what it earns."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import dataclass

@@ -14,7 +14,7 @@ from bellmark.planning.core.residuals import compute_advantage
 from bellmark.planning.core.sparse_mdp import SparseMDP, row_range
 from bellmark.planning.graph.scc import Components, Search, new_search, split_component, strong_components
 from bellmark.planning.methods.auto import solve_task
-from bellmark.planning.methods.topological import Task
+from bellmark.planning.methods.topological import Decomposition
 
 _MARGIN = 1 + 1e-9  # for the rounding of the few operations that follow
 
@@ -55,7 +55,7 @@ def _solved_bound(iterate: Iterate, residual: float, useful: float) -> float:
     if found:
         _split_cycles(problem, near_best, new_search(problem), found := found.copy())
     found = found or strong_components(problem, near_best)
-    task = Task(whole.restricted(near_best), found, errors, iterate.choice.copy(), spare * 0.75, spare)
+    task = Decomposition(whole.restricted(near_best), found, errors, iterate.choice.copy(), spare * 0.75, spare)
     solve_task(task, iterate.report, ceiling=ceiling)
     return float(errors.max()) if all(in_parallel(_no_backup_raises, parts, whole, errors)) else np.inf
 

@@ -16,7 +16,7 @@ DENSE_SIZE = 200
 _WORK_A_STATE = 600  # multiplications; about half of what SuperLU would take
 
 
-class Rows(NamedTuple):
+class EliminatedRows(NamedTuple):
     """For each state of a component that is eliminated: its chances of reaching each later one before it returns."""
 
     first: Indices
@@ -35,7 +35,7 @@ class Elimination(NamedTuple):
     values: Floats
     search: Search
     found: Components
-    rows: Rows
+    rows: EliminatedRows
     credit: Indices  # the multiplications that may yet be spent, to which each state adds; and those spent
     longest_row: int  # one that is longer shows that the states are too well connected
     endless: float  # the value of a closed loop that loses
@@ -47,7 +47,7 @@ def new_elimination(
     size, room = problem.size, min(problem.size**2, dense_size**2 + 32 * problem.size)
     first, pending = np.zeros((2, size + 1), np.uint32)
     leaving, earned, share = np.zeros((3, size))
-    rows = Rows(first, np.empty(room, np.uint32), np.empty(room), leaving, earned, share, pending)
+    rows = EliminatedRows(first, np.empty(room, np.uint32), np.empty(room), leaving, earned, share, pending)
     credit = np.array([dense_size**3 // 2, 0])
     return Elimination(choice, values, new_search(problem), new_components(size), rows, credit, dense_size, endless)
 
@@ -140,7 +140,7 @@ def _eliminate_state(problem: SparseMDP, work: Elimination, first: int, row: int
 
 
 @inline
-def _add(rows: Rows, length: int, column: int, chance: float) -> int:
+def _add(rows: EliminatedRows, length: int, column: int, chance: float) -> int:
     """Add to the row at work. Returns its new length."""
     if rows.share[column] == 0 and chance > 0:
         at, one = length, unsigned(1)

@@ -15,7 +15,7 @@ from bellmark.planning.methods.backward_propagation import BackwardPropagation
 from bellmark.planning.methods.gauss_seidel.sweeps import ordered_sweeps
 from bellmark.planning.methods.modified_policy_iteration import modified_policy_iteration
 from bellmark.planning.methods.policy_iteration import policy_iteration
-from bellmark.planning.methods.topological import Task, by_components
+from bellmark.planning.methods.topological import Decomposition, by_components
 
 _FEW_STATES = 48
 _FEW_SWEEPS, _AFFORDABLE_SWEEPS = 500, 100_000
@@ -29,14 +29,16 @@ def automatic(iterate: Iterate) -> None:
         problem, values = iterate.problem, iterate.values.copy()
         iterate.method = "one backward pass" if found.alone().all() else "policy iteration by components"
         accuracy = max(iterate.enough, iterate.tol * (1 - problem.gamma) / 2)
-        task = Task(problem, found, values, iterate.choice, accuracy, spare=0.0, is_warm=iterate.iterations > 0)
+        task = Decomposition(
+            problem, found, values, iterate.choice, accuracy, spare=0.0, is_warm=iterate.iterations > 0
+        )
         rounds = solve_task(task, iterate.report, tol=iterate.tol / 4)
         iterate.improve_from(values, iterations=rounds)
         iterate.is_solved = problem.gamma == 1
     _as_a_whole(iterate)
 
 
-def solve_task(task: Task, report: Callable[[], None], *, tol: float = 0.0, ceiling: float = np.inf) -> int:
+def solve_task(task: Decomposition, report: Callable[[], None], *, tol: float = 0.0, ceiling: float = np.inf) -> int:
     """Solve by components, with the methods for whole models where one is too hard. Returns the rounds.
 
     Those also stop once they could prove `tol`, or a value is above the `ceiling`.

@@ -27,8 +27,8 @@ _STATES_BETWEEN_REPORTS = 500_000
 type WholeSolver = Callable[[SparseMDP], tuple[Floats, Indices]]
 
 
-class Task(NamedTuple):
-    """What to solve, and the arrays to fill in."""
+class Decomposition(NamedTuple):
+    """A problem with its components, how well to solve it, and the arrays to fill in."""
 
     problem: SparseMDP
     found: Components
@@ -53,7 +53,7 @@ class _Part(NamedTuple):
     work: Elimination
 
 
-def by_components(task: Task, solve_whole: WholeSolver, report: Callable[[], None]) -> int:
+def by_components(task: Decomposition, solve_whole: WholeSolver, report: Callable[[], None]) -> int:
     """Returns the most rounds that a component took. Those too hard to eliminate are handed to `solve_whole`."""
     problem, size, part = task.problem, task.problem.size, _room_for_any_part(task.problem, largest_size(task.found))
     first = most_rounds = 0
@@ -83,7 +83,7 @@ def _room_for_any_part(problem: SparseMDP, size: int) -> _Part:
 
 
 @kernel
-def _solve_components(task: Task, part: _Part, first: int, last: int) -> tuple[int, int]:
+def _solve_components(task: Decomposition, part: _Part, first: int, last: int) -> tuple[int, int]:
     """Returns where it stopped, which is before `last` if a component was too hard, and the most rounds."""
     most_rounds, order, work = 1, task.found.order, part.work
     while first < last:
@@ -121,7 +121,7 @@ def _prefetch_ahead(problem: SparseMDP, order: Indices, position: int) -> None:
 
 
 @inline
-def _solve_alone(task: Task, state: int) -> None:
+def _solve_alone(task: Decomposition, state: int) -> None:
     best, best_pair = -np.inf, task.choice[state]
     for pair in row_range(task.problem.first_pair, state):
         value = action_value(task.problem, task.values, state, pair, 0.0)
@@ -132,7 +132,7 @@ def _solve_alone(task: Task, state: int) -> None:
 
 
 @inline
-def _copy_component(task: Task, part: _Part, first: int, end: int) -> tuple[float, bool]:
+def _copy_component(task: Decomposition, part: _Part, first: int, end: int) -> tuple[float, bool]:
     """Returns the most that leaving the component is worth, and whether any pair earns something for staying."""
     problem, copy, gamma, ending = task.problem, part.writable, task.problem.gamma, len(part.states)
     best_way_out, pays_inside, pairs, at, one = -np.inf, False, unsigned(0), unsigned(0), unsigned(1)
