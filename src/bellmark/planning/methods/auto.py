@@ -74,8 +74,7 @@ def _by_sweeps(iterate: Iterate, propagation: BackwardPropagation | None = None,
     """Modified policy iteration, for as long as it is quick."""
     iterate.method = "modified policy iteration"
     is_sure = propagation is None and _sweeps_at_most(iterate) < _FEW_SWEEPS
-    patience = None if is_sure else patience
-    modified_policy_iteration(iterate, patience=patience, propagation=propagation)
+    modified_policy_iteration(iterate, patience=None if is_sure else patience, propagation=propagation)
 
 
 def _as_a_whole(iterate: Iterate) -> None:
