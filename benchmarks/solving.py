@@ -150,7 +150,7 @@ def methods():
     """A method by name is cut off once it has taken as long as the automatic one."""
     header("Solving by the automatic choice and by name", "Model", "Route", "Its time", "Best by name", "Ratio")
     small = {name: partial(bm.world, name) for name in ("lecture", "gambler", "car-rental", "cat-and-mouse")}
-    families = small | workloads.STANDARD | workloads.OTHERS | workloads.CLUSTERS | protocols.TUNED | protocols.HELD_OUT
+    families = small | workloads.STANDARD | workloads.OTHERS | workloads.FURTHER | protocols.TUNED | protocols.HELD_OUT
     worst = 0.0
     for name, build in families.items():
         mdp = build()

@@ -203,15 +203,16 @@ OTHERS = {
     "savings 3000 × 10, γ .99": savings,
     "acyclic 100k, γ 1": acyclic,
     "acyclic 100k, γ .99": partial(acyclic, gamma=0.99),
-    "stages 50 × 2000, γ 1": stages,
-    "stages 50 × 2000, γ .95": partial(stages, gamma=0.95),
-    "random 200k × 4 × 2, γ .99": partial(random_model, 200_000, 4, 2),
     "slippery chain 20k, γ 1": chain,
     "slippery chain 20k, γ .9999": partial(chain, gamma=0.9999),
     "sure chain 200k, γ 1": partial(chain, 200_000, forward=1.0),
     "random walk 2k, γ 1": partial(chain, 2000, forward=0.5),
 }
-CLUSTERS = {
+FURTHER = {
+    "stages 50 × 2000, γ 1": stages,
+    "stages 50 × 2000, γ .95": partial(stages, gamma=0.95),
+    "random 200k × 4 × 2, γ .99": partial(random_model, 200_000, 4, 2),
+} | {
     f"clusters {count} × {width}, γ {gamma}": partial(clusters, count, width, gamma)
     for count, width, gamma in (
         (10_000, 10, 0.95),

@@ -44,12 +44,16 @@ class Structure:
         if self.small_components or (self.shape.is_map and self.has_distances):
             return self.small_components
         problem = self.problem
-        mostly_certain = len(problem.reward) < len(problem.successor) < 1.9 * len(problem.reward)
         if self.shape.is_deep:
-            wanted = mostly_certain or (problem.gamma == 1 and self.ssp_constants is None)
+            wanted = self.is_mostly_certain or (problem.gamma == 1 and self.ssp_constants is None)
         else:
-            wanted = mostly_certain and problem.gamma == 1
+            wanted = self.is_mostly_certain and problem.gamma == 1
         return strong_components(problem) if wanted else None
+
+    @property
+    def is_mostly_certain(self) -> bool:
+        """Whether pairs have fewer than two outcomes on average, though not all just one."""
+        return len(self.problem.reward) < len(self.problem.successor) < 1.9 * len(self.problem.reward)
 
     @cached_property
     def shape(self) -> Shape:

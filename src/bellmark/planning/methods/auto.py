@@ -65,9 +65,13 @@ def step_penalty(problem: SparseMDP) -> float:
 def _mixes_quickly(iterate: Iterate) -> bool:
     """Whether a few sweeps may be all that it takes, while elimination would join every state to every other."""
     structure = iterate.structure
-    if iterate.problem.size <= _FEW_STATES or structure.shape.is_deep:
+    if iterate.problem.size <= _FEW_STATES:
         return False
-    return not structure.small_components or largest_size(structure.small_components) > _FEW_STATES
+    if not structure.small_components:
+        return not structure.shape.is_deep
+    if largest_size(structure.small_components) <= _FEW_STATES:
+        return False
+    return not structure.shape.is_deep or (_sweeps_at_most(iterate) < _FEW_SWEEPS and not structure.is_mostly_certain)
 
 
 def _by_sweeps(iterate: Iterate, propagation: BackwardPropagation | None = None, patience: int = 30) -> None:
