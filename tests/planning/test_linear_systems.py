@@ -13,6 +13,7 @@ from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
 import bellmark as bm
+from bellmark.planning.core.bellman import alternate_sweeps
 from bellmark.planning.core.sparse_mdp import SparseMDP
 from bellmark.planning.linalg import policy_system
 from bellmark.planning.linalg.bicgstab import bicgstab
@@ -83,3 +84,11 @@ def test_the_digits_do_not_depend_on_the_threads_of_blas():
         return subprocess.check_output([sys.executable, "-c", script], cwd=Path(__file__).parent, env=variables)
 
     assert digits("1") == digits("2")
+
+
+def test_sweeps_pass_over_a_pair_that_stays_put_and_pays():
+    """The proof at γ = 1 adds a little to every reward, which can turn a tiny cost of waiting into such a pair."""
+    mdp = bm.MDP.from_pairs([0, 1, 2], [0, 0, 0], np.eye(3)[[0, 2, 2]], [1e-20, 3.0, 0.0], gamma=1)
+    problem = SparseMDP.of(mdp, 1.0)
+    alternate_sweeps(problem, values := problem.padded(), 1)
+    assert values[:3].tolist() == [0, 3, 0]

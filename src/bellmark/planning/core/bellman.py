@@ -113,5 +113,5 @@ def sweep_in_place(problem: SparseMDP, values: Floats, order: Indices) -> None:
     """A Gauss-Seidel sweep."""
     for state in order:
         value = gauss_seidel_backup(problem, values, state, 0.0)
-        if value > -np.inf:
+        if abs(value) < np.inf:  # at γ = 1, a pair that stays put and pays has no value
             values[state] = value

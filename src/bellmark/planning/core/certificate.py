@@ -5,10 +5,13 @@ backup raises V + e, and none of the policy's lowers V − e, so V − e ≤ Vπ
 good episode lasts over H discounted steps, δH will do. Where H is not known, e is solved for and then checked.
 """
 
+from contextlib import suppress
+
 import numpy as np
 
 from bellmark._jit.compile import in_parallel, inline, kernel, signed
 from bellmark._util.arrays import Flags, Floats
+from bellmark.errors import UnprovenError
 from bellmark.planning.core.iterate import Iterate
 from bellmark.planning.core.residuals import compute_advantage
 from bellmark.planning.core.sparse_mdp import SparseMDP, row_range
@@ -56,7 +59,8 @@ def _solved_bound(iterate: Iterate, residual: float, useful: float) -> float:
         _split_cycles(problem, near_best, new_search(problem), found := found.copy())
     found = found or strong_components(problem, near_best)
     task = Decomposition(whole.restricted(near_best), found, errors, iterate.choice.copy(), spare * 0.75, spare)
-    solve_task(task, iterate.report, ceiling=ceiling)
+    with suppress(UnprovenError):  # the check then fails, which leaves room for another proof
+        solve_task(task, iterate.report, ceiling=ceiling)
     return float(errors.max()) if all(in_parallel(_no_backup_raises, parts, whole, errors)) else np.inf
 
 
