@@ -187,7 +187,6 @@ def _sum_by_pair(problem: SparseMDP, outcomes: Indices, pairs: Indices, chances:
 
 @kernel
 def _spread(first_pair: Indices, states: Flags, pairs: Flags) -> None:
-    """NumPy's `repeat` takes five times as long."""
     for state in range(len(states)):
         for pair in row_range(first_pair, state):
             no_unroll()

@@ -35,8 +35,8 @@ def find_goals(problem: SparseMDP) -> Goals:
     usual = sample[len(sample) * 49 // 50]
     if problem.gamma == 1 or not usual == sample[len(sample) // 4] > -np.inf:
         return Goals(estimate, floor, False)
-    high_rewards = np.flatnonzero(problem.reward > usual).astype(np.uint32)
-    states = np.searchsorted(problem.first_pair, high_rewards, side="right") - 1
+    high_rewards = np.flatnonzero(problem.reward > usual)
+    states = problem.owners(high_rewards)
     passing = estimate[states] == -np.inf
     np.maximum.at(estimate, states[passing], problem.reward[high_rewards[passing]] + problem.gamma * floor)
     return Goals(estimate, floor, bool(passing.any()))
